@@ -1,0 +1,86 @@
+package job
+
+import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// FromJSON reads and validates a job. Its errors are *Mistake.
+func FromJSON(data []byte) (Job, error) {
+	j, err := decode(data)
+	if err != nil {
+		return j, err
+	}
+	return j, j.Validate()
+}
+
+func decode(data []byte) (Job, error) {
+	var j Job
+	err := json.Unmarshal(data, &j,
+		json.RejectUnknownMembers(true),
+		json.MatchCaseInsensitiveNames(true),
+		json.WithUnmarshalers(json.UnmarshalFunc(decodeBool)))
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		return j, explain(semantic)
+	}
+	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return j, Mistakef(fieldPath(syntactic.JSONPointer), "%v", syntactic.Err)
+	}
+	return j, err
+}
+
+// decodeBool also takes the words that older YAML reads as booleans.
+func decodeBool(data []byte, value *bool) error {
+	switch strings.ToLower(strings.Trim(string(data), `"`)) {
+	case "true", "yes", "on":
+		*value = true
+	case "false", "no", "off", "null":
+		*value = false
+	default:
+		return errors.New("must be true or false")
+	}
+	return nil
+}
+
+func explain(err *json.SemanticError) error {
+	field := fieldPath(err.JSONPointer)
+	if errors.Is(err, json.ErrUnknownName) {
+		known := fieldNames(err.GoType)
+		if hint := Suggest(err.JSONPointer.LastToken(), known); hint != "" {
+			return Mistakef(field, "is not a field%s", hint)
+		}
+		return Mistakef(field, "is not a field; the fields here are %s", strings.Join(known, ", "))
+	}
+	switch kind := err.GoType.Kind(); {
+	case field == "":
+		return Mistakef("", "a job is an object with the fields name, query, key and index")
+	case kind == reflect.Int || kind == reflect.Int64:
+		return Mistakef(field, "must be a whole number")
+	case err.Err != nil:
+		return Mistakef(field, "%v", err.Err)
+	case kind == reflect.Struct:
+		return Mistakef(field, "must be an object with the fields %s", strings.Join(fieldNames(err.GoType), ", "))
+	case kind == reflect.Slice:
+		return Mistakef(field, "must be a list")
+	default:
+		return Mistakef(field, "must be text; put it in quotes")
+	}
+}
+
+func fieldPath(pointer jsontext.Pointer) string {
+	return strings.Join(slices.Collect(pointer.Tokens()), ".")
+}
+
+func fieldNames(t reflect.Type) []string {
+	var names []string
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}

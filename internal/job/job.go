@@ -1,0 +1,121 @@
+// Package job defines what users write: a query, the index that must equal it, and how.
+package job
+
+import (
+	"cmp"
+	"encoding/json/jsontext"
+	"time"
+)
+
+// Job is the content of a job file, and the one argument of the Sync workflow.
+// It travels in workflow history, so it names connections and secrets but never holds them.
+type Job struct {
+	Name  string `json:"name,omitzero"`
+	Query string `json:"query,omitzero"`
+	// QueryFile is relative to the job's file. Load reads it into Query; workers never open it.
+	QueryFile string `json:"query_file,omitzero"`
+	Key       Names  `json:"key,omitzero"`
+	Index     string `json:"index,omitzero"`
+
+	// Trino and Elasticsearch name connections in the worker's config file. Empty is the default one.
+	Trino         string `json:"trino,omitzero"`
+	Elasticsearch string `json:"elasticsearch,omitzero"`
+
+	Schedule string `json:"schedule,omitzero"`
+	// TimeZone applies to the schedule, the Trino session and zoneless timestamps. Empty is UTC.
+	TimeZone string  `json:"time_zone,omitzero"`
+	PageBy   string  `json:"page_by,omitzero"`
+	Cursor   *Cursor `json:"cursor,omitzero"`
+
+	DeleteMissing bool `json:"delete_missing,omitzero"`
+	// MaxDeletes is a count, or a share of the documents that the run covers. Empty is 10%.
+	MaxDeletes Scalar `json:"max_deletes,omitzero"`
+	// MaxRejected is a pointer because zero is a limit too.
+	MaxRejected *int64 `json:"max_rejected,omitzero"`
+
+	ID *ID `json:"id,omitzero"`
+	// Routing names the column whose value picks a document's shard.
+	Routing  string `json:"routing,omitzero"`
+	Pipeline string `json:"pipeline,omitzero"`
+	// Merge updates documents instead of replacing them, so fields written by others stay.
+	Merge    bool           `json:"merge,omitzero"`
+	Logstash *LogstashShape `json:"logstash,omitzero"`
+	Mappings jsontext.Value `json:"mappings,omitzero"`
+	Settings jsontext.Value `json:"settings,omitzero"`
+	Lookups  []Lookup       `json:"lookups,omitzero"`
+
+	// Zero in any field below means its default; see Limits.
+	PageRows      int64  `json:"page_rows,omitzero"`
+	MaxScans      int    `json:"max_scans,omitzero"`
+	PagesAtOnce   int    `json:"pages_at_once,omitzero"`
+	DocsPerSecond int    `json:"docs_per_second,omitzero"`
+	MaxAttempts   int    `json:"max_attempts,omitzero"`
+	QueryTimeout  Scalar `json:"query_timeout,omitzero"`
+}
+
+// Cursor makes a run read only the rows at or past the highest value that the last run saw.
+type Cursor struct {
+	Column string `json:"column"`
+	// Lookback is a duration for a date or timestamp column and a number for the others.
+	Lookback Scalar `json:"lookback,omitzero"`
+}
+
+// ID replaces the default document id, the 128-bit murmur3 of the key. One field is set.
+type ID struct {
+	// Template is text with key columns in braces: "{chain}-{on_date}".
+	Template string      `json:"template,omitzero"`
+	Logstash *LogstashID `json:"logstash,omitzero"`
+}
+
+// Lookup copies the value that a Kafka topic holds for a column's value into a field.
+type Lookup struct {
+	Topic  string `json:"topic"`
+	Column string `json:"column"`
+	Into   string `json:"into"`
+	// Format is "string", the default, or "json".
+	Format string `json:"format,omitzero"`
+	// Kafka names a connection. Empty is the default one.
+	Kafka string `json:"kafka,omitzero"`
+}
+
+// IsJSON reports whether the topic's values go into documents as JSON rather than as strings.
+func (l Lookup) IsJSON() bool { return l.Format == "json" }
+
+// Limits are a job's bounds with the defaults filled in.
+type Limits struct {
+	// PageRows is the size that pages aim for.
+	PageRows int64
+	// MaxScans is the most pages that may share one range of the source, each scanning all of it.
+	MaxScans    int
+	PagesAtOnce int
+	// DocsPerSecond is over the whole run. Zero is no limit.
+	DocsPerSecond int
+	MaxAttempts   int
+	MaxRejected   int64
+	// QueryTimeout is the longest that Trino may take to give the next row.
+	QueryTimeout time.Duration
+}
+
+// Limits returns the bounds of a valid job.
+func (j Job) Limits() Limits {
+	timeout, _ := j.QueryTimeout.Duration()
+	limits := Limits{
+		PageRows:      cmp.Or(j.PageRows, 100_000),
+		MaxScans:      cmp.Or(j.MaxScans, 4),
+		PagesAtOnce:   cmp.Or(j.PagesAtOnce, 4),
+		DocsPerSecond: j.DocsPerSecond,
+		MaxAttempts:   cmp.Or(j.MaxAttempts, 8),
+		MaxRejected:   1000,
+		QueryTimeout:  cmp.Or(timeout, time.Hour),
+	}
+	if j.MaxRejected != nil {
+		limits.MaxRejected = *j.MaxRejected
+	}
+	return limits
+}
+
+// DeleteLimit returns how many of so many documents one run may delete.
+func (j Job) DeleteLimit(documents int64) int64 {
+	limit, _ := cmp.Or(j.MaxDeletes, "10%").countOf(documents)
+	return limit
+}

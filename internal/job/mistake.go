@@ -1,0 +1,59 @@
+package job
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Mistake is something wrong with a job that only its author can put right.
+type Mistake struct {
+	// Field is the path to the field at fault, such as "cursor.column". Empty is the whole job.
+	Field string `json:"field,omitzero"`
+	// QueryLine is the line within the query, from 1. Zero when the mistake is elsewhere.
+	QueryLine int    `json:"query_line,omitzero"`
+	Message   string `json:"message"`
+}
+
+// Mistakef returns a *Mistake in the given field.
+func Mistakef(field, format string, args ...any) error {
+	return &Mistake{Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+func (m *Mistake) Error() string {
+	if m.Field == "" {
+		return m.Message
+	}
+	return m.Field + ": " + m.Message
+}
+
+// Suggest returns ` (did you mean "x"?)` when a known name is close to word, and otherwise nothing.
+func Suggest(word string, known []string) string {
+	best, bestDistance := "", min(len(word)/3, 2)+2
+	for _, name := range known {
+		if d := editDistance(strings.ToLower(word), strings.ToLower(name)); d < bestDistance {
+			best, bestDistance = name, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf(" (did you mean %q?)", best)
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

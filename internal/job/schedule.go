@@ -1,0 +1,3 @@
+package job
+
+func (j Job) validateSchedule() error { return nil }
