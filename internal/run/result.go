@@ -1,0 +1,157 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// MaxSamples is how many examples of each sort a result keeps.
+const MaxSamples = 5
+
+// Counts account for rows. Rows is always Written + Unchanged + Rejected.
+type Counts struct {
+	Rows int64 `json:"rows"`
+	// Written counts what Elasticsearch acknowledged, or in a dry run what would be sent.
+	Written   int64 `json:"written"`
+	Unchanged int64 `json:"unchanged"`
+	Deleted   int64 `json:"deleted"`
+	Rejected  int64 `json:"rejected"`
+
+	// Duplicates are the rejected rows whose key or id another row has.
+	Duplicates int64 `json:"duplicates,omitzero"`
+	// NonFinite counts the NaNs and infinities that were written as null.
+	NonFinite int64 `json:"non_finite,omitzero"`
+
+	// The next four come from Verify. Unclaimed are rows' documents that trino2es did not write.
+	Missing   int64 `json:"missing,omitzero"`
+	Different int64 `json:"different,omitzero"`
+	Extra     int64 `json:"extra,omitzero"`
+	Unclaimed int64 `json:"unclaimed,omitzero"`
+
+	Samples []Sample `json:"samples,omitzero"`
+}
+
+// The sorts of Sample.
+const (
+	SampleRejected  = "rejected"
+	SampleMissing   = "missing"
+	SampleDifferent = "different"
+	SampleExtra     = "extra"
+	SampleWrite     = "would_write"
+	SampleDelete    = "would_delete"
+)
+
+// Sample points at one document behind a count.
+type Sample struct {
+	Sort   string `json:"sort"`
+	ID     string `json:"id"`
+	Key    string `json:"key,omitzero"`
+	Reason string `json:"reason,omitzero"`
+}
+
+// Add takes other's counts in, and its samples while there is room.
+func (c *Counts) Add(other Counts) {
+	c.Rows += other.Rows
+	c.Written += other.Written
+	c.Unchanged += other.Unchanged
+	c.Deleted += other.Deleted
+	c.Rejected += other.Rejected
+	c.Duplicates += other.Duplicates
+	c.NonFinite += other.NonFinite
+	c.Missing += other.Missing
+	c.Different += other.Different
+	c.Extra += other.Extra
+	c.Unclaimed += other.Unclaimed
+	for _, sample := range other.Samples {
+		c.Keep(sample)
+	}
+}
+
+// Wants reports whether there is room for another sample of a sort.
+func (c *Counts) Wants(sort string) bool {
+	kept := 0
+	for _, sample := range c.Samples {
+		if sample.Sort == sort {
+			kept++
+		}
+	}
+	return kept < MaxSamples
+}
+
+// Keep adds a sample, cut short, if there is room for it.
+func (c *Counts) Keep(s Sample) {
+	if c.Wants(s.Sort) {
+		c.Samples = append(c.Samples, Sample{s.Sort, Clip(s.ID, 128), Clip(s.Key, 200), Clip(s.Reason, 500)})
+	}
+}
+
+// Clip cuts text to about so many bytes.
+func Clip(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
+}
+
+// Summary gives the counts in one line.
+func (c *Counts) Summary() string {
+	return fmt.Sprintf("%s rows: %s written, %s unchanged, %s rejected; %s deleted",
+		Number(c.Rows), Number(c.Written), Number(c.Unchanged), Number(c.Rejected), Number(c.Deleted))
+}
+
+// Number writes a count with its thousands set apart.
+func Number(n int64) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
+
+// The values of Result.Status.
+const (
+	Completed = "completed"
+	Failed    = "failed"
+)
+
+// Result is how a run ended.
+type Result struct {
+	Job        string `json:"job"`
+	Index      string `json:"index"`
+	Kind       Kind   `json:"kind"`
+	DryRun     bool   `json:"dry_run,omitzero"`
+	Status     string `json:"status"`
+	WorkflowID string `json:"workflow_id"`
+	RunID      string `json:"run_id,omitzero"`
+	Counts
+	// Pages counts the skipped ones too.
+	Pages        int `json:"pages"`
+	PagesSkipped int `json:"pages_skipped"`
+	// Foreign counts the index's documents that trino2es did not write, and so never deletes.
+	Foreign int64   `json:"foreign,omitzero"`
+	Cursor  *string `json:"cursor,omitzero"`
+	Seconds float64 `json:"seconds"`
+	// Skipped says why the run did nothing: another was writing the index.
+	Skipped  string   `json:"skipped,omitzero"`
+	Warnings []string `json:"warnings,omitzero"`
+	Error    string   `json:"error,omitzero"`
+}
+
+// Progress is where a run stands.
+type Progress struct {
+	Job   string `json:"job"`
+	Kind  Kind   `json:"kind"`
+	Phase string `json:"phase"`
+	// TotalRows is zero until the survey has counted them.
+	TotalRows int64 `json:"total_rows"`
+	// Counts cover finished pages and what the running ones have reported.
+	Counts
+	// SettledRows are those of Rows that are in no running page.
+	SettledRows  int64     `json:"settled_rows"`
+	Pages        int       `json:"pages"`
+	PagesDone    int       `json:"pages_done"`
+	PagesSkipped int       `json:"pages_skipped"`
+	Started      time.Time `json:"started"`
+	// SecondsLeft is an estimate. Zero is unknown.
+	SecondsLeft int64 `json:"seconds_left,omitzero"`
+}

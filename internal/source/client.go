@@ -1,0 +1,183 @@
+// Package source reads a job's query from Trino: its columns, its fingerprints and its rows.
+// All SQL is built here.
+package source
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/trinodb/trino-go-client/trino"
+
+	"trino2es/internal/fault"
+	"trino2es/internal/job"
+	"trino2es/internal/sqltype"
+)
+
+// Client runs statements for one job.
+type Client struct {
+	address   string
+	connector *trino.Connector
+	transport *http.Transport
+	job       job.Job
+	statement string
+	zone      string
+}
+
+// NewClient prepares a connection for a job. It does not contact the server.
+func NewClient(conn Connection, j job.Job) (*Client, error) {
+	statement, err := j.Statement()
+	if err != nil {
+		return nil, err
+	}
+	zone, err := sqltype.LoadZone(j.TimeZone)
+	if err != nil {
+		return nil, job.Mistakef("time_zone", "%v", err)
+	}
+	server, err := url.Parse(conn.URL)
+	if err != nil {
+		return nil, fault.Permanentf("the address of Trino is not a URL: %w", err)
+	}
+	server.User = url.User(conn.User)
+	if conn.Password != "" {
+		server.User = url.UserPassword(conn.User, conn.Password)
+	}
+
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = conn.TLS
+	// Compressing results costs both ends more than it saves on a data centre's network.
+	transport.DisableCompression = true
+	// Trino answers every poll within seconds, however slow the query.
+	transport.ResponseHeaderTimeout = time.Minute
+
+	connector, err := trino.NewConnector(&trino.Config{
+		ServerURI:         server.String(),
+		Source:            "trino2es",
+		Catalog:           conn.Catalog,
+		Schema:            conn.Schema,
+		SessionProperties: conn.Session,
+		AccessToken:       conn.Token,
+		TimeZone:          zone.String(),
+		ClientInfo:        url.PathEscape(j.Name),
+		HTTPClient:        &http.Client{Transport: watchedTransport{transport}},
+		// The job's query_timeout and the activity's retries take the place of the driver's own.
+		QueryTimeout:            new(365 * 24 * time.Hour),
+		RequestRetryMaxAttempts: new(4),
+	})
+	if err != nil {
+		return nil, fault.Permanentf("the connection to Trino at %s cannot be used: %w", conn.URL, err)
+	}
+	return &Client{conn.URL, connector, transport, j, statement, zone.String()}, nil
+}
+
+// Close frees the client's connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// query calls each for every row, with a slice that it reuses. It returns nil only if Trino said
+// that the result is whole, and it never leaves the query running.
+func (c *Client) query(ctx context.Context, sql string, each func([]any) error) error {
+	return c.watchQuery(ctx, sql, &watch{}, each)
+}
+
+func (c *Client) watchQuery(ctx context.Context, sql string, w *watch, each func([]any) error) error {
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, watchKey{}, w))
+	defer cancel(nil)
+	defer w.cancelUnfinished(ctx, c.transport)
+
+	timeout := c.job.Limits().QueryTimeout
+	hung := time.AfterFunc(timeout, func() {
+		cancel(fault.Permanentf("the query timed out: Trino gave no row for %s; see what it waits for in Trino's UI, or raise query_timeout", timeout))
+	})
+	defer hung.Stop()
+	failed := func(err error) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return c.classify(err)
+	}
+
+	conn, err := c.connector.Connect(ctx)
+	if err != nil {
+		return failed(err)
+	}
+	defer conn.Close()
+	statement, err := conn.Prepare(sql)
+	if err != nil {
+		return failed(err)
+	}
+	// Cancelling first keeps Close from waiting for a page that nobody will read.
+	defer func() { cancel(nil); _ = statement.Close() }()
+	rows, err := statement.(driver.StmtQueryContext).QueryContext(ctx, nil)
+	if err != nil {
+		return failed(err)
+	}
+
+	// The driver is used without database/sql, whose Scan would copy every value again.
+	fetched := make([]driver.Value, len(rows.Columns()))
+	values := make([]any, len(fetched))
+	for {
+		switch err := rows.Next(fetched); {
+		case err == io.EOF && w.finished.Load() && ctx.Err() == nil: //nolint:errorlint // a wrapped EOF is a cut-off reply
+			return nil
+		case err != nil:
+			return failed(err)
+		}
+		hung.Stop()
+		for i, value := range fetched {
+			values[i] = value
+		}
+		if err := each(values); err != nil {
+			return err
+		}
+		hung.Reset(timeout)
+	}
+}
+
+// queryError is a failure that Trino itself reported.
+type queryError struct{ *trino.ErrTrino }
+
+func (e queryError) Error() string {
+	return fmt.Sprintf("Trino failed the query (%s): %s", e.ErrorName, e.Message)
+}
+
+// IsOutOfMemory reports whether a query failed for want of memory in Trino.
+func IsOutOfMemory(err error) bool {
+	failure, ok := errors.AsType[queryError](err)
+	return ok && (failure.ErrorName == "EXCEEDED_LOCAL_MEMORY_LIMIT" || failure.ErrorName == "EXCEEDED_GLOBAL_MEMORY_LIMIT")
+}
+
+// classify is the one place that decides which of Trino's failures are worth another attempt.
+func (c *Client) classify(err error) error {
+	if reported, ok := errors.AsType[*trino.ErrTrino](err); ok {
+		failure := queryError{reported}
+		switch failure.ErrorName {
+		case "ABANDONED_QUERY", "ADMINISTRATIVELY_KILLED", "ADMINISTRATIVELY_PREEMPTED", "USER_CANCELED":
+			return failure // typed USER_ERROR, though nothing is wrong with the query
+		}
+		switch {
+		case IsOutOfMemory(failure):
+			return fault.Permanentf("%w; make pages smaller with page_by, or with a higher max_scans", failure)
+		case failure.ErrorType == "USER_ERROR":
+			return fault.Permanentf("%w", failure)
+		}
+		return failure
+	}
+	server := "Trino at " + c.address
+	if failure, ok := errors.AsType[*trino.ErrQueryFailed](err); ok {
+		switch status := failure.StatusCode; {
+		// The reply's body is left out: a gateway may echo the credentials in it.
+		case status == http.StatusUnauthorized || status == http.StatusForbidden:
+			return fault.Permanentf("%s refused the credentials (HTTP %d); check the user and its password or token", server, status)
+		case status == http.StatusBadRequest:
+			return fault.Permanentf("%s refused the request: %w", server, failure.Reason)
+		case status >= http.StatusMultipleChoices:
+			return fmt.Errorf("%s answered HTTP %d %s; check that it is up", server, status, http.StatusText(status))
+		}
+	}
+	return fault.Network(err, server, "TRINO_URL")
+}

@@ -1,0 +1,104 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// watch follows one query's requests, for three things that the driver does not do: it takes any
+// reply without a next page for the end of the result, it may leave a cancelled query running,
+// and it hides the structure of column types.
+type watch struct {
+	finished atomic.Bool
+	lastPoll atomic.Pointer[http.Request]
+	// lastReply is the final page, which has the columns.
+	lastReply atomic.Pointer[finalReply]
+}
+
+type watchKey struct{}
+
+type finalReply struct {
+	NextURI string         `json:"nextUri"`
+	Columns []wireColumn   `json:"columns"`
+	Error   jsontext.Value `json:"error"`
+	Stats   struct {
+		State string `json:"state"`
+	} `json:"stats"`
+}
+
+var errCutOff = errors.New("the result ended before Trino said that it was complete")
+
+type watchedTransport struct{ next http.RoundTripper }
+
+func (t watchedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	w, _ := request.Context().Value(watchKey{}).(*watch)
+	// Spooled segments are fetched through this transport too, and are not pages.
+	isPage := w != nil && strings.Contains(request.URL.Path, "/v1/statement") &&
+		(request.Method == http.MethodGet || request.Method == http.MethodPost)
+	if isPage && request.Method == http.MethodGet {
+		w.lastPoll.Store(request)
+	}
+	response, err := t.next.RoundTrip(request)
+	if err != nil || !isPage || response.StatusCode != http.StatusOK {
+		return response, err
+	}
+	body, err := w.inspect(response.Body)
+	if err != nil {
+		_ = response.Body.Close()
+		return nil, err
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, response.Body}
+	return response, nil
+}
+
+// inspect lets a page through if it names the next one, reports a failure, or says FINISHED.
+func (w *watch) inspect(body io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(body)
+	// Trino names the next page before the data, so only the last page is decoded twice.
+	if head, _ := buffered.Peek(1024); bytes.Contains(head, []byte(`"nextUri":"`)) {
+		return buffered, nil
+	}
+	page, err := io.ReadAll(buffered)
+	if err != nil {
+		return nil, err
+	}
+	var reply finalReply
+	if json.Unmarshal(page, &reply) != nil {
+		return nil, errCutOff
+	}
+	if reply.NextURI == "" && reply.Error.Kind() != '{' {
+		if reply.Stats.State != "FINISHED" {
+			return nil, errCutOff
+		}
+		w.lastReply.Store(&reply)
+		w.finished.Store(true)
+	}
+	return bytes.NewReader(page), nil
+}
+
+// cancelUnfinished ends the query on the server. If that fails, Trino abandons it within minutes.
+func (w *watch) cancelUnfinished(ctx context.Context, transport http.RoundTripper) {
+	poll := w.lastPoll.Load()
+	if poll == nil || w.finished.Load() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	request := poll.Clone(ctx)
+	request.Method = http.MethodDelete
+	if response, err := transport.RoundTrip(request); err == nil {
+		_ = response.Body.Close()
+	}
+}
