@@ -1,0 +1,18 @@
+package source
+
+import "crypto/tls"
+
+// Connection is how to reach one Trino cluster.
+type Connection struct {
+	// URL holds no credentials, so errors may quote it.
+	URL      string
+	User     string
+	Password string
+	// Token is a JWT.
+	Token   string
+	Catalog string
+	Schema  string
+	Session map[string]string
+	// TLS is nil for the system's trust store.
+	TLS *tls.Config
+}
