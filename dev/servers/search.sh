@@ -1,0 +1,69 @@
+# The two search servers. They share an ancestor, and so their layout and their start-up.
+
+OPENSEARCH_PREFIX=$CACHE/opensearch-2.19.1
+ELASTICSEARCH_DIST=$CACHE/elasticsearch-8.19.4
+
+opensearch_ports() { echo 9200 9300; }
+elasticsearch_ports() { echo 9201 9301; }
+
+opensearch_install() {
+	conda_install "$OPENSEARCH_PREFIX" --no-deps opensearch=2.19.1
+}
+
+elasticsearch_install() {
+	[[ -e $ELASTICSEARCH_DIST/.complete ]] && return
+	have unzip || die "install unzip and run this again"
+	say "installing $(basename "$ELASTICSEARCH_DIST") from Maven Central"
+	maven_fetch "$DEV/etc/elasticsearch.sha256" "$CACHE"
+	unzip -q -o "$ELASTICSEARCH_DIST.zip" -d "$CACHE"
+	rm "$ELASTICSEARCH_DIST.zip"
+	touch "$ELASTICSEARCH_DIST/.complete"
+}
+
+opensearch_start() {
+	search_start opensearch "$OPENSEARCH_PREFIX/libexec/opensearch" OPENSEARCH "$(heap 2g 1g)"
+}
+
+elasticsearch_start() {
+	search_start elasticsearch "$ELASTICSEARCH_DIST" ES "$(heap 1g 512m)" 'xpack.security.enabled: false'
+}
+
+# search_start SERVER DISTRIBUTION VARIABLE_PREFIX HEAP [SETTING]
+search_start() {
+	local server=$1 dist=$2 prefix=$3 heap=$4 setting=${5:-}
+	local dir=$STATE/$1 jdk=$JDK drop_root=() http transport
+	local home=$dir/home
+	read -r http transport <<<"$("${server}_ports")"
+
+	rm -rf "${dir:?}"/{home,jdk}
+	mkdir -p "$home"/{plugins,logs} "$dir"/{data,tmp}
+	cp -R "$dist"/{bin,config,lib,modules} "$home"
+	cat >"$home/config/$server.yml" <<EOT
+cluster.name: $server
+discovery.type: single-node
+network.host: 127.0.0.1
+http.port: $http
+transport.port: $transport
+path.data: $dir/data
+cluster.routing.allocation.disk.threshold_enabled: false
+$setting
+EOT
+
+	if ((EUID == 0)); then
+		# Neither server runs as root, and nobody cannot read root's cache.
+		jdk=$dir/jdk
+		mkdir "$jdk"
+		cp -RL "$JDK"/{bin,conf,lib,release} "$jdk"
+		chown -R 65534:65534 "$dir"
+		drop_root=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	fi
+	launch "$server" ${drop_root[@]+"${drop_root[@]}"} env "${prefix}_JAVA_HOME=$jdk" \
+		"${prefix}_TMPDIR=$dir/tmp" "${prefix}_JAVA_OPTS=-Xms$heap -Xmx$heap" "$home/bin/$server"
+}
+
+search_answers() {
+	http_get "http://127.0.0.1:$1/_cluster/health?wait_for_status=yellow&timeout=1s" >/dev/null
+}
+
+opensearch_answers() { search_answers 9200; }
+elasticsearch_answers() { search_answers 9201; }
