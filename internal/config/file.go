@@ -1,0 +1,135 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"trino2es/internal/job"
+)
+
+const (
+	maxFileBytes = 1 << 20
+	fileVersion  = 1
+)
+
+type file struct {
+	// Version is fileVersion; zero is read as the same.
+	Version       int              `yaml:"version"`
+	TaskQueue     string           `yaml:"task_queue"`
+	DataDir       string           `yaml:"data_dir"`
+	Trino         map[string]entry `yaml:"trino"`
+	Elasticsearch map[string]entry `yaml:"elasticsearch"`
+	Kafka         map[string]entry `yaml:"kafka"`
+
+	Unknown map[string]yaml.Node `yaml:",inline"`
+}
+
+// entry is one connection's settings by name.
+type entry map[string]yaml.Node
+
+var tlsSettings = []string{"ca_file", "cert_file", "key_file", "server_name"}
+
+// vocabulary lists each kind's settings. A secret is written as NAME_env or NAME_file.
+var vocabulary = map[string]struct{ plain, secrets []string }{
+	trinoKind:         {[]string{"url", "user", "catalog", "schema", "session"}, []string{"password", "token"}},
+	elasticsearchKind: {[]string{"url", "cloud_id", "user"}, []string{"password", "api_key", "cloud_auth"}},
+	kafkaKind:         {[]string{"brokers", "tls", "sasl_mechanism", "user", "max_view_size"}, []string{"password"}},
+}
+
+// quotedValue matches the piece of a value that the YAML library quotes in a type error.
+var quotedValue = regexp.MustCompile("(?s) `.*?` into \\S+")
+
+func (f file) connections(kind string) map[string]entry {
+	return map[string]map[string]entry{trinoKind: f.Trino, elasticsearchKind: f.Elasticsearch, kafkaKind: f.Kafka}[kind]
+}
+
+func readFile(path string) (file, error) {
+	var f file
+	text, err := readText(path)
+	if err != nil {
+		return f, err
+	}
+	if err := yaml.Unmarshal([]byte(text), &f); err != nil {
+		hint := "see docs/connections.md for its form"
+		if strings.Contains(text, "\n\t") {
+			hint = "indent with spaces, not tabs"
+		}
+		return f, fmt.Errorf("%s; %s", quotedValue.ReplaceAllString(err.Error(), " here"), hint)
+	}
+	return f, f.validate()
+}
+
+func (f file) validate() error {
+	if f.Version != 0 && f.Version != fileVersion {
+		return fmt.Errorf("has version %d, and this program reads version %d; upgrade trino2es", f.Version, fileVersion)
+	}
+	sections := []string{trinoKind, elasticsearchKind, kafkaKind, "task_queue", "data_dir", "version"}
+	if unknown := slices.Sorted(maps.Keys(f.Unknown)); len(unknown) > 0 {
+		return unknownSetting(unknown[0], f.Unknown[unknown[0]].Line, sections)
+	}
+	for _, kind := range sections[:3] {
+		connections := f.connections(kind)
+		for _, name := range slices.Sorted(maps.Keys(connections)) {
+			if err := connections[name].validate(kind); err != nil {
+				return fmt.Errorf("%s.%s: %w", kind, name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (e entry) validate(kind string) error {
+	words := vocabulary[kind]
+	known := slices.Concat(words.plain, tlsSettings)
+	for _, secret := range words.secrets {
+		known = append(known, secret+"_env", secret+"_file")
+	}
+	if len(e) == 0 {
+		return fmt.Errorf("has no settings; give at least %s", known[0])
+	}
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		if slices.Contains(words.secrets, name) {
+			return fmt.Errorf("line %d: secrets stay out of this file; write %s_env: VARIABLE or %[2]s_file: PATH", e[name].Line, name)
+		}
+		if !slices.Contains(known, name) {
+			return unknownSetting(name, e[name].Line, known)
+		}
+	}
+	return nil
+}
+
+func unknownSetting(name string, line int, known []string) error {
+	if hint := job.Suggest(name, known); hint != "" {
+		return fmt.Errorf("line %d: %q is not a setting%s", line, name, hint)
+	}
+	// Not quoted back: a missing space after a colon makes a value part of the name.
+	return fmt.Errorf("line %d: unknown setting; the settings here are %s", line, strings.Join(known, ", "))
+}
+
+// readText reads a small text file, with or without a byte-order mark. Its errors omit the path.
+func readText(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("cannot be read: %w", errors.Unwrap(err))
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(encoding.UTF8Validator)), maxFileBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("cannot be read as UTF-8 text: %w", err)
+	}
+	if len(text) > maxFileBytes {
+		return "", fmt.Errorf("is larger than the limit of %d bytes", maxFileBytes)
+	}
+	return string(text), nil
+}

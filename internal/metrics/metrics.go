@@ -1,0 +1,102 @@
+// Package metrics defines what a worker reports to Prometheus.
+package metrics
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"trino2es/internal/run"
+)
+
+// jobLabel is not "job", which Prometheus gives to the scrape target.
+const jobLabel = "job_name"
+
+const skipped = "skipped"
+
+// Metrics records a worker's activity. A nil *Metrics records nothing.
+type Metrics struct {
+	Registry *prometheus.Registry
+
+	rows, deleted, retries, runs           *prometheus.CounterVec
+	bulk, runTime                          *prometheus.HistogramVec
+	lastSuccess, lastFailure, lastRejected *prometheus.GaugeVec
+}
+
+// New returns metrics in a registry of their own, with those of the Go runtime and the process.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	factory := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{jobLabel}, labels...))
+	}
+	gauge := func(name, help string) *prometheus.GaugeVec {
+		return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{jobLabel})
+	}
+	histogram := func(name, help string, buckets []float64) *prometheus.HistogramVec {
+		return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{jobLabel})
+	}
+	return &Metrics{
+		Registry:     registry,
+		rows:         counter("trino2es_rows_total", "Rows by outcome: written, unchanged or rejected.", "outcome"),
+		deleted:      counter("trino2es_deleted_documents_total", "Documents deleted."),
+		retries:      counter("trino2es_retries_total", "Requests and steps tried again, by the system at fault.", "system"),
+		runs:         counter("trino2es_runs_total", "Runs ended, by kind and status: completed, failed or skipped.", "kind", "status", "dry_run"),
+		bulk:         histogram("trino2es_bulk_duration_seconds", "Time that one bulk request took.", prometheus.ExponentialBuckets(0.01, 2, 13)),
+		runTime:      histogram("trino2es_run_duration_seconds", "Time that a completed run took.", prometheus.ExponentialBuckets(0.5, 3, 11)),
+		lastSuccess:  gauge("trino2es_last_success_timestamp_seconds", "When a run that writes the index last completed."),
+		lastFailure:  gauge("trino2es_last_failure_timestamp_seconds", "When a run last failed."),
+		lastRejected: gauge("trino2es_last_run_rejected_rows", "Rows that the last successful run rejected."),
+	}
+}
+
+// Rows adds counts that have not been reported yet.
+func (m *Metrics) Rows(job string, c run.Counts) {
+	if m == nil {
+		return
+	}
+	// A counter panics on a negative step.
+	m.rows.WithLabelValues(job, "written").Add(float64(max(c.Written, 0)))
+	m.rows.WithLabelValues(job, "unchanged").Add(float64(max(c.Unchanged, 0)))
+	m.rows.WithLabelValues(job, "rejected").Add(float64(max(c.Rejected, 0)))
+	m.deleted.WithLabelValues(job).Add(float64(max(c.Deleted, 0)))
+}
+
+// Bulk records one bulk request.
+func (m *Metrics) Bulk(job string, took time.Duration) {
+	if m != nil {
+		m.bulk.WithLabelValues(job).Observe(took.Seconds())
+	}
+}
+
+// Retry records that something is tried again because of system, such as "trino".
+func (m *Metrics) Retry(job, system string) {
+	if m != nil {
+		m.retries.WithLabelValues(job, system).Inc()
+	}
+}
+
+// RunEnded records a run's outcome. Its rows are reported through Rows.
+func (m *Metrics) RunEnded(r run.Result) {
+	if m == nil {
+		return
+	}
+	status := r.Status
+	if r.Skipped != "" {
+		status = skipped
+	}
+	m.runs.WithLabelValues(r.Job, string(r.Kind), status, strconv.FormatBool(r.DryRun)).Inc()
+	switch {
+	case r.DryRun || status == skipped:
+	case status == run.Failed:
+		m.lastFailure.WithLabelValues(r.Job).SetToCurrentTime()
+	case r.Kind != run.Retry:
+		m.runTime.WithLabelValues(r.Job).Observe(r.Seconds)
+		m.lastSuccess.WithLabelValues(r.Job).SetToCurrentTime()
+		m.lastRejected.WithLabelValues(r.Job).Set(float64(r.Rejected))
+	}
+}
