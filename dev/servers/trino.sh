@@ -15,7 +15,7 @@ trino_start() {
 	done
 	"$DEV/certificates" "$dir/tls"
 
-	export TRINO_STATE=$dir TRINO_BIND=127.0.0.1
+	export TRINO_STATE=$dir
 	launch trino "$JDK/bin/java" "-Xmx$(heap 5g 2g)" "@$dir/etc/jvm.options" -cp "$home/lib/*" \
 		-Dconfig=etc/config.properties -Dlog.levels-file=etc/log.properties \
 		-Dnode.environment=local -Dnode.id=local -Dnode.data-dir="$dir" -Dplugin.dir="$dir/plugin" \

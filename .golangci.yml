@@ -1,0 +1,52 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - godox
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  disable:
+    - govet # dev/lint runs the toolchain's own
+  settings:
+    depguard:
+      rules:
+        internal:
+          files: ["${base-path}/internal/**"]
+          deny:
+            - pkg: go.temporal.io
+              desc: internal/ does the work; only activities/ and workflows/ adapt it to Temporal
+    errcheck:
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    rules:
+      # A deferred Close releases what was only read, or what has already been flushed.
+      - linters: [errcheck]
+        source: 'defer .*\.Close\(\)'
+      # Errors are sentences for the operator, and may begin with a name such as Trino.
+      - linters: [staticcheck]
+        text: ST1005
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,41 @@
+# trino-go-client needs Go 1.27; any Go from 1.21 on fetches it.
+export GOTOOLCHAIN := go1.27.3
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -X trino2es/host.Version=$(VERSION)
+
+.PHONY: build up down demo test lint chaos bench help
+
+build: ## Build bin/trino2es and bin/trino2es-worker
+	go build -ldflags "$(LDFLAGS)" -o bin/trino2es ./starter
+	go build -ldflags "$(LDFLAGS)" -o bin/trino2es-worker ./worker
+
+up: ## Start the local stack, with Docker Compose or else micromamba
+	@dev/local up
+
+down: ## Stop the local stack; its data stays
+	@dev/local down
+
+demo: build ## Sync a real table twice, starting what is missing
+	@dev/local up-demo
+	@dev/demo
+
+test: lint ## Lint, then run every test on real servers
+	@dev/stack up
+	go test -race -timeout 18m ./...
+
+lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
+	@dev/lint
+
+chaos: ## Run 50 rounds of the chaos test
+	@dev/stack up
+	CHAOS_ROUNDS=50 go test -count=1 -timeout 2h -v ./e2e -run Chaos
+
+bench: build ## Run the benchmarks; BENCH and TABLE_BENCH hold their flags
+	@dev/stack up trino opensearch temporal kafka
+	go build -C bench/bento -o ../../bin/bento .
+	go run ./bench $(BENCH)
+	go run ./bench/table $(TABLE_BENCH)
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
