@@ -1,0 +1,64 @@
+package table
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// formatVersion covers both state and entry. A store of another version is rebuilt from the topic.
+const formatVersion = 1
+
+// state is what a store knows of its topic. It is written in the same batch as the entries.
+type state struct {
+	Version   int        `json:"version"`
+	Identity  string     `json:"identity"`
+	Positions []position `json:"positions"`
+	// CurrentAt is a time before which every tombstone has been read.
+	CurrentAt time.Time `json:"current_at"`
+	// RetentionMillis is the lowest delete.retention.ms seen since CurrentAt.
+	RetentionMillis int64 `json:"retention_ms"`
+	// Mixed says that a key may be in two partitions: some record was not where Java would put it.
+	Mixed bool `json:"mixed"`
+	// Moved says that one was.
+	Moved    bool  `json:"moved"`
+	NullKeys int64 `json:"null_keys"`
+}
+
+type position struct {
+	// Start is the partition's first offset when the store began to read it.
+	Start int64 `json:"start"`
+	Next  int64 `json:"next"`
+	// Epoch is that of the leader which served the records before Next.
+	Epoch int32 `json:"epoch"`
+}
+
+// entry is the last record of a key. A tombstone is kept until space is reclaimed, so that an
+// older record of its key, read later from another partition, does not bring the key back.
+type entry struct {
+	partition int32
+	millis    int64
+	tombstone bool
+	value     []byte
+}
+
+const (
+	entryPrefix = 'e'
+	stateKey    = "state"
+)
+
+func entryKey(buffer, key []byte) []byte { return append(append(buffer, entryPrefix), key...) }
+
+func (e entry) append(buffer []byte) []byte {
+	head := uint64(e.partition) << 1
+	if e.tombstone {
+		head |= 1
+	}
+	return append(binary.AppendVarint(binary.AppendUvarint(buffer, head), e.millis), e.value...)
+}
+
+// parseEntry trusts its input, which has passed the store's checksum and version.
+func parseEntry(data []byte) entry {
+	head, n := binary.Uvarint(data)
+	millis, m := binary.Varint(data[n:])
+	return entry{partition: int32(head >> 1), tombstone: head&1 == 1, millis: millis, value: data[n+m:]}
+}

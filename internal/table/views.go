@@ -1,0 +1,126 @@
+// Package table keeps Kafka topics as local key-value views, as Kafka Streams' GlobalKTable does:
+// every process reads all partitions, with no consumer group, into a store on its own disk.
+package table
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"regexp"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// Views holds a process's views, each from its first use until Close.
+type Views struct {
+	dataDir string
+	logger  *slog.Logger
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu   sync.Mutex
+	open map[viewKey]*View
+}
+
+// viewKey keeps a connection from reading what another's credentials fetched.
+type viewKey struct {
+	topic, cluster            string
+	mechanism, user, password string
+	tls                       bool
+	maxBytes                  int64
+}
+
+// NewViews touches neither disk nor network.
+func NewViews(dataDir string, logger *slog.Logger) *Views {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &Views{dataDir: dataDir, logger: logger, ctx: ctx, cancel: cancel, open: map[viewKey]*View{}}
+}
+
+// Open returns the view of a topic once it is at least as new as the topic was at the call.
+// The view goes on following the topic, and on restoring it if ctx ends first.
+func (vs *Views) Open(ctx context.Context, conn Connection, topic string) (*View, error) {
+	return vs.await(ctx, conn, topic, false)
+}
+
+// Status reads all that can be read of a topic, counts the keys and reclaims space if that is due.
+func (vs *Views) Status(ctx context.Context, conn Connection, topic string) (Status, error) {
+	v, err := vs.await(ctx, conn, topic, true)
+	if err != nil {
+		return Status{}, err
+	}
+	status := *v.status.Load()
+	status.Copies = copiesIn(v.dir)
+	return status, nil
+}
+
+// Close ends every view.
+func (vs *Views) Close() {
+	vs.mu.Lock()
+	vs.cancel()
+	vs.mu.Unlock()
+	vs.running.Wait()
+}
+
+func (vs *Views) await(ctx context.Context, conn Connection, topic string, statusOnly bool) (*View, error) {
+	v, err := vs.view(conn, topic)
+	if err == nil {
+		err = v.await(ctx, statusOnly)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return v, nil
+}
+
+var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+
+func checkTopic(conn Connection, name string) error {
+	if !topicName.MatchString(name) || name == "." || name == ".." {
+		return conn.explain(kerr.InvalidTopicException, name)
+	}
+	return nil
+}
+
+func (vs *Views) view(conn Connection, name string) (*View, error) {
+	if err := checkTopic(conn, name); err != nil {
+		return nil, err
+	}
+	key := viewKey{name, conn.cluster(), conn.Mechanism, conn.User, conn.Password, conn.TLS != nil, conn.MaxBytes}
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	if vs.ctx.Err() != nil {
+		return nil, errClosed
+	}
+	if v := vs.open[key]; v != nil {
+		return v, nil
+	}
+	client, err := conn.client()
+	if err != nil {
+		return nil, err
+	}
+	cluster := sha256.Sum256([]byte(key.cluster))
+	v := &View{
+		topic:     &topic{name: name, conn: conn, client: client},
+		dir:       filepath.Join(vs.dataDir, "tables", fmt.Sprintf("%x", cluster[:6]), name),
+		logger:    vs.logger.With("topic", name),
+		requests:  make(chan *request),
+		done:      make(chan struct{}),
+		uncounted: true,
+	}
+	v.setFailure(fmt.Errorf("the view of topic %q has not caught up yet", name))
+	v.status.Store(&Status{Topic: name})
+	vs.open[key] = v
+	vs.running.Go(func() {
+		v.end(v.follow(vs.ctx))
+		// The next Open starts afresh, since a person may have cured the fault by then.
+		vs.mu.Lock()
+		delete(vs.open, key)
+		vs.mu.Unlock()
+		close(v.done)
+	})
+	return v, nil
+}
