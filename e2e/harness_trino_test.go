@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/stretchr/testify/require"
+)
+
+// SQL runs a statement on Trino and returns its rows by column name. Values are as Trino's
+// protocol has them: json.Number, bool, string (also dates and decimals) or nil.
+func (e *env) SQL(statement string) (rows []object) {
+	e.t.Helper()
+	reply := e.trino(http.MethodPost, "/v1/statement", statement)
+	for {
+		page := decodeJSON[struct {
+			NextURI string
+			Columns []struct{ Name string }
+			Data    [][]any
+			Error   *struct{ Message string }
+		}](e.t, reply)
+		require.Nil(e.t, page.Error, "running %.500s", statement)
+		for _, values := range page.Data {
+			row := object{}
+			for i, value := range values {
+				row[page.Columns[i].Name] = value
+			}
+			rows = append(rows, row)
+		}
+		if page.NextURI == "" {
+			return rows
+		}
+		reply = e.trino(http.MethodGet, page.NextURI, "")
+	}
+}
+
+// SQLf is SQL with fmt's verbs.
+func (e *env) SQLf(format string, args ...any) []object {
+	e.t.Helper()
+	return e.SQL(fmt.Sprintf(format, args...))
+}
+
+func (e *env) trino(method, path, body string) []byte {
+	e.t.Helper()
+	server, err := url.Parse(trinoURL)
+	require.NoError(e.t, err)
+	user := cmp.Or(server.User.Username(), "e2e")
+	server.User = nil
+	target, err := server.Parse(path)
+	require.NoError(e.t, err)
+	status, reply, err := roundTrip(method, target.String(), body, http.Header{"X-Trino-User": {user}, "X-Trino-Time-Zone": {"UTC"}})
+	require.NoError(e.t, err, "Trino does not answer; run `make up`")
+	require.Less(e.t, status, 300, "%s %s: %s", method, path, reply)
+	return reply
+}
+
+var directClient = &http.Client{Timeout: patience}
+
+func roundTrip(method, target, body string, header http.Header) (status int, reply []byte, err error) {
+	request, err := http.NewRequest(method, target, strings.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	request.Header = header
+	response, err := directClient.Do(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	reply, err = io.ReadAll(response.Body)
+	return response.StatusCode, reply, err
+}
+
+var icebergSchema sync.Once
+
+// Table creates an Iceberg table from what follows the name in CREATE TABLE, and returns the name.
+func (e *env) Table(definition string) string {
+	e.t.Helper()
+	icebergSchema.Do(func() { e.SQL("CREATE SCHEMA IF NOT EXISTS iceberg.e2e") })
+	name := e.objectName("iceberg.e2e")
+	e.SQL("CREATE TABLE " + name + " " + definition)
+	e.t.Cleanup(func() { e.SQL("DROP TABLE IF EXISTS " + name) })
+	return name
+}
+
+// sourceView is a source that can change under a job, at far less cost than an Iceberg table.
+type sourceView struct {
+	env *env
+	// Query selects all of the view.
+	Query string
+	Name  string
+}
+
+// View creates a view of a query.
+func (e *env) View(query string) sourceView {
+	e.t.Helper()
+	name := e.objectName("memory.default")
+	v := sourceView{e, "SELECT * FROM " + name, name}
+	v.Set(query)
+	e.t.Cleanup(func() { e.SQL("DROP VIEW IF EXISTS " + name) })
+	return v
+}
+
+// Set gives the view another query, in one step.
+func (v sourceView) Set(query string) {
+	v.env.t.Helper()
+	v.env.SQL("CREATE OR REPLACE VIEW " + v.Name + " AS " + query)
+}
+
+func (e *env) objectName(schema string) string {
+	e.objects++
+	return fmt.Sprintf("%s.%s_%d", schema, e.Name, e.objects)
+}
+
+// numbered returns a query of so many rows: id counts from 1, and columns are expressions of it.
+func numbered(rows int, columns ...string) string {
+	from := fmt.Sprintf("UNNEST(sequence(1, %d)) t(id)", rows)
+	if rows > 10_000 { // the most that sequence gives
+		from = fmt.Sprintf("(SELECT a * 1000 + b AS id FROM UNNEST(sequence(0, %d)) x(a), UNNEST(sequence(1, 1000)) y(b) WHERE a * 1000 + b <= %d)", rows/1000, rows)
+	}
+	return "SELECT " + strings.Join(append([]string{"id"}, columns...), ", ") + " FROM " + from
+}
