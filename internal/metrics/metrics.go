@@ -54,6 +54,13 @@ func New() *Metrics {
 	}
 }
 
+// Version publishes the version of the program, once.
+func (m *Metrics) Version(version string) {
+	promauto.With(m.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "trino2es_build_info", Help: "Always 1; the label gives the worker's version.", ConstLabels: prometheus.Labels{"version": version},
+	}).Set(1)
+}
+
 // Rows adds counts that have not been reported yet.
 func (m *Metrics) Rows(job string, c run.Counts) {
 	if m == nil {

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+const (
+	loopback      = "127.0.0.1"
+	defaultListen = loopback + ":9464"
+	listenOff     = "off"
+	readyTimeout  = 3 * time.Second
+)
+
+// monitor serves metrics, health and readiness.
+type monitor struct {
+	address string
+	server  http.Server
+	ready   atomic.Pointer[func(context.Context) error]
+}
+
+func startMonitor(address string, registry prometheus.Gatherer, logger *slog.Logger) (*monitor, error) {
+	m := &monitor{address: listenOff}
+	m.readyWhen(func(context.Context) error { return errors.New("starting") })
+	if strings.EqualFold(address, listenOff) {
+		return m, nil
+	}
+	listener, err := listen(address, logger)
+	if err != nil {
+		return nil, fmt.Errorf("metrics and health cannot be served (%w); set TRINO2ES_LISTEN to a free host:port, or to off", err)
+	}
+	m.address = listener.Addr().String()
+
+	errorLog := slog.NewLogLogger(logger.Handler(), slog.LevelWarn)
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorLog: errorLog, ErrorHandling: promhttp.ContinueOnError}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", m.serveReadiness)
+	m.server.Handler, m.server.ErrorLog, m.server.ReadHeaderTimeout = mux, errorLog, 10*time.Second
+	go func() {
+		if err := m.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			logger.Error("metrics and health are no longer served", "error", err)
+		}
+	}()
+	return m, nil
+}
+
+// listen keeps to loopback unless the address names another host.
+func listen(address string, logger *slog.Logger) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(cmp.Or(address, defaultListen))
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, loopback), port))
+	if address == "" && errors.Is(err, syscall.EADDRINUSE) {
+		// A second worker on one machine should need no setting.
+		logger.Warn("the default port for metrics is taken, so a free one is used; choose one with TRINO2ES_LISTEN", "taken", defaultListen)
+		return net.Listen("tcp", loopback+":0")
+	}
+	return listener, err
+}
+
+func (m *monitor) readyWhen(check func(context.Context) error) { m.ready.Store(&check) }
+
+func (m *monitor) serveReadiness(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+	defer cancel()
+	if err := (*m.ready.Load())(ctx); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func (m *monitor) close() { _ = m.server.Close() }
