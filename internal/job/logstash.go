@@ -38,6 +38,8 @@ type LogstashID struct {
 	DocumentID string `json:"document_id,omitzero"`
 	// Columns names the column behind a field that is not called after it. Empty text is no column.
 	Columns map[string]string `json:"columns,omitzero"`
+	// AddField gives the format of a source that a mutate filter made, such as "%{chain}:%{on_date}".
+	AddField map[string]string `json:"add_field,omitzero"`
 
 	LogstashRuntime
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -18,20 +19,31 @@ const (
 	theFingerprint = -2
 )
 
-// part is a piece of a document_id, or one of a fingerprint's sources.
+// part is a piece of a format. Its text is what it prints when it has no value.
 type part struct {
 	text   string
 	column int
 }
 
+// source is a field that the fingerprint reads: a column, a format, or neither.
+type source struct {
+	name   string
+	column int
+	format []part
+}
+
 // IDs gives rows the ids that Logstash gave them. It is safe for concurrent use.
 type IDs struct {
+	options job.LogstashRuntime
 	runtime *runtime
 	columns []sqltype.Column
+	// used says which columns the id is made from.
+	used []bool
+	key  []string
 	// template is the document_id.
 	template []part
 	// sources are in the order of hashing; without concatenation there is one.
-	sources     []part
+	sources     []source
 	concatenate bool
 	digester    *digester
 	warnings    []string
@@ -45,7 +57,14 @@ func NewIDs(j job.Job, columns []sqltype.Column, secret string) (*IDs, error) {
 	if err != nil {
 		return nil, err
 	}
-	ids := &IDs{runtime: r, columns: columns, concatenate: id.ConcatenateSources || id.ConcatenateAllFields}
+	ids := &IDs{
+		options:     id.LogstashRuntime,
+		runtime:     r,
+		columns:     columns,
+		used:        make([]bool, len(columns)),
+		key:         j.Key,
+		concatenate: id.ConcatenateSources || id.ConcatenateAllFields,
+	}
 	if id.HasFingerprint() {
 		if ids.digester, err = newDigester(id, secret); err != nil {
 			return nil, err
@@ -57,64 +76,100 @@ func NewIDs(j job.Job, columns []sqltype.Column, secret string) (*IDs, error) {
 	if err := ids.readTemplate(id); err != nil {
 		return nil, err
 	}
-	return ids, ids.checkKey(j.Key)
+	return ids, ids.checkKey()
+}
+
+// sourceNames lists the fields that the fingerprint reads, in the order of hashing.
+func (ids *IDs) sourceNames(id *job.LogstashID) []string {
+	switch {
+	case id.ConcatenateAllFields:
+		names := slices.Concat(ids.fieldNames(), slices.Collect(maps.Keys(id.Columns)), slices.Collect(maps.Keys(id.AddField)))
+		slices.Sort(names)
+		return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+			column, named := id.Columns[name]
+			return named && column == ""
+		})
+	case id.ConcatenateSources:
+		return slices.Sorted(slices.Values(id.Source))
+	}
+	return id.Source
 }
 
 func (ids *IDs) findSources(id *job.LogstashID) error {
-	names := slices.Clone(id.Source)
-	if id.ConcatenateAllFields {
-		names = names[:0]
-		for _, column := range ids.columns {
-			names = append(names, ids.runtime.fieldName(column.Name))
+	const field = "id.logstash.source"
+	for _, name := range ids.sourceNames(id) {
+		next, err := source{name: name, column: noColumn}, error(nil)
+		format, added := id.AddField[name]
+		if added {
+			next.format, err = ids.readFormat(id, format, "id.logstash.add_field", nil)
+		} else {
+			next.column, err = ids.find(id, name, field)
 		}
-	}
-	if ids.concatenate {
-		slices.Sort(names)
-	}
-	for _, name := range names {
-		column, err := ids.find(id, name, "id.logstash.source")
 		switch {
 		case err != nil:
 			return err
 		case ids.concatenate:
-			ids.sources = append(ids.sources, part{"|" + name + "|", column})
-		case column != noColumn:
-			ids.sources = []part{{column: column}} // each source overwrote the fingerprint of the one before
+			ids.sources = append(ids.sources, next)
+		case added || next.column != noColumn:
+			ids.sources = []source{next} // each source overwrote the fingerprint of the one before
 		}
 	}
 	if len(ids.sources) == 0 {
 		return ids.errNoColumn()
 	}
-	return ids.checkTypes(ids.sources, fingerprintStyle, "id.logstash.source")
+	for _, s := range ids.sources {
+		if err := cmp.Or(ids.use([]part{{column: s.column}}, fingerprintStyle, field), ids.use(s.format, sprintfStyle, field)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (ids *IDs) readTemplate(id *job.LogstashID) error {
+func (ids *IDs) readTemplate(id *job.LogstashID) (err error) {
 	const field = "id.logstash.document_id"
 	if id.DocumentID == "" {
 		ids.template = []part{{column: theFingerprint}}
 		return nil
 	}
-	target, hashed := Path(cmp.Or(id.Target, "fingerprint")), false
-	for _, piece := range Pieces(id.DocumentID) {
+	var target []string
+	if id.HasFingerprint() {
+		target = Path(cmp.Or(id.Target, "fingerprint"))
+	}
+	if ids.template, err = ids.readFormat(id, id.DocumentID, field, target); err != nil {
+		return err
+	}
+	if id.HasFingerprint() && !slices.ContainsFunc(ids.template, func(p part) bool { return p.column == theFingerprint }) {
+		return job.Mistakef(field, "does not use the fingerprint; put %%{%s} in it, or set target to the field it names", cmp.Or(id.Target, "fingerprint"))
+	}
+	return ids.use(ids.template, sprintfStyle, field)
+}
+
+// readFormat finds what each placeholder stands for. The target is the fingerprint's path, if there is one.
+func (ids *IDs) readFormat(id *job.LogstashID, format, field string, target []string) (parts []part, err error) {
+	for _, piece := range Pieces(format) {
 		next := part{piece.Text, noColumn}
 		switch {
 		case piece.Field == "":
 		case piece.IsClock():
-			return job.Mistakef(field, "%s is the time of a run, and an id must follow from the row alone; take it out", piece.Text)
-		case id.HasFingerprint() && slices.Equal(Path(piece.Field), target):
-			next.column, hashed = theFingerprint, true
+			return nil, job.Mistakef(field, "%s is the time of a run, and an id must follow from the row alone; take it out", piece.Text)
+		case slices.Equal(Path(piece.Field), target):
+			next.column = theFingerprint
 		default:
-			var err error
 			if next.column, err = ids.find(id, piece.Field, field); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		ids.template = append(ids.template, next)
+		parts = append(parts, next)
 	}
-	if id.HasFingerprint() && !hashed {
-		return job.Mistakef(field, "does not use the fingerprint; put %%{%s} in it, or set target to the field it names", cmp.Or(id.Target, "fingerprint"))
+	return parts, nil
+}
+
+func (ids *IDs) fieldNames() []string {
+	names := sqltype.Names(ids.columns)
+	for i, name := range names {
+		names[i] = ids.runtime.fieldName(name)
 	}
-	return ids.checkTypes(ids.template, sprintfStyle, field)
+	return names
 }
 
 // find returns the column behind a field reference. Letter case counts, as it did in Logstash.
@@ -127,29 +182,27 @@ func (ids *IDs) find(id *job.LogstashID, reference, field string) (int, error) {
 		return column, nil
 	}
 	path := Path(reference)
-	column := slices.IndexFunc(ids.columns, func(c sqltype.Column) bool { return ids.runtime.fieldName(c.Name) == path[0] })
+	column := slices.Index(ids.fieldNames(), path[0])
 	switch {
 	case column != noColumn && len(path) > 1:
 		return 0, job.Mistakef(field, "%s reaches inside a column; select that value as a column, and name it under id.logstash.columns", reference)
 	case column == noColumn && path[0] == TimestampField:
 		return 0, job.Mistakef(field, "%s is the time of a run, and an id must follow from the row alone; take it out", TimestampField)
 	case column == noColumn:
-		fields := sqltype.Names(ids.columns)
-		for i, name := range fields {
-			fields[i] = ids.runtime.fieldName(name)
-		}
 		ids.warnings = append(ids.warnings, fmt.Sprintf("%s: no field is called %q%s, so it adds nothing to tell ids apart, as in Logstash",
-			field, reference, job.Suggest(path[0], fields)))
+			field, reference, job.Suggest(path[0], ids.fieldNames())))
 	}
 	return column, nil
 }
 
-func (ids *IDs) checkTypes(parts []part, s style, field string) error {
+// use notes the columns among parts, and refuses those whose text is not known.
+func (ids *IDs) use(parts []part, s style, field string) error {
 	for _, p := range parts {
 		if p.column < 0 {
 			continue
 		}
 		column := ids.columns[p.column]
+		ids.used[p.column] = true
 		if err := ids.runtime.printable(column.Type, s, false); err != nil {
 			return job.Mistakef(field, "an id made from %q, of type %s, cannot be reproduced: %v. Remove id, and move to new ids with `trino2es backfill --rebuild`",
 				column.Name, column.Type, err)
@@ -158,25 +211,36 @@ func (ids *IDs) checkTypes(parts []part, s style, field string) error {
 	return nil
 }
 
-func (ids *IDs) checkKey(key []string) error {
-	used := make([]bool, len(ids.columns))
-	for _, p := range slices.Concat(ids.sources, ids.template) {
-		if p.column >= 0 {
-			used[p.column] = true
-		}
-	}
-	if !slices.Contains(used, true) {
+func (ids *IDs) checkKey() error {
+	if !slices.Contains(ids.used, true) {
 		return ids.errNoColumn()
 	}
+	key := ids.Key()
 	for i, column := range ids.columns {
 		switch inKey := slices.ContainsFunc(key, func(name string) bool { return strings.EqualFold(name, column.Name) }); {
-		case used[i] && !inKey:
+		case ids.used[i] && !inKey:
 			return job.Mistakef("key", "lacks %q, which the id is made from; add it", column.Name)
-		case inKey && !used[i]:
+		case inKey && !ids.used[i]:
 			ids.warnings = append(ids.warnings, fmt.Sprintf("id.logstash: the key column %q is no part of the id, so rows that differ only there share an id", column.Name))
 		}
 	}
 	return nil
+}
+
+// Key returns the job's key or, if it has none, the columns that the id is made from.
+func (ids *IDs) Key() []string {
+	if len(ids.key) > 0 {
+		return ids.key
+	}
+	var key []string
+	for i, column := range ids.columns {
+		if ids.used[i] {
+			key = append(key, column.Name)
+		}
+	}
+	// Sorted, so that reordering the query's columns changes no key hash.
+	slices.Sort(key)
+	return key
 }
 
 func (ids *IDs) errNoColumn() error {
@@ -190,9 +254,18 @@ func (ids *IDs) Warnings() []string { return ids.warnings }
 
 // Append writes the id of a row. Only the key's values are read. An error rejects the row.
 func (ids *IDs) Append(dst []byte, values []any) ([]byte, error) {
-	start := len(dst)
-	for _, p := range ids.template {
-		var err error
+	out, err := ids.appendFormat(dst, ids.template, values)
+	switch {
+	case err != nil:
+		return dst, err
+	case len(out) == len(dst):
+		return dst, errors.New("its id is empty")
+	}
+	return out, nil
+}
+
+func (ids *IDs) appendFormat(dst []byte, format []part, values []any) (_ []byte, err error) {
+	for _, p := range format {
 		switch {
 		case p.column == theFingerprint:
 			dst, err = ids.appendFingerprint(dst, values)
@@ -202,18 +275,14 @@ func (ids *IDs) Append(dst []byte, values []any) ([]byte, error) {
 			dst, err = ids.runtime.appendText(dst, &ids.columns[p.column].Type, values[p.column], sprintfStyle)
 		}
 		if err != nil {
-			return dst[:start], err
+			break
 		}
 	}
-	if len(dst) == start {
-		return dst, errors.New("its id is empty")
-	}
-	return dst, nil
+	return dst, err
 }
 
-func (ids *IDs) appendFingerprint(dst []byte, values []any) ([]byte, error) {
-	if !ids.concatenate {
-		column := ids.sources[0].column
+func (ids *IDs) appendFingerprint(dst []byte, values []any) (_ []byte, err error) {
+	if column := ids.sources[0].column; !ids.concatenate && column != noColumn {
 		t, value := &ids.columns[column].Type, values[column]
 		if elements, ok := value.([]any); ok && t.Kind == sqltype.Array {
 			return appendJoined(dst, elements, ",", func(dst []byte, element any) ([]byte, error) { return ids.appendAlone(dst, t.Element, element) })
@@ -221,16 +290,23 @@ func (ids *IDs) appendFingerprint(dst []byte, values []any) ([]byte, error) {
 		return ids.appendAlone(dst, t, value)
 	}
 	start := len(dst)
-	for _, source := range ids.sources {
-		if dst = append(dst, source.text...); source.column == noColumn {
-			continue
+	for _, s := range ids.sources {
+		if ids.concatenate {
+			dst = append(append(append(dst, '|'), s.name...), '|')
 		}
-		var err error
-		if dst, err = ids.runtime.appendText(dst, &ids.columns[source.column].Type, values[source.column], fingerprintStyle); err != nil {
+		if s.column == noColumn {
+			dst, err = ids.appendFormat(dst, s.format, values)
+		} else {
+			dst, err = ids.runtime.appendText(dst, &ids.columns[s.column].Type, values[s.column], fingerprintStyle)
+		}
+		if err != nil {
 			return dst, err
 		}
 	}
-	return ids.digester.replace(append(dst, '|'), start), nil
+	if ids.concatenate {
+		dst = append(dst, '|')
+	}
+	return ids.digester.replace(dst, start), nil
 }
 
 func (ids *IDs) appendAlone(dst []byte, t *sqltype.Type, value any) ([]byte, error) {

@@ -20,6 +20,8 @@ type Shape struct {
 	parsed  []bool
 	event   []string
 	idPath  []string
+	// idIsNumber is true of a bare MURMUR3 fingerprint, which was an integer in the event.
+	idIsNumber bool
 }
 
 // NewShape prepares j.Logstash for rows of the given columns. Its errors are *job.Mistake.
@@ -33,6 +35,9 @@ func NewShape(j job.Job, columns []sqltype.Column) (*Shape, error) {
 		return nil, err
 	}
 	s := &Shape{runtime: r, columns: columns, names: make([]string, len(columns)), parsed: make([]bool, len(columns))}
+	if j.ID != nil && j.ID.Logstash != nil {
+		s.idIsNumber = strings.EqualFold(j.ID.Logstash.Method, murmur32) && j.ID.Logstash.DocumentID == ""
+	}
 	for _, name := range shape.JSON {
 		i := sqltype.Find(columns, name)
 		if i < 0 || columns[i].Type.Kind != sqltype.JSON {
@@ -159,6 +164,10 @@ func (s *Shape) AppendID(dst, id []byte) []byte {
 		dst, _ = jsontext.AppendQuote(dst, name)
 		dst = append(dst, ':')
 	}
-	dst, _ = jsontext.AppendQuote(dst, id)
+	if s.idIsNumber {
+		dst = append(dst, id...)
+	} else {
+		dst, _ = jsontext.AppendQuote(dst, id)
+	}
 	return append(appendRepeated(dst, '}', len(s.idPath)-1), ',')
 }
