@@ -1,4 +1,4 @@
-# One Kafka node in KRaft mode: open on 9092, SASL on 9094. The jars include Kafka Streams.
+# One Kafka node in KRaft mode: open on 9092, SASL over TLS on 9094. The jars include Kafka Streams.
 
 KAFKA_LIBS=$CACHE/kafka-4.2.1
 
@@ -16,6 +16,7 @@ kafka_start() {
 	local user='name=trino2es,password=local-only-password'
 	cd "$STATE/kafka" || return
 	cp "$DEV/etc/kafka.properties" .
+	"$DEV/certificates" tls
 	if [[ ! -f data/meta.properties ]]; then
 		"${java[@]}" kafka.tools.StorageTool format --config kafka.properties --cluster-id dHJpbm8yZXMtbG9jYWwtMQ \
 			--add-scram "SCRAM-SHA-256=[$user]" --add-scram "SCRAM-SHA-512=[$user]" >"$log" 2>&1 ||
