@@ -106,7 +106,7 @@ func (c *Client) watchQuery(ctx context.Context, sql string, w *watch, each func
 		return failed(err)
 	}
 	defer conn.Close()
-	statement, err := conn.Prepare(sql)
+	statement, err := conn.(driver.ConnPrepareContext).PrepareContext(ctx, sql)
 	if err != nil {
 		return failed(err)
 	}
