@@ -41,6 +41,14 @@ func (c Connection) cluster() string {
 	return strings.Join(slices.Sorted(slices.Values(c.Brokers)), ",")
 }
 
+// certificate is the one that the client shows, if any.
+func (c Connection) certificate() string {
+	if c.TLS == nil || len(c.TLS.Certificates) == 0 {
+		return ""
+	}
+	return string(c.TLS.Certificates[0].Certificate[0])
+}
+
 func (c Connection) client(more ...kgo.Opt) (*kgo.Client, error) {
 	if len(c.Brokers) == 0 {
 		return nil, fault.Permanentf("the Kafka connection has no brokers; set KAFKA_BROKERS")

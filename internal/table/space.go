@@ -67,6 +67,6 @@ func (v *View) enforceLimit() error {
 	if err := v.discard(); err != nil {
 		return err
 	}
-	return fault.Permanentf("the view of topic %q outgrew its limit of %d bytes and was removed; raise the Kafka connection's max_bytes, "+
+	return fault.Permanentf("the view of topic %q outgrew its limit of %d bytes and was removed; raise the Kafka connection's max_view_size, "+
 		"or remove keys with `trino2es table delete` and let Kafka compact the topic", v.topic.name, limit)
 }

@@ -124,7 +124,9 @@ func (vs *Views) Collect(out chan<- prometheus.Metric) {
 	views := map[[2]string]*View{}
 	vs.mu.Lock()
 	for key, v := range vs.open {
-		views[[2]string{key.cluster, key.topic}] = v
+		if labels := [2]string{key.cluster, key.topic}; views[labels] == nil || v.failure.Load() == nil {
+			views[labels] = v
+		}
 	}
 	vs.mu.Unlock()
 	for labels, v := range views {

@@ -31,6 +31,7 @@ type viewKey struct {
 	topic, cluster            string
 	mechanism, user, password string
 	tls                       bool
+	certificate               string
 	maxBytes                  int64
 }
 
@@ -89,7 +90,7 @@ func (vs *Views) view(conn Connection, name string) (*View, error) {
 	if err := checkTopic(conn, name); err != nil {
 		return nil, err
 	}
-	key := viewKey{name, conn.cluster(), conn.Mechanism, conn.User, conn.Password, conn.TLS != nil, conn.MaxBytes}
+	key := viewKey{name, conn.cluster(), conn.Mechanism, conn.User, conn.Password, conn.TLS != nil, conn.certificate(), conn.MaxBytes}
 	vs.mu.Lock()
 	defer vs.mu.Unlock()
 	if vs.ctx.Err() != nil {

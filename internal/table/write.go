@@ -2,7 +2,7 @@ package table
 
 import (
 	"context"
-	"iter"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -31,7 +31,7 @@ func Put(ctx context.Context, conn Connection, topic string, key, value []byte) 
 }
 
 // Delete writes a tombstone for each key, and returns how many the broker is known to have taken.
-func Delete(ctx context.Context, conn Connection, topic string, keys iter.Seq[[]byte]) (int, error) {
+func Delete(ctx context.Context, conn Connection, topic string, keys [][]byte) (int, error) {
 	w, err := newWriter(conn, topic)
 	if err != nil {
 		return 0, err
@@ -41,19 +41,17 @@ func Delete(ctx context.Context, conn Connection, topic string, keys iter.Seq[[]
 		return 0, err
 	}
 	written := 0
-	var batch []*kgo.Record
-	for key := range keys {
-		if batch = append(batch, &kgo.Record{Key: notNull(key)}); len(batch) == 5000 {
-			if err := w.produce(ctx, batch); err != nil {
-				return written, err
-			}
-			written, batch = written+len(batch), nil
+	for some := range slices.Chunk(keys, 5000) {
+		tombstones := make([]*kgo.Record, len(some))
+		for i, key := range some {
+			tombstones[i] = &kgo.Record{Key: notNull(key)}
 		}
+		if err := w.produce(ctx, tombstones); err != nil {
+			return written, err
+		}
+		written += len(some)
 	}
-	if err := w.produce(ctx, batch); err != nil {
-		return written, err
-	}
-	return written + len(batch), nil
+	return written, nil
 }
 
 func newWriter(conn Connection, name string, options ...kgo.Opt) (*topic, error) {
