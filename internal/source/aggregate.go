@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/fault"
@@ -54,20 +55,26 @@ func (r *Relation) Max(ctx context.Context, scope run.Scope, column sqltype.Colu
 
 func boundSQL(x string, t sqltype.Type) string { return "CAST(" + wire(x, t, 0) + " AS varchar)" }
 
-var isoTimestamp = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)T(.*?)(Z?)$`)
+var typedTimestamp = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[Tt ]([\d:.]+) ?(.*)$`)
 
 // Bound reads what a user typed as a value of a column's type, by Trino's own rules.
 func (r *Relation) Bound(ctx context.Context, column sqltype.Column, typed string) (bound *string, err error) {
 	if column.Type.Kind == sqltype.Varchar {
 		return &typed, nil
 	}
-	value := typed
-	if parts := isoTimestamp.FindStringSubmatch(typed); parts != nil {
-		if value = parts[1] + " " + parts[2]; parts[3] != "" {
-			value += " UTC"
+	value := quoteText(typed)
+	if parts := typedTimestamp.FindStringSubmatch(typed); parts != nil {
+		zone := parts[3]
+		if strings.EqualFold(zone, "Z") {
+			zone = "UTC"
+		}
+		value = quoteText(strings.TrimSpace(parts[1] + " " + parts[2] + " " + zone))
+		// A plain cast would drop the zone that was typed.
+		if zone != "" && column.Type.Kind == sqltype.Timestamp {
+			value = fmt.Sprintf("at_timezone(CAST(%s AS timestamp(12) with time zone), current_timezone())", value)
 		}
 	}
-	cast := fmt.Sprintf("CAST(%s AS %s)", quoteText(value), column.Type)
+	cast := fmt.Sprintf("CAST(%s AS %s)", value, column.Type)
 	err = r.client.query(ctx, "SELECT "+boundSQL(cast, column.Type), func(values []any) error {
 		bound = text(values[0])
 		return nil

@@ -63,6 +63,9 @@ func (c *Client) Describe(ctx context.Context) ([]sqltype.Column, error) {
 		if sqltype.Find(columns[:i], column.Name) >= 0 {
 			return nil, job.Mistakef("query", "has two columns named %q; rename one with AS", column.Name)
 		}
+		if err := c.requireName(ctx, column.Name, i); err != nil {
+			return nil, err
+		}
 		t, err := column.Signature.toType(0)
 		if err != nil {
 			return nil, job.Mistakef("query", "column %q %v", column.Name, err)
@@ -70,6 +73,18 @@ func (c *Client) Describe(ctx context.Context) ([]sqltype.Column, error) {
 		columns[i] = sqltype.Column{Name: column.Name, Type: t}
 	}
 	return columns, nil
+}
+
+// requireName tells the label that Trino gives a nameless column from a column really called so.
+func (c *Client) requireName(ctx context.Context, name string, position int) error {
+	if name != "_col"+strconv.Itoa(position) {
+		return nil
+	}
+	err := c.query(ctx, "SELECT "+name+" FROM "+c.subquery()+" LIMIT 0", func([]any) error { return nil })
+	if failure, ok := errors.AsType[queryError](err); ok && failure.ErrorName == "COLUMN_NOT_FOUND" {
+		return job.Mistakef("query", "column %d has no name; give it one with AS", position+1)
+	}
+	return err
 }
 
 func (s wireSignature) toType(depth int) (sqltype.Type, error) {

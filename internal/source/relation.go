@@ -17,18 +17,26 @@ type Relation struct {
 	client  *Client
 	columns []sqltype.Column
 	key     []sqltype.Column
+	// table is what follows FROM.
+	table   string
 	keyHash string
 	rowHash string
 }
 
 // Relation returns the query's result. salt must change whenever equal rows would give other documents.
 func (c *Client) Relation(columns, key []sqltype.Column, salt string) *Relation {
+	rowHash, parts := rowHashSQL(columns, salt, c.zone)
+	table := c.subquery()
+	if len(parts) > 0 {
+		table = "(SELECT *, " + strings.Join(parts, ", ") + " FROM " + table + ")"
+	}
 	return &Relation{
+		table:   table,
 		client:  c,
 		columns: columns,
 		key:     key,
 		keyHash: "CAST(from_big_endian_32(substr(" + keyDigestSQL(key) + ", 1, 4)) AS bigint)",
-		rowHash: rowHashSQL(columns, salt, c.zone),
+		rowHash: rowHash,
 	}
 }
 
@@ -99,9 +107,9 @@ func (r *Relation) from(scope run.Scope, conditions ...string) string {
 		conditions = append(conditions, rangeSQL(bounds, r.typeOf(bounds.Column)))
 	}
 	if len(conditions) == 0 {
-		return "FROM " + r.client.subquery()
+		return "FROM " + r.table
 	}
-	return "FROM " + r.client.subquery() + " WHERE " + strings.Join(conditions, " AND ")
+	return "FROM " + r.table + " WHERE " + strings.Join(conditions, " AND ")
 }
 
 func (r *Relation) typeOf(column string) sqltype.Type {

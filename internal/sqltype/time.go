@@ -8,6 +8,9 @@ import (
 	_ "time/tzdata" // zones must resolve on hosts that have no zone database
 )
 
+// maxOffsetSeconds is the furthest from UTC that Trino accepts.
+const maxOffsetSeconds = 14 * 60 * 60
+
 // ParseTime reads a date or timestamp value as a wall clock in UTC. Digits past the
 // nanosecond are dropped. Years may be negative or have more than four digits.
 func ParseTime(value string) (time.Time, error) {
@@ -48,12 +51,13 @@ func LoadZone(name string) (*time.Location, error) {
 		return time.UTC, nil
 	}
 	if offset, err := time.Parse("-07:00", name); err == nil {
-		_, seconds := offset.Zone()
-		return time.FixedZone(name, seconds), nil
+		if _, seconds := offset.Zone(); max(seconds, -seconds) <= maxOffsetSeconds {
+			return time.FixedZone(name, seconds), nil
+		}
 	}
 	zone, err := time.LoadLocation(name)
-	// "Local" would make documents depend on the worker that wrote them.
-	if err != nil || zone == time.Local {
+	// The host's own zone would make documents depend on the worker that wrote them.
+	if err != nil || zone == time.Local || name == "localtime" {
 		return nil, fmt.Errorf("%q is not a time zone; write a name such as Europe/Berlin, or an offset such as +08:00", name)
 	}
 	return zone, nil
