@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 )
+
+var errEmpty = Mistakef("", "is empty; a job needs query, key and index")
 
 // FromJSON reads and validates a job. Its errors are *Mistake.
 func FromJSON(data []byte) (Job, error) {
@@ -20,14 +23,21 @@ func FromJSON(data []byte) (Job, error) {
 
 func decode(data []byte) (Job, error) {
 	var j Job
+	if len(bytes.TrimSpace(data)) == 0 {
+		return j, errEmpty
+	}
 	err := json.Unmarshal(data, &j,
 		json.RejectUnknownMembers(true),
 		json.MatchCaseInsensitiveNames(true),
-		json.WithUnmarshalers(json.UnmarshalFunc(decodeBool)))
+		json.WithUnmarshalers(json.JoinUnmarshalers(
+			json.UnmarshalFunc(decodeBool), json.UnmarshalFunc(decodeWhole[int]), json.UnmarshalFunc(decodeWhole[int64]))))
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		return j, explain(semantic)
 	}
 	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			return j, Mistakef(fieldPath(syntactic.JSONPointer), "is given twice; keep one")
+		}
 		return j, Mistakef(fieldPath(syntactic.JSONPointer), "%v", syntactic.Err)
 	}
 	return j, err
@@ -44,6 +54,11 @@ func decodeBool(data []byte, value *bool) error {
 		return errors.New("must be true or false")
 	}
 	return nil
+}
+
+// decodeWhole also takes digits in quotes, as templates write them.
+func decodeWhole[T int | int64](data []byte, value *T) error {
+	return json.Unmarshal(bytes.Trim(data, `"`), value)
 }
 
 func explain(err *json.SemanticError) error {
@@ -64,6 +79,8 @@ func explain(err *json.SemanticError) error {
 		return Mistakef(field, "%v", err.Err)
 	case kind == reflect.Struct:
 		return Mistakef(field, "must be an object with the fields %s", strings.Join(fieldNames(err.GoType), ", "))
+	case kind == reflect.Map:
+		return Mistakef(field, "must be an object, such as {old: new}")
 	case kind == reflect.Slice:
 		return Mistakef(field, "must be a list")
 	default:

@@ -47,7 +47,7 @@ func (s Scalar) Duration() (time.Duration, error) {
 	if text == "" {
 		return 0, nil
 	}
-	if days, ok := strings.CutSuffix(text, "d"); ok {
+	if days, ok := strings.CutSuffix(text, "d"); ok && !strings.ContainsAny(days, "hms") {
 		text, unit = days+"h", 24
 	}
 	d, err := time.ParseDuration(text)

@@ -10,7 +10,7 @@ import (
 const maxQueryBytes = 500_000
 
 // sqlToken matches a comment, a quoted string or name, a word, or any other single character.
-var sqlToken = regexp.MustCompile(`(?s)--[^\n\r]*|/\*.*?\*/|'[^']*'|"[^"]*"|\w+|\S`)
+var sqlToken = regexp.MustCompile(`(?s)--[^\n\r]*|/\*.*?\*/|/\*|'[^']*'|"[^"]*"|\w+|\S`)
 
 // Statement returns the query ready to stand in parentheses: one query, with nothing after its
 // last token. Its lines keep their numbers.
@@ -26,6 +26,8 @@ func (j Job) Statement() (string, error) {
 	for _, span := range sqlToken.FindAllStringIndex(j.Query, -1) {
 		at, token := span[0], j.Query[span[0]:span[1]]
 		switch {
+		case token == "/*":
+			return "", mistake(at, "has a /* that is never closed")
 		case strings.HasPrefix(token, "--") || strings.HasPrefix(token, "/*"):
 			continue
 		case token == ";":

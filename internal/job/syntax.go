@@ -15,6 +15,8 @@ import (
 
 const maxDepth = 64
 
+var leadingZeros = regexp.MustCompile(`^0+(\d)`)
+
 var yamlErrorLine = regexp.MustCompile(`(?s)^yaml: (?:unmarshal errors:\s*)?(?:line (\d+): )?(.*)$`)
 
 // indexJSON checks JSON text and notes the line of each field.
@@ -74,8 +76,12 @@ func (f *File) indexYAML(node *yaml.Node, path []string) error {
 	if len(path) > maxDepth {
 		return f.tooDeep(node.Line)
 	}
-	if node.Tag == "!!timestamp" || (node.Tag == "!!float" && len(path) > 0 && path[len(path)-1] == "version") {
+	// YAML would read version 8.10 as 8.1, a count of 1.000 as 1, and 0500 as octal.
+	ours := len(path) > 0 && path[0] != "mappings" && path[0] != "settings"
+	if node.Tag == "!!timestamp" || (node.Tag == "!!float" && ours) {
 		node.Tag = "!!str"
+	} else if node.Tag == "!!int" {
+		node.Value = leadingZeros.ReplaceAllString(node.Value, "$1")
 	}
 	if len(path) == 1 && path[0] == "query" && node.Style == yaml.LiteralStyle {
 		f.queryLine = node.Line + 1
@@ -103,13 +109,16 @@ func (f *File) indexYAML(node *yaml.Node, path []string) error {
 func (f *File) explainYAML(text string, err error) error {
 	parts := yamlErrorLine.FindStringSubmatch(err.Error())
 	if parts == nil {
-		return Mistakef("", "is empty; a job needs query, key and index")
+		return errEmpty
 	}
 	line, _ := strconv.Atoi(parts[1])
 	message := "this is not YAML: " + parts[2]
 	switch tab := strings.Index(text, "\n\t"); {
 	case tab >= 0 && (strings.Contains(message, "cannot start any token") || strings.Contains(message, "tab character")):
 		line, message = strings.Count(text[:tab], "\n")+2, "YAML is indented with spaces, and this line begins with a tab"
+	case strings.Contains(text, ":\u00a0"):
+		before, _, _ := strings.Cut(text, ":\u00a0")
+		line, message = strings.Count(before, "\n")+1, "the colon is followed by a no-break space; type a plain space"
 	case strings.Contains(message, "expected alphabetic") || strings.Contains(message, "cannot start any token"):
 		message += "; put values that begin with *, @ or % in quotes"
 	case strings.Contains(message, "mapping values are not allowed"):

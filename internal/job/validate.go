@@ -15,7 +15,7 @@ import (
 const maxIndexBytes = 240
 
 var (
-	namePattern  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_. -]{0,127}$`)
+	namePattern  = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. -]{0,127}$`)
 	topicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 )
 
@@ -57,6 +57,9 @@ func (j Job) validateKey() error {
 		return Mistakef("key", "is missing; list the columns that identify a row, such as key: [id]")
 	}
 	for i, name := range j.Key {
+		if name == "" {
+			return Mistakef("key", "has an empty name in it")
+		}
 		if slices.ContainsFunc(j.Key[:i], func(other string) bool { return strings.EqualFold(other, name) }) {
 			return Mistakef("key", "names %q twice", name)
 		}

@@ -1,0 +1,55 @@
+package job
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestStatement(t *testing.T) {
+	for query, want := range map[string]string{
+		"select 1":                             "select 1",
+		"-- it's (\nSELECT 1 ;; -- done\n":     "-- it's (\nSELECT 1",
+		"/* ; */ (VALUES 1) /* ' */":           "/* ; */ (VALUES 1)",
+		`WITH "a;"")" AS (SELECT ';''--') x ;`: `WITH "a;"")" AS (SELECT ';''--') x`,
+		"TABLE 名前;":                            "TABLE 名前",
+	} {
+		if got, err := (Job{Query: query}).Statement(); err != nil || got != want {
+			t.Errorf("%q: got %q (%v), want %q", query, got, err, want)
+		}
+	}
+	for query, want := range map[string]string{
+		" -- nothing\n;":          "is missing",
+		"delete from t":           "begins with DELETE",
+		"SELECT 1; DROP TABLE t":  "second statement",
+		"SELECT 1) UNION (SELECT": "closes nothing",
+		"SELECT 'a":               "' that is never closed",
+		"SELECT 1 /* a":           "/* that is never closed",
+		"SELECT " + strings.Repeat("1", maxQueryBytes): "the limit is",
+	} {
+		if _, err := (Job{Query: query}).Statement(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", query, err, want)
+		}
+	}
+}
+
+func TestDuration(t *testing.T) {
+	for text, want := range map[Scalar]time.Duration{"": 0, "0": 0, "90s": 90 * time.Second, "1H 30M": 90 * time.Minute, "1.5d": 36 * time.Hour} {
+		if got, err := text.Duration(); err != nil || got != want {
+			t.Errorf("%q: got %v (%v), want %v", text, got, err, want)
+		}
+	}
+	for _, text := range []Scalar{"5", "-1s", "d", "1w", "1h1d", "200000d"} {
+		if got, err := text.Duration(); err == nil {
+			t.Errorf("%q was read as %v", text, got)
+		}
+	}
+}
+
+func TestDeleteLimit(t *testing.T) {
+	for limit, want := range map[Scalar]int64{"": 199, "0": 0, "5000": 5000, "0.5 %": 9, "100%": 1999} {
+		if got := (Job{MaxDeletes: limit}).DeleteLimit(1999); got != want {
+			t.Errorf("%q of 1999 is %d, want %d", limit, got, want)
+		}
+	}
+}
