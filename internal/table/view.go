@@ -56,7 +56,11 @@ const (
 	transactionWait = 90 * time.Second
 )
 
-var errClosed = errors.New("the Kafka views have been closed")
+var (
+	errClosed = errors.New("the Kafka views have been closed")
+	// errEndedBefore is for a caller that came too late: the fault that ended the view may be past.
+	errEndedBefore = errors.New("the view has ended")
+)
 
 // Get returns the value of key. It fails, rather than say that a key is absent, while the view is
 // being rebuilt or has lost its broker.
@@ -116,6 +120,9 @@ func (v *View) await(ctx context.Context, statusOnly bool) error {
 		case err := <-r.reply:
 			return err
 		case <-v.done:
+			if requests != nil {
+				return errEndedBefore
+			}
 			return *v.failure.Load()
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for the view of topic %q to catch up: %w", v.topic.name, context.Cause(ctx))

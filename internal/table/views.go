@@ -5,6 +5,7 @@ package table
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -67,14 +68,18 @@ func (vs *Views) Close() {
 }
 
 func (vs *Views) await(ctx context.Context, conn Connection, topic string, statusOnly bool) (*View, error) {
-	v, err := vs.view(conn, topic)
-	if err == nil {
-		err = v.await(ctx, statusOnly)
+	for {
+		v, err := vs.view(conn, topic)
+		if err != nil {
+			return nil, err
+		}
+		switch err := v.await(ctx, statusOnly); {
+		case err == nil:
+			return v, nil
+		case !errors.Is(err, errEndedBefore):
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return v, nil
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
@@ -84,6 +89,11 @@ func checkTopic(conn Connection, name string) error {
 		return conn.explain(kerr.InvalidTopicException, name)
 	}
 	return nil
+}
+
+func (vs *Views) dirOf(conn Connection, topic string) string {
+	cluster := sha256.Sum256([]byte(conn.cluster()))
+	return filepath.Join(vs.dataDir, "tables", fmt.Sprintf("%x", cluster[:6]), topic)
 }
 
 func (vs *Views) view(conn Connection, name string) (*View, error) {
@@ -103,10 +113,9 @@ func (vs *Views) view(conn Connection, name string) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster := sha256.Sum256([]byte(key.cluster))
 	v := &View{
 		topic:     &topic{name: name, conn: conn, client: client},
-		dir:       filepath.Join(vs.dataDir, "tables", fmt.Sprintf("%x", cluster[:6]), name),
+		dir:       vs.dirOf(conn, name),
 		logger:    vs.logger.With("topic", name),
 		requests:  make(chan *request),
 		done:      make(chan struct{}),
