@@ -58,7 +58,10 @@ func decodeBool(data []byte, value *bool) error {
 
 // decodeWhole also takes digits in quotes, as templates write them.
 func decodeWhole[T int | int64](data []byte, value *T) error {
-	return json.Unmarshal(bytes.Trim(data, `"`), value)
+	if json.Unmarshal(bytes.Trim(data, `"`), value) != nil {
+		return errors.New("must be a whole number")
+	}
+	return nil
 }
 
 func explain(err *json.SemanticError) error {
@@ -73,8 +76,6 @@ func explain(err *json.SemanticError) error {
 	switch kind := err.GoType.Kind(); {
 	case field == "":
 		return Mistakef("", "a job is an object with the fields name, query, key and index")
-	case kind == reflect.Int || kind == reflect.Int64:
-		return Mistakef(field, "must be a whole number")
 	case err.Err != nil:
 		return Mistakef(field, "%v", err.Err)
 	case kind == reflect.Struct:
