@@ -30,8 +30,15 @@ type store struct {
 }
 
 var storeOptions = &opt.Options{
-	WriteBuffer:            4 << 20,
-	BlockCacheCapacity:     8 << 20,
+	// Few, large merges: with the defaults, a restore spends half of its time rewriting files.
+	WriteBuffer:            16 << 20,
+	CompactionL0Trigger:    8,
+	WriteL0SlowdownTrigger: 16,
+	WriteL0PauseTrigger:    24,
+	CompactionTableSize:    4 << 20,
+	CompactionTotalSize:    32 << 20,
+	// The cache holds the filters and indexes too, about 20 MB for ten million keys.
+	BlockCacheCapacity:     32 << 20,
 	OpenFilesCacheCapacity: 256,
 	Filter:                 filter.NewBloomFilter(10),
 	DisableSeeksCompaction: true,
