@@ -86,7 +86,9 @@ func clientOptions() (client.Options, error) {
 		if err != nil {
 			return client.Options{}, fmt.Errorf("the file that TEMPORAL_API_KEY_FILE names cannot be read: %w", errors.Unwrap(err))
 		}
-		profile.APIKey = strings.TrimSpace(strings.TrimPrefix(string(key), "\ufeff"))
+		if profile.APIKey = strings.TrimSpace(strings.TrimPrefix(string(key), "\ufeff")); profile.APIKey == "" {
+			return client.Options{}, errors.New("the file that TEMPORAL_API_KEY_FILE names is empty")
+		}
 	}
 	if strings.HasPrefix(profile.Address, "http://") || strings.HasPrefix(profile.Address, "https://") {
 		return client.Options{}, errors.New("TEMPORAL_ADDRESS is host:port, not a URL; TEMPORAL_TLS=true turns TLS on")

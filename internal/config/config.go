@@ -84,8 +84,8 @@ func (c *Config) Secret(name string) (string, error) {
 		// The name is not quoted back: it may be the secret itself.
 		return "", fault.Permanentf("a job may name only a secret whose variable begins with %s; rename the variable on the worker and in the job", SecretPrefix)
 	}
-	s := &settings{}
-	value := s.secret(name)
+	s := &settings{prefix: name}
+	value := s.secret("")
 	if value == "" {
 		s.failf("%s is not set on the worker; set it, or set %[1]s_FILE to a file that holds it", name)
 	}

@@ -60,12 +60,17 @@ func readFile(path string) (file, error) {
 	if err != nil {
 		return f, err
 	}
-	if err := yaml.Unmarshal([]byte(text), &f); err != nil {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	if err := decoder.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
 		hint := "see docs/connections.md for its form"
 		if strings.Contains(text, "\n\t") {
 			hint = "indent with spaces, not tabs"
 		}
 		return f, fmt.Errorf("%s; %s", quotedValue.ReplaceAllString(err.Error(), " here"), hint)
+	}
+	var more any
+	if err := decoder.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {
+		return f, errors.New("holds more than one YAML document; remove the --- between them")
 	}
 	return f, f.validate()
 }

@@ -117,8 +117,6 @@ func (s *settings) secret(name string) string {
 	source, variable := s.label(name), s.label(name)
 	if s.inFile() {
 		source, variable = s.label(name+"_env"), s.text(name+"_env")
-	} else if s.prefix == "" {
-		variable = name
 	}
 	value, fromFile := getenv(variable), strings.TrimRight(s.content(name+"_file"), "\r\n")
 	switch {

@@ -1,0 +1,88 @@
+package metrics
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"trino2es/internal/run"
+)
+
+// values gives each of our series as name/label/label, in the order of the labels' names.
+func values(t *testing.T, m *Metrics) map[string]float64 {
+	families, err := m.Registry.Gather()
+	require.NoError(t, err)
+	found := map[string]float64{}
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			key := family.GetName()
+			for _, label := range series.GetLabel() {
+				key += "/" + label.GetValue()
+			}
+			if key, ours := strings.CutPrefix(key, "trino2es_"); ours {
+				found[key] = series.GetCounter().GetValue() + series.GetGauge().GetValue() + series.GetHistogram().GetSampleSum()
+			}
+		}
+	}
+	return found
+}
+
+func useAll(m *Metrics) *Metrics {
+	m.Rows("a", run.Counts{Written: 3, Unchanged: 2, Rejected: 1, Deleted: 4})
+	m.Rows("a", run.Counts{Written: 1, Rejected: -1})
+	m.Bulk("a", 250*time.Millisecond)
+	m.Retry("a", "trino")
+	m.RunEnded(run.Result{Job: "a", Kind: run.Sync, Status: run.Completed, Seconds: 2, Counts: run.Counts{Rejected: 1}})
+	m.RunEnded(run.Result{Job: "b", Kind: run.Sync, Status: run.Failed})
+	return m
+}
+
+func TestMetrics(t *testing.T) {
+	require.NotPanics(t, func() { useAll(nil) })
+	began := float64(time.Now().Unix())
+	got := values(t, useAll(New()))
+	for _, key := range []string{"last_success_timestamp_seconds/a", "last_failure_timestamp_seconds/b"} {
+		require.GreaterOrEqual(t, got[key], began, key)
+		delete(got, key)
+	}
+	require.Equal(t, map[string]float64{
+		"rows_total/a/written": 4, "rows_total/a/unchanged": 2, "rows_total/a/rejected": 1, "deleted_documents_total/a": 4,
+		"bulk_duration_seconds/a": 0.25, "retries_total/a/trino": 1, "run_duration_seconds/a": 2, "last_run_rejected_rows/a": 1,
+		"runs_total/false/a/sync/completed": 1, "runs_total/false/b/sync/failed": 1,
+	}, got)
+}
+
+func TestRunsThatLeaveTheIndexBehindAreNoSuccess(t *testing.T) {
+	m := New()
+	m.RunEnded(run.Result{Job: "a", Kind: run.Sync, Status: run.Completed, DryRun: true})
+	m.RunEnded(run.Result{Job: "a", Kind: run.Sync, Status: run.Completed, Skipped: "busy"})
+	m.RunEnded(run.Result{Job: "a", Kind: run.Retry, Status: run.Completed})
+	require.Equal(t, map[string]float64{
+		"runs_total/true/a/sync/completed": 1, "runs_total/false/a/sync/skipped": 1, "runs_total/false/a/retry/completed": 1,
+	}, values(t, m))
+}
+
+func TestAlertsAndTheManualNameRealMetrics(t *testing.T) {
+	m := useAll(New())
+	m.Version("v1")
+	names := map[string]bool{}
+	for key := range values(t, m) {
+		name, _, _ := strings.Cut(key, "/")
+		names[name] = true
+	}
+	named := func(path string) map[string]bool {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		found := map[string]bool{}
+		for _, match := range regexp.MustCompile(`trino2es_(\w+)`).FindAllStringSubmatch(string(text), -1) {
+			found[strings.TrimSuffix(match[1], "_bucket")] = true
+		}
+		return found
+	}
+	require.Equal(t, names, named("../../docs/monitoring.md"))
+	require.Subset(t, names, named("../../examples/prometheus/alerts.yml"))
+}
