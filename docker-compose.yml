@@ -76,6 +76,12 @@ services:
   worker:
     build: .
     restart: unless-stopped
+    # Time to drain. The default is 10 seconds.
+    stop_grace_period: 30s
+    read_only: true
+    cap_drop: [ALL]
+    volumes:
+      - worker:/var/lib/trino2es
     environment:
       TRINO_URL: http://trino2es@trino:8080
       ELASTICSEARCH_URL: http://elasticsearch:9200
@@ -92,3 +98,4 @@ volumes:
   elasticsearch:
   temporal:
   kafka:
+  worker:

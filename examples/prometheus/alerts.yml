@@ -1,0 +1,58 @@
+# Example alerts. They suit jobs that run at least every half hour; see docs/monitoring.md.
+# Any worker may end a job's run, and forgets it on restart, hence max_over_time and max by.
+groups:
+  - name: trino2es
+    rules:
+      - record: job_name:trino2es_last_success_timestamp_seconds:max
+        expr: max by (job_name) (max_over_time(trino2es_last_success_timestamp_seconds[1d]))
+
+      - alert: Trino2esJobStale
+        expr: time() - job_name:trino2es_last_success_timestamp_seconds:max > 3600
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.job_name }} has not succeeded for over an hour"
+          description: "Run: trino2es status '{{ $labels.job_name }}'"
+
+      - alert: Trino2esJobFailing
+        # "unless" keeps the jobs that have never succeeded.
+        expr: |
+          max by (job_name) (max_over_time(trino2es_last_failure_timestamp_seconds[1d]))
+          unless
+          max by (job_name) (max_over_time(trino2es_last_failure_timestamp_seconds[1d]))
+            <= job_name:trino2es_last_success_timestamp_seconds:max
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The last run of {{ $labels.job_name }} failed"
+          description: "Run: trino2es status '{{ $labels.job_name }}'"
+
+      - alert: Trino2esRowsRejected
+        # Only the worker that ended the job's latest run knows the present count.
+        expr: |
+          max by (job_name) (
+            trino2es_last_run_rejected_rows
+            and trino2es_last_success_timestamp_seconds
+              == on (job_name) group_left job_name:trino2es_last_success_timestamp_seconds:max
+          ) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} rows of {{ $labels.job_name }} are not in its index"
+          description: "Run: trino2es rejects list '{{ $labels.job_name }}'"
+
+      - alert: Trino2esBulkSlow
+        expr: histogram_quantile(0.95, sum by (le) (rate(trino2es_bulk_duration_seconds_bucket[10m]))) > 10
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Elasticsearch takes over 10 seconds to answer bulk requests
+          description: Look at the cluster's load, or lower pages_at_once or docs_per_second.
+
+      - alert: Trino2esNoWorker
+        expr: absent(trino2es_build_info)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No trino2es worker is being scraped
+          description: Runs wait in Temporal until a worker is back.
