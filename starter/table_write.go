@@ -105,8 +105,9 @@ func readKeyLines(in io.Reader) ([][]byte, error) {
 	}
 	var keys [][]byte
 	number := 0
-	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\ufeff"))) {
+	for line := range bytes.Lines(text) {
 		number++
+		line = bytes.TrimPrefix(line, []byte("\ufeff")) // on any line, since files get joined
 		switch key, trimmed := bytes.TrimRight(line, "\r\n"), bytes.TrimSpace(line); {
 		case len(trimmed) == 0:
 		case len(trimmed) < len(key):

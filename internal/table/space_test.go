@@ -55,7 +55,12 @@ func TestStatusAndMetricsByPartition(t *testing.T) {
 	f := newFixture(t, 2)
 	f.writeWith(f.manual, in(0, put("a", "1")), in(1, put("b", "22")), in(1, put("c", "333")), in(1, put("d", "4")), in(1, tombstone("d")))
 	producer := f.newClient(kgo.TransactionalID(rand.Text()), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	defer f.begin(producer, in(0, put("open", "1")))(kgo.TryAbort)
+	end := f.begin(producer, in(0, put("open", "1")))
+	defer func() {
+		end(kgo.TryAbort)
+		// Deleting a topic whose marker is on its way stalls the broker's other transactions for 30 s.
+		f.open()
+	}()
 
 	status := f.status()
 	require.Equal(t, []PartitionStatus{{0, 1, 2, 1, 1}, {1, 2, 7, 4, 0}}, status.Partitions)
