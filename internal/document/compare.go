@@ -1,0 +1,123 @@
+package document
+
+import (
+	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"maps"
+	"math/big"
+	"slices"
+	"strconv"
+)
+
+// ReadStamp returns the stamp in a stored document, if it has one.
+func ReadStamp(source jsontext.Value) (Stamp, bool) {
+	var stored struct {
+		Stamp *struct {
+			Key     int32 `json:"key"`
+			High    int32 `json:"high"`
+			Low     int32 `json:"low"`
+			Lookups int64 `json:"lookups"`
+		} `json:"trino2es"`
+	}
+	if json.Unmarshal(source, &stored) != nil || stored.Stamp == nil {
+		return Stamp{}, false
+	}
+	s := stored.Stamp
+	return Stamp{s.Key, JoinHash(s.High, s.Low), s.Lookups}, true
+}
+
+// JoinHash puts a row hash together from the halves that documents hold.
+func JoinHash(high, low int32) int64 { return int64(high)<<32 | int64(uint32(low)) }
+
+// Row returns a document's body without its stamp.
+func (d *Document) Row() jsontext.Value {
+	fields := d.Body[:bytes.LastIndex(d.Body, []byte(`"`+StampField+`":{`))]
+	return append(slices.Clone(bytes.TrimSuffix(fields, []byte(","))), '}')
+}
+
+// KeyIn returns the key that a stored document holds, in the form of d.KeyJSON, and whether it is d's own.
+func (d *Document) KeyIn(source jsontext.Value) (key jsontext.Value, same bool) {
+	own, stored := members(d.KeyJSON), members(source)
+	maps.DeleteFunc(stored, func(name string, _ jsontext.Value) bool { return own[name] == nil })
+	key, _ = json.Marshal(stored, json.Deterministic(true)) // they were just read from JSON
+	return key, comparison{}.equal(d.KeyJSON, key)
+}
+
+// Differences lists the fields in which a stored document is not what d says. It goes by the
+// values, not by the stamp.
+func (e *Encoder) Differences(d *Document, source jsontext.Value) []string {
+	if bytes.Equal(d.Body, source) {
+		return nil
+	}
+	want, got := members(d.Body), members(source)
+	ignored := []string{StampField}
+	if e.shape != nil {
+		ignored = append(ignored, e.shape.EventFields()...)
+	}
+	for _, name := range ignored {
+		delete(want, name)
+		delete(got, name)
+	}
+	return comparison{loose: e.job.Merge || e.job.Pipeline != ""}.differing(want, got)
+}
+
+// comparison is loose for documents that the server rewrites: it may add fields and round numbers.
+type comparison struct{ loose bool }
+
+func members(object jsontext.Value) map[string]jsontext.Value {
+	var fields map[string]jsontext.Value
+	_ = json.Unmarshal(object, &fields, jsontext.AllowDuplicateNames(true)) // anything else has no fields
+	return fields
+}
+
+func (c comparison) differing(want, got map[string]jsontext.Value) (names []string) {
+	for name, value := range want {
+		if !c.equal(value, got[name]) {
+			names = append(names, name)
+		}
+	}
+	for name := range got {
+		if want[name] == nil && !c.loose {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (c comparison) equal(want, got jsontext.Value) bool {
+	if bytes.Equal(want, got) {
+		return true
+	}
+	if want.Kind() != got.Kind() {
+		return false
+	}
+	switch want.Kind() {
+	case '{':
+		return len(c.differing(members(want), members(got))) == 0
+	case '[':
+		var a, b []jsontext.Value
+		return json.Unmarshal(want, &a) == nil && json.Unmarshal(got, &b) == nil && slices.EqualFunc(a, b, c.equal)
+	case '"':
+		var a, b string
+		return json.Unmarshal(want, &a) == nil && json.Unmarshal(got, &b) == nil && a == b
+	case '0':
+		return c.equalNumbers(string(want), string(got))
+	}
+	return true
+}
+
+func (c comparison) equalNumbers(want, got string) bool {
+	x, errX := strconv.ParseFloat(want, 64)
+	y, errY := strconv.ParseFloat(got, 64)
+	if x != y || errX != nil || errY != nil {
+		return false
+	}
+	if c.loose {
+		return true
+	}
+	a, okA := new(big.Rat).SetString(want)
+	b, okB := new(big.Rat).SetString(got)
+	return okA && okB && a.Cmp(b) == 0
+}

@@ -1,0 +1,113 @@
+package document
+
+import (
+	"encoding/base64"
+	"encoding/json/jsontext"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cespare/xxhash/v2"
+
+	"trino2es/internal/job"
+)
+
+// Getter returns a key's value in a table.
+type Getter func(key []byte) (value []byte, found bool, err error)
+
+type lookup struct {
+	job.Lookup
+	column int
+	label  []byte
+	get    Getter
+}
+
+func (e *Encoder) prepareLookups() error {
+	taken := slices.Clone(e.fields)
+	for _, l := range e.job.Lookups {
+		column, err := FindColumn(e.columns, "lookups", l.Column)
+		if err != nil {
+			return err
+		}
+		if isReserved(l.Into) || slices.Contains(taken, l.Into) {
+			return job.Mistakef("lookups", "the field name %q is taken; give into another", l.Into)
+		}
+		taken = append(taken, l.Into)
+		e.lookups = append(e.lookups, lookup{Lookup: l, column: column, label: label(l.Into)})
+	}
+	return nil
+}
+
+// UseTable gives the job's i-th lookup its table. Every lookup needs one before a row is encoded.
+func (e *Encoder) UseTable(i int, get Getter) { e.lookups[i].get = get }
+
+// writeLookups writes the looked-up fields, and returns a token for each entry that they depend on.
+func (e *Encoder) writeLookups(w *writer, values []any, d *Document) (tokens []string, err error) {
+	for i, l := range e.lookups {
+		var value []byte
+		found := false
+		if values[l.column] != nil {
+			key := e.lookupKey(l.column, values[l.column])
+			if value, found, err = l.get(key); err != nil {
+				return nil, err
+			}
+			tokens = append(tokens, token(i, key, value, found))
+		}
+		switch {
+		case !found && e.job.Merge:
+			w.buf = append(append(w.buf, l.label...), "null,"...) // leaving it out would keep the old value
+		case !found:
+		case l.IsJSON():
+			compact, err := jsontext.AppendFormat(nil, value)
+			if err != nil {
+				d.Refusal = fmt.Sprintf("its value in the topic %s is not JSON: %v", l.Topic, err)
+				continue
+			}
+			w.buf = append(append(append(w.buf, l.label...), compact...), ',')
+		case !utf8.Valid(value):
+			d.Refusal = fmt.Sprintf("its value in the topic %s is not UTF-8 text", l.Topic)
+		default:
+			w.buf = append(appendString(append(w.buf, l.label...), value), ',')
+		}
+	}
+	if len(tokens) > 0 {
+		// 53 bits pass unharmed through tools that read JSON numbers as doubles.
+		d.Lookups = int64(xxhash.Sum64String(strings.Join(tokens, " ")) >> 11)
+	}
+	return tokens, nil
+}
+
+func (e *Encoder) lookupKey(column int, value any) []byte {
+	if raw, ok := value.([]byte); ok {
+		return raw
+	}
+	w := writer{zone: e.zone}
+	w.text(&e.columns[column].Type, value)
+	return w.buf
+}
+
+// token names a lookup, what it found, and the key: enough to tell later whether it still holds.
+func token(lookup int, key, value []byte, found bool) string {
+	digest := ""
+	if found {
+		digest = strconv.FormatUint(xxhash.Sum64(value), 36)
+	}
+	return strconv.Itoa(lookup) + ":" + digest + ":" + base64.RawURLEncoding.EncodeToString(key)
+}
+
+// IsStale reports whether the entry behind a document's token has changed since.
+func (e *Encoder) IsStale(stored string) (bool, error) {
+	parts := strings.Split(stored, ":")
+	i, err := strconv.Atoi(parts[0])
+	if err != nil || i < 0 || i >= len(e.lookups) || len(parts) != 3 {
+		return true, nil
+	}
+	key, err := base64.RawURLEncoding.DecodeString(parts[2])
+	if err != nil {
+		return true, nil
+	}
+	value, found, err := e.lookups[i].get(key)
+	return token(i, key, value, found) != stored, err
+}

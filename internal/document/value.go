@@ -1,0 +1,158 @@
+package document
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json/jsontext"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"trino2es/internal/sqltype"
+)
+
+// writer appends values, as package sqltype holds them, to a buffer.
+type writer struct {
+	buf       []byte
+	zone      *time.Location
+	nonFinite int64
+}
+
+func appendString[T string | []byte](dst []byte, s T) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s) // it replaces bytes that are not UTF-8
+	return dst
+}
+
+// value writes JSON.
+func (w *writer) value(t *sqltype.Type, value any) {
+	switch value := value.(type) {
+	case string:
+		switch t.Kind {
+		case sqltype.Decimal, sqltype.JSON:
+			w.buf = append(w.buf, value...)
+		case sqltype.Timestamp, sqltype.TimestampTZ:
+			w.buf = append(w.buf, '"')
+			w.text(t, value)
+			w.buf = append(w.buf, '"')
+		default:
+			w.buf = appendString(w.buf, value)
+		}
+	case float64:
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			w.nonFinite++
+			w.buf = append(w.buf, "null"...)
+			return
+		}
+		w.text(t, value)
+	case []byte:
+		w.buf = append(base64.StdEncoding.AppendEncode(append(w.buf, '"'), value), '"')
+	default:
+		w.text(t, value)
+	}
+}
+
+// text writes what value writes, without the quotes and escapes of a JSON string.
+func (w *writer) text(t *sqltype.Type, value any) {
+	switch value := value.(type) {
+	case nil:
+		w.buf = append(w.buf, "null"...)
+	case bool:
+		w.buf = strconv.AppendBool(w.buf, value)
+	case int64:
+		w.buf = strconv.AppendInt(w.buf, value, 10)
+	case float64:
+		bits := 64
+		if t.Kind == sqltype.Real {
+			bits = 32
+		}
+		w.buf = jsontext.AppendFloat(w.buf, value, bits)
+	case []byte:
+		w.buf = base64.StdEncoding.AppendEncode(w.buf, value)
+	case string:
+		switch t.Kind {
+		case sqltype.Timestamp:
+			w.timestamp(value, w.zone)
+		case sqltype.TimestampTZ:
+			w.timestamp(value, time.UTC)
+		default:
+			w.buf = append(w.buf, value...)
+		}
+	case []any:
+		w.nested(t, value)
+	}
+}
+
+func (w *writer) timestamp(value string, zone *time.Location) {
+	// In UTC the text needs only rearranging, which is several times faster than parsing it.
+	if zone == time.UTC && len(value) >= len(time.DateTime) && value[len(time.DateOnly)] == ' ' {
+		value = trimFraction(value[:min(len(value), len(time.DateTime+".123456789"))])
+		w.buf = append(w.buf, value...)
+		w.buf[len(w.buf)-len(value)+len(time.DateOnly)] = 'T'
+		w.buf = append(w.buf, 'Z')
+		return
+	}
+	wall, err := sqltype.ParseTime(value)
+	if err != nil {
+		w.buf = append(w.buf, value...) // the index will refuse it, with the value in its reason
+		return
+	}
+	w.buf = sqltype.InZone(wall, zone).AppendFormat(w.buf, time.RFC3339Nano)
+}
+
+// trimFraction drops the zeros that end a fraction, and then a bare point.
+func trimFraction(s string) string {
+	if !strings.Contains(s, ".") {
+		return s
+	}
+	return strings.TrimSuffix(strings.TrimRight(s, "0"), ".")
+}
+
+func (w *writer) nested(t *sqltype.Type, members []any) {
+	opening, closing := byte('{'), byte('}')
+	if t.Kind == sqltype.Array {
+		opening, closing = '[', ']'
+	}
+	var entries []entry
+	if t.Kind == sqltype.Map {
+		entries = sortedEntries(members, func(key any) []byte {
+			name := writer{zone: w.zone}
+			name.text(t.Key, key)
+			return name.buf
+		})
+	}
+	w.buf = append(w.buf, opening)
+	for i, member := range members {
+		if i > 0 {
+			w.buf = append(w.buf, ',')
+		}
+		switch t.Kind {
+		case sqltype.Array:
+			w.value(t.Element, member)
+		case sqltype.Row:
+			w.buf = append(appendString(w.buf, t.Fields[i].Name), ':')
+			w.value(&t.Fields[i].Type, member)
+		default:
+			w.buf = append(appendString(w.buf, entries[i].name), ':')
+			w.value(t.Element, entries[i].value)
+		}
+	}
+	w.buf = append(w.buf, closing)
+}
+
+type entry struct {
+	name  []byte
+	value any
+}
+
+// sortedEntries orders a map by its keys' names, as Trino's own order differs from run to run.
+func sortedEntries(pairs []any, name func(key any) []byte) []entry {
+	entries := make([]entry, len(pairs))
+	for i, pair := range pairs {
+		pair := pair.([]any)
+		entries[i] = entry{name(pair[0]), pair[1]}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(a.name, b.name) })
+	return entries
+}

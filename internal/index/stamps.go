@@ -1,0 +1,168 @@
+package index
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+
+	"trino2es/internal/bucket"
+	"trino2es/internal/document"
+)
+
+const (
+	// maxHits is the most that one search returns under the default index.max_result_window.
+	maxHits = 10_000
+	// maxClauses is below the 1,024 that a query may have by default.
+	maxClauses = 500
+)
+
+type sum struct {
+	Value float64 `json:"value"`
+}
+
+type sums struct {
+	High sum `json:"high"`
+	Low  sum `json:"low"`
+}
+
+func (s sums) fingerprint(rows int64) bucket.Fingerprint {
+	return bucket.Fingerprint{Rows: rows, High: int64(s.High.Value), Low: int64(s.Low.Value)}
+}
+
+var sumAggregations = object{"high": object{"sum": object{"field": highField}}, "low": object{"sum": object{"field": lowField}}}
+
+// Fingerprint sums up our documents that match.
+func (c *Client) Fingerprint(ctx context.Context, index string, q Query) (bucket.Fingerprint, error) {
+	body := object{"query": All(Ours(), q), "size": 0, "track_total_hits": true, "aggs": sumAggregations}
+	reply, err := search[Hit, sums](ctx, c, index, body, "hits.total", "aggregations")
+	return reply.Aggregations.fingerprint(reply.Hits.Total.Value), err
+}
+
+// Buckets sums up our documents that match, by bucket. They must lie in at most 65,535 buckets.
+func (c *Client) Buckets(ctx context.Context, index string, q Query, bits int) (map[int]bucket.Fingerprint, error) {
+	type histogram struct {
+		Keys struct {
+			Buckets []struct {
+				First float64 `json:"key"`
+				Rows  int64   `json:"doc_count"`
+				sums
+			} `json:"buckets"`
+		} `json:"keys"`
+	}
+	reply, err := search[Hit, histogram](ctx, c, index, object{"query": q, "size": 0, "track_total_hits": false, "aggs": object{"keys": object{
+		"histogram": object{"field": keyField, "interval": int64(1) << (32 - bits), "min_doc_count": 1},
+		"aggs":      sumAggregations,
+	}}}, "aggregations")
+	buckets := map[int]bucket.Fingerprint{}
+	for _, b := range reply.Aggregations.Keys.Buckets {
+		buckets[bucket.Of(int32(b.First), bits)] = b.fingerprint(b.Rows)
+	}
+	return buckets, err
+}
+
+// Stamped is one of our documents. Its address is filled in only on request.
+type Stamped struct {
+	document.Stamp
+	Address
+}
+
+// Stamps returns our documents that have one of the key hashes. Addresses cost several times
+// what stamps do, as the server must unpack the stored documents for them.
+func (c *Client) Stamps(ctx context.Context, index string, keys []int32, withAddresses bool) ([]Stamped, error) {
+	type hit struct {
+		ID      string   `json:"_id"`
+		Routing string   `json:"_routing"`
+		Sort    [4]int64 `json:"sort"`
+	}
+	size := min(2*len(keys)+100, maxHits)
+	// Sort values are the cheapest way to read fields.
+	body := object{"query": All(In(keyField, keys...)), "size": size, "track_total_hits": false, "_source": false, "sort": []any{
+		keyField, highField, lowField, object{lookupsField: object{"missing": 0, "unmapped_type": "long"}},
+	}}
+	if !withAddresses {
+		body["stored_fields"] = "_none_"
+	}
+	var stamps []Stamped
+	for {
+		reply, err := search[hit, struct{}](ctx, c, index, body, "hits.hits.sort", "hits.hits._id", "hits.hits._routing")
+		if err != nil {
+			return nil, err
+		}
+		hits := reply.Hits.Hits
+		stamps = slices.Grow(stamps, len(hits))
+		for _, h := range hits {
+			stamp := document.Stamp{Key: int32(h.Sort[0]), Hash: document.JoinHash(int32(h.Sort[1]), int32(h.Sort[2])), Lookups: h.Sort[3]}
+			stamps = append(stamps, Stamped{stamp, Address{h.ID, h.Routing}})
+		}
+		if len(hits) < size {
+			return stamps, nil
+		}
+		body["search_after"] = hits[size-1].Sort
+	}
+}
+
+// Keyed is one of our documents and its key hash.
+type Keyed struct {
+	Hit
+	Key int32
+}
+
+// ScanBuckets yields our documents that match and are in a set of buckets, in key-hash order.
+func (c *Client) ScanBuckets(ctx context.Context, index string, q Query, set bucket.Set) iter.Seq2[Keyed, error] {
+	return func(yield func(Keyed, error) bool) {
+		for spans := range slices.Chunk(slices.Collect(set.Spans()), maxClauses) {
+			ranges := make([]Query, len(spans))
+			for i, span := range spans {
+				ranges[i] = InSpan(span)
+			}
+			for hit, err := range c.Scan(ctx, index, All(q, Any(ranges...)), false, keyField, highField, lowField) {
+				var key int64
+				if err == nil {
+					if key, err = strconv.ParseInt(string(hit.Sort[0]), 10, 32); err != nil {
+						err = fmt.Errorf("the document %q has a key hash that trino2es did not write: %w", hit.ID, err)
+					}
+				}
+				if !yield(Keyed{hit, int32(key)}, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Tokens yields every distinct lookup token of the documents that match.
+func (c *Client) Tokens(ctx context.Context, index string, q Query) iter.Seq2[string, error] {
+	type key struct {
+		Token string `json:"token"`
+	}
+	type composite struct {
+		Tokens struct {
+			Buckets []struct {
+				Key key `json:"key"`
+			} `json:"buckets"`
+		} `json:"tokens"`
+	}
+	return func(yield func(string, error) bool) {
+		page := object{"size": maxHits, "sources": []object{{"token": object{"terms": object{"field": usesField}}}}}
+		body := object{"query": q, "size": 0, "track_total_hits": false, "aggs": object{"tokens": object{"composite": page}}}
+		for {
+			reply, err := search[Hit, composite](ctx, c, index, body, "aggregations.tokens.buckets.key")
+			if err != nil {
+				yield("", err)
+				return
+			}
+			buckets := reply.Aggregations.Tokens.Buckets
+			for _, b := range buckets {
+				if !yield(b.Key.Token, nil) {
+					return
+				}
+			}
+			if len(buckets) < maxHits {
+				return
+			}
+			page["after"] = buckets[maxHits-1].Key
+		}
+	}
+}

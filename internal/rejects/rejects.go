@@ -1,0 +1,238 @@
+// Package rejects keeps dead letters: the rows that could not be written, in a companion index.
+package rejects
+
+import (
+	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"trino2es/internal/document"
+	"trino2es/internal/fault"
+	"trino2es/internal/index"
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+)
+
+const (
+	// version is the format of a stored letter.
+	version = 1
+	// maxRowBytes bounds a letter. The row is for people to read; a retry reads it afresh from Trino.
+	maxRowBytes    = 256 << 10
+	maxReasonBytes = 4000
+	shortBytes     = 1000
+	clearAtOnce    = 1000
+)
+
+// Letter is one rejected row.
+type Letter struct {
+	ID  string         `json:"id"`
+	Key jsontext.Value `json:"key"`
+	// Row is the document that was refused or, if that is too large to keep, its beginning as a string.
+	Row    jsontext.Value `json:"row"`
+	Reason string         `json:"reason"`
+	RunID  string         `json:"run_id"`
+	Time   time.Time      `json:"time"`
+}
+
+// stored holds the key and the row as text, which no mapping can refuse.
+type stored struct {
+	Version int       `json:"version"`
+	Letter  string    `json:"letter"`
+	Job     string    `json:"job"`
+	KeyID   string    `json:"key_id"`
+	KeyHash int32     `json:"key_hash"`
+	ID      string    `json:"id"`
+	Key     string    `json:"key"`
+	Row     string    `json:"row"`
+	Reason  string    `json:"reason"`
+	RunID   string    `json:"run_id"`
+	Time    time.Time `json:"time"`
+}
+
+// Rejection is a row's document and why it was refused.
+type Rejection struct {
+	*document.Document
+	// Rival marks a row that lost to another of its key, and so needs a letter apart from that one's.
+	Rival bool
+}
+
+// Store holds one job's dead letters. It is safe for concurrent use.
+type Store struct {
+	client    *index.Client
+	writer    *index.Writer
+	name, job string
+
+	mu    sync.Mutex
+	ready bool
+}
+
+// IndexName returns where a job's dead letters are.
+func IndexName(j job.Job) string { return j.Index + "-rejects" }
+
+// Open does not contact the server. The index is made with the first letter.
+func Open(client *index.Client, j job.Job) *Store {
+	// "_none" keeps a default pipeline, from a template that also matches this name, off the letters.
+	return &Store{client: client, writer: client.Writer(IndexName(j), "_none"), name: IndexName(j), job: j.Name}
+}
+
+func (s *Store) create(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ready {
+		return nil
+	}
+	keyword := document.Mapping{"type": "keyword"}
+	mapping := document.Object(map[string]document.Mapping{
+		"letter": keyword, "job": keyword, "key_id": keyword, "run_id": keyword,
+		"key_hash": {"type": "integer"}, "reason": {"type": "text"}, "time": {"type": "date"},
+	})
+	mapping["dynamic"] = false
+	// Hidden, so that a pattern such as orders* does not find letters among the documents.
+	settings := jsontext.Value(`{"hidden":true,"number_of_shards":1,"auto_expand_replicas":"0-1"}`)
+	info, err := s.client.Inspect(ctx, s.name)
+	if err == nil && info == nil {
+		info, err = s.client.Create(ctx, s.name, mapping, settings, index.Meta{Letters: true})
+	}
+	if err == nil && !info.Meta.Letters {
+		err = fault.Permanentf("dead letters go to the index %s, but that holds something else; rename it or the job's index", s.name)
+	}
+	s.ready = err == nil
+	return err
+}
+
+// Put stores letters. A row has one letter however often it fails.
+func (s *Store) Put(ctx context.Context, runID string, rejections []Rejection) error {
+	if len(rejections) == 0 {
+		return nil
+	}
+	if err := s.create(ctx); err != nil {
+		return err
+	}
+	var reason string
+	// A row that was too large for the server makes a letter that is too.
+	for _, limit := range []int{maxRowBytes, shortBytes} {
+		ops := make([]*index.Op, len(rejections))
+		for i, rejection := range rejections {
+			ops[i] = s.op(runID, rejection, limit)
+		}
+		if err := s.writer.Write(ctx, ops); err != nil {
+			return err
+		}
+		var refused []Rejection
+		for i, op := range ops {
+			if op.Outcome != index.Done {
+				refused, reason = append(refused, rejections[i]), op.Reason
+			}
+		}
+		if rejections = refused; len(rejections) == 0 {
+			return nil
+		}
+	}
+	return fault.Permanentf("a dead letter cannot be stored in %s: %s", s.name, reason)
+}
+
+func (s *Store) op(runID string, r Rejection, limit int) *index.Op {
+	id := fmt.Sprintf("%x.%s", xxhash.Sum64String(s.job), r.KeyID)
+	if r.Rival {
+		id += fmt.Sprintf(".%x", uint64(r.Hash))
+	}
+	body, _ := json.Marshal(stored{ // text and numbers always have a JSON form
+		Version: version, Letter: id, Job: s.job, KeyID: string(r.KeyID), KeyHash: r.Key,
+		ID: run.Clip(string(r.ID), shortBytes), Key: run.Clip(string(r.KeyJSON), limit), Row: run.Clip(string(r.Row()), limit),
+		Reason: run.Clip(r.Refusal, min(limit, maxReasonBytes)), RunID: runID, Time: time.Now().UTC(),
+	}, jsontext.AllowInvalidUTF8(true))
+	return &index.Op{Action: index.Put, ID: []byte(id), Body: body}
+}
+
+// Count makes the letters searchable and returns how many there are.
+func (s *Store) Count(ctx context.Context) (int64, error) {
+	err := s.client.Refresh(ctx, s.name)
+	if index.IsNotFound(err) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	return s.client.Count(ctx, s.name, index.In("job", s.job))
+}
+
+func (s *Store) scan(ctx context.Context, withSource bool, filters ...index.Query) iter.Seq2[index.Hit, error] {
+	return s.client.Scan(ctx, s.name, index.All(append(filters, index.In("job", s.job))...), withSource, "key_hash", "letter")
+}
+
+// Each visits every letter.
+func (s *Store) Each(ctx context.Context, visit func(Letter) error) error {
+	if count, err := s.Count(ctx); count == 0 {
+		return err
+	}
+	for hit, err := range s.scan(ctx, true) {
+		if err != nil {
+			return err
+		}
+		var letter stored
+		if err := json.Unmarshal(hit.Source, &letter); err != nil || letter.Version > version {
+			return fmt.Errorf("the dead letter %q cannot be read by this version; upgrade trino2es", hit.ID)
+		}
+		if err := visit(Letter{letter.ID, asJSON(letter.Key), asJSON(letter.Row), letter.Reason, letter.RunID, letter.Time}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// asJSON gives text that was cut short as a string.
+func asJSON(text string) jsontext.Value {
+	if value := jsontext.Value(text); value.IsValid() {
+		return value
+	}
+	quoted, _ := jsontext.AppendQuote(nil, text) // it came out of JSON, so it is UTF-8
+	return quoted
+}
+
+// KeyHashes returns the distinct key hashes of the rows that have letters, in order.
+func (s *Store) KeyHashes(ctx context.Context) (keys []int32, err error) {
+	for hit, err := range s.scan(ctx, false) {
+		if err != nil {
+			return nil, err
+		}
+		key, err := strconv.ParseInt(string(hit.Sort[0]), 10, 32)
+		if err != nil {
+			return nil, fmt.Errorf("the dead letter %q has no key hash: %w", hit.ID, err)
+		}
+		keys = append(keys, int32(key))
+	}
+	return slices.Compact(keys), nil
+}
+
+// Clear removes the letters that a run has not renewed: those of the given keys, or with nil all of them.
+func (s *Store) Clear(ctx context.Context, runID string, keyIDs []string) error {
+	filters := []index.Query{index.Not(index.In("run_id", runID))}
+	if keyIDs != nil {
+		filters = append(filters, index.In("key_id", keyIDs...))
+	}
+	var ops []*index.Op
+	for hit, err := range s.scan(ctx, false, filters...) {
+		if index.IsNotFound(err) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		// The version spares a letter that was renewed since the search's view was taken.
+		if ops = append(ops, &index.Op{Action: index.Delete, ID: []byte(hit.ID), Version: hit.Version}); len(ops) == clearAtOnce {
+			if err := s.writer.Write(ctx, ops); err != nil {
+				return err
+			}
+			ops = nil
+		}
+	}
+	return s.writer.Write(ctx, ops)
+}
