@@ -43,7 +43,7 @@ func (s *Scalar) UnmarshalJSON(data []byte) error {
 
 // Duration reads the scalar as 90s, 1h30m or 2d. Empty is zero.
 func (s Scalar) Duration() (time.Duration, error) {
-	text, unit := strings.ToLower(strings.ReplaceAll(string(s), " ", "")), time.Duration(1)
+	text, unit := strings.ToLower(strings.ReplaceAll(string(s), " ", "")), int64(1)
 	if text == "" {
 		return 0, nil
 	}
@@ -51,10 +51,10 @@ func (s Scalar) Duration() (time.Duration, error) {
 		text, unit = days+"h", 24
 	}
 	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 || d > math.MaxInt64/unit {
+	if err != nil || d < 0 || int64(d) > math.MaxInt64/unit {
 		return 0, fmt.Errorf("%q is not a duration; write it like 30s, 5m, 2h or 1d", string(s))
 	}
-	return d * unit, nil
+	return d * time.Duration(unit), nil
 }
 
 // countOf reads the scalar as a count, or as a percentage of total.
