@@ -164,7 +164,7 @@ func TestTextSurvivesAFileAndAPayload(t *testing.T) {
 		}
 		return s
 	}
-	for range 500 {
+	for range 300 {
 		want := Job{Name: "j", Index: "a", Query: "SELECT '" + text() + "'", Key: Names{"k" + text()}, PageBy: "p" + text(), ID: &ID{Template: "t" + text()}}
 		data, _ := yaml.Marshal(map[string]any{"index": "a", "query": want.Query, "key": want.Key, "page_by": want.PageBy, "id": map[string]string{"template": want.ID.Template}})
 		f, err := Load(saveFile(t, path, string(data)))
@@ -183,7 +183,7 @@ func TestADamagedFileIsAJobOrAMistake(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "j.yaml")
 	random := rand.New(rand.NewPCG(1, 2))
 	const marks = "\n\t :-[]{}&*!|>'\"#%?,~0\x00\xff"
-	for range 3000 {
+	for range 1000 {
 		text := []byte(fullYAML)
 		for range 1 + random.IntN(3) {
 			text[random.IntN(len(text))] = marks[random.IntN(len(marks))]

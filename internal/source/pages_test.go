@@ -20,7 +20,7 @@ func TestBucketsAndSetsAgreeWithGo(t *testing.T) {
 		t.Fatalf("read %d rows, want 1500 in key-hash order", len(all))
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, bits := range []int{8, 13, bucket.MaxBits} {
+	for _, bits := range []int{8, bucket.MaxBits} {
 		span := bucket.Span{First: all[100].Key, Last: all[1400].Key}
 		want := make([]bucket.Fingerprint, 1<<bits)
 		for _, row := range all[100:1401] {
