@@ -65,6 +65,20 @@ func TestLookupsReachRowsBehindTheCursor(t *testing.T) {
 	require.Zero(t, e.Sync(job).Written)
 }
 
+func TestLookupsWithMergeAndDeletes(t *testing.T) {
+	e := newEnv(t)
+	topic := e.Topic("o1", "Oslo", "o9", "Rome")
+	e.Worker()
+	fields := object{"merge": true, "delete_missing": true, "max_deletes": 1}
+	e.Sync(e.Job(ownedRows(9), addressFrom(topic), fields))
+
+	// The last row leaves together with its entry, so that neither side's fingerprints count it.
+	topic.Delete("o9")
+	topic.Delete("o1")
+	require.Equal(t, tally{Rows: 8, Written: 1, Unchanged: 7, Deleted: 1}, e.Sync(e.Job(ownedRows(8), addressFrom(topic), fields)).tally)
+	require.Equal(t, map[any]int{nil: 8}, e.addresses())
+}
+
 func TestVerifyKnowsLookups(t *testing.T) {
 	e := newEnv(t)
 	topic := e.Topic("o1", "Oslo", "o2", "Rome")

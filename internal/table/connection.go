@@ -99,7 +99,7 @@ func (c Connection) explain(err error, topic string) error {
 	if _, ok := errors.AsType[*kgo.ErrFirstReadEOF](err); ok {
 		return fmt.Errorf("%s closed the connection at once; check that it is up, and whether it needs TLS or SASL", server)
 	}
-	if dial, ok := errors.AsType[*net.OpError](err); !(ok && dial.Op == "dial") && errors.Is(err, context.DeadlineExceeded) {
+	if dial, ok := errors.AsType[*net.OpError](err); (!ok || dial.Op != "dial") && errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("%s did not answer in time; check that it is running and that KAFKA_BROKERS is right", server)
 	}
 	return fault.Network(err, server, "KAFKA_BROKERS")
