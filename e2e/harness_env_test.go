@@ -41,7 +41,7 @@ func newEnv(t *testing.T) *env {
 // onBothServers runs a test on OpenSearch and on Elasticsearch.
 func onBothServers(t *testing.T, test func(t *testing.T, e *env)) {
 	t.Parallel()
-	for name, server := range map[string]string{"first server": searchURL, "second server": secondSearchURL()} {
+	for name, server := range map[string]string{"first": searchURL, "second": secondSearchURL()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, newEnvOn(t, server))

@@ -202,3 +202,12 @@ type runResult struct {
 	Samples  []struct{ Sort, ID, Key, Reason string }
 	Warnings []string
 }
+
+// SampleIDs returns the ids of the samples of each sort.
+func (r runResult) SampleIDs() map[string][]string {
+	ids := map[string][]string{}
+	for _, sample := range r.Samples {
+		ids[sample.Sort] = append(ids[sample.Sort], sample.ID)
+	}
+	return ids
+}

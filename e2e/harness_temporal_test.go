@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 
 	"github.com/stretchr/testify/require"
@@ -35,6 +37,23 @@ func (e *env) WorkflowStatus() enums.WorkflowExecutionStatus {
 	e.t.Helper()
 	described, _ := e.Temporal().DescribeWorkflowExecution(e.t.Context(), e.WorkflowID(), "")
 	return described.GetWorkflowExecutionInfo().GetStatus()
+}
+
+// IsRunning reports whether a run is writing Index.
+func (e *env) IsRunning() bool {
+	e.t.Helper()
+	return e.WorkflowStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
+}
+
+// StartSync starts a JSON job file as a schedule would, with no command line involved.
+func (e *env) StartSync(workflowID, job string) client.WorkflowRun {
+	e.t.Helper()
+	text, err := os.ReadFile(job)
+	require.NoError(e.t, err)
+	options := client.StartWorkflowOptions{ID: workflowID, TaskQueue: e.Name, WorkflowExecutionTimeout: patience}
+	started, err := e.Temporal().ExecuteWorkflow(e.t.Context(), options, "Sync", json.RawMessage(text))
+	require.NoError(e.t, err)
+	return started
 }
 
 // History returns a run's events. An empty run id is the workflow's last run.

@@ -45,6 +45,17 @@ func (e *env) SQLf(format string, args ...any) []object {
 	return e.SQL(fmt.Sprintf(format, args...))
 }
 
+type queryInfo struct {
+	ErrorCode  struct{ Name string }
+	QueryStats struct{ PhysicalInputPositions int }
+}
+
+// TrinoQuery returns what Trino knows of a recent query.
+func (e *env) TrinoQuery(id string) queryInfo {
+	e.t.Helper()
+	return decodeJSON[queryInfo](e.t, e.trino(http.MethodGet, "/v1/query/"+id, ""))
+}
+
 func (e *env) trino(method, path, body string) []byte {
 	e.t.Helper()
 	server, err := url.Parse(trinoURL)
