@@ -47,8 +47,8 @@ var vocabulary = map[string]struct{ plain, secrets []string }{
 	kafkaKind:         {[]string{"brokers", "tls", "sasl_mechanism", "user", "max_view_size"}, []string{"password"}},
 }
 
-// quotedValue matches the piece of a value that the YAML library quotes in a type error.
-var quotedValue = regexp.MustCompile("(?s) `.*?` into \\S+")
+// wrongShape matches the YAML library's type error, which quotes a piece of the value.
+var wrongShape = regexp.MustCompile("(?s)cannot unmarshal \\S+( `.*?`)? into \\S+")
 
 func (f file) connections(kind string) map[string]entry {
 	return map[string]map[string]entry{trinoKind: f.Trino, elasticsearchKind: f.Elasticsearch, kafkaKind: f.Kafka}[kind]
@@ -65,8 +65,11 @@ func readFile(path string) (file, error) {
 		hint := "see docs/connections.md for its form"
 		if strings.Contains(text, "\n\t") {
 			hint = "indent with spaces, not tabs"
+		} else if strings.Contains(text, "\u00a0") {
+			hint = "type plain spaces in place of its no-break spaces"
 		}
-		return f, fmt.Errorf("%s; %s", quotedValue.ReplaceAllString(err.Error(), " here"), hint)
+		problem := wrongShape.ReplaceAllString(err.Error(), "the value is of the wrong kind")
+		return f, fmt.Errorf("%s; %s", strings.TrimPrefix(problem, "yaml: unmarshal errors:\n  "), hint)
 	}
 	var more any
 	if err := decoder.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {

@@ -90,8 +90,9 @@ func (f cronField) parse(text string) ([]int, error) {
 	var values []int
 	for part := range strings.SplitSeq(text, ",") {
 		bounds, stepText, stepped := strings.Cut(part, "/")
-		step, err := 1, error(nil)
+		step := 1
 		if stepped {
+			var err error
 			if step, err = strconv.Atoi(stepText); err != nil || step < 1 || step > f.size() {
 				return nil, fmt.Errorf("a step is from 1 to %d; for longer intervals use @every", f.size())
 			}
