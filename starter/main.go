@@ -62,6 +62,7 @@ Exit status: 0 done; 1 failed; 2 wrong usage or an invalid job; 3 finished, but 
 	root.AddCommand(
 		// One line a command.
 		a.tableCommand(),
+		a.importCommand(),
 	)
 	return root
 }

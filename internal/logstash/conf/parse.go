@@ -76,7 +76,8 @@ func (p *parser) name(what string) string {
 
 func (p *parser) settings() (entries []Entry) {
 	p.within("{", "}", func() {
-		entries = append(entries, Entry{p.at, p.name("a setting or }; a value with punctuation in it needs quotes"), p.assigned()})
+		at := p.at
+		entries = append(entries, Entry{at, p.name("a setting or }; a value with punctuation in it needs quotes"), p.assigned()})
 	})
 	return entries
 }
@@ -84,7 +85,8 @@ func (p *parser) settings() (entries []Entry) {
 func (p *parser) hash() (entries []Entry) {
 	lines := map[string]int{}
 	p.within("{", "}", func() {
-		at, key := p.at, p.match(number)
+		at := p.at
+		key := p.match(number)
 		if key == "" {
 			key = p.name("a key or }")
 		}
@@ -190,7 +192,8 @@ func (p *parser) operand() Value {
 	case p.sees("[") || number.MatchString(p.rest):
 		return p.value()
 	}
-	at, method := p.at, p.match(bareWord)
+	at := p.at
+	method := p.match(bareWord)
 	if method == "" || !p.sees("(") {
 		p.failAt(at, "expected a [field], a string in quotes, a number, an array or a /pattern/")
 	}

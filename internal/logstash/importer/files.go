@@ -1,0 +1,261 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"trino2es/internal/logstash/conf"
+)
+
+// pipeline is the joined sections of one pipeline's files, and the settings it ran with.
+type pipeline struct {
+	conf.Config
+	at conf.Position
+	// id is empty outside a pipelines.yml.
+	id      string
+	escapes bool
+	ecs     string
+	text    string // of all its files
+}
+
+func (im *importer) load(path string) ([]*pipeline, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return im.loadFolder(path)
+	}
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".yml" || extension == ".yaml" {
+		return im.loadList(path)
+	}
+	p := im.newPipeline(conf.Position{File: path})
+	return []*pipeline{p}, p.read(path)
+}
+
+func (im *importer) newPipeline(at conf.Position) *pipeline {
+	return &pipeline{at: at, escapes: im.options.SupportEscapes}
+}
+
+func (im *importer) loadFolder(folder string) ([]*pipeline, error) {
+	at, list := conf.Position{File: folder}, filepath.Join(folder, "pipelines.yml")
+	if _, err := os.Stat(list); err == nil {
+		return im.loadList(list)
+	}
+	files := im.configFiles(folder)
+	if len(files) == 0 {
+		return nil, &conf.Error{At: at, Message: "has no pipelines.yml and no .conf file"}
+	}
+	var apart []*pipeline
+	for _, file := range files {
+		p := im.newPipeline(conf.Position{File: file})
+		if err := p.read(file); err != nil {
+			return nil, err
+		}
+		apart = append(apart, p)
+	}
+	// Joined, such files would send every input to every output, which nobody means.
+	isPart := func(p *pipeline) bool {
+		return len(p.Inputs) == 0 || len(p.Outputs) == 0 || slices.ContainsFunc(p.Outputs, func(n conf.Node) bool { return n.Plugin == nil })
+	}
+	if len(apart) > 1 && !slices.ContainsFunc(apart, isPart) {
+		im.notef(at, "each file is a whole pipeline and is imported as one; if Logstash ran the folder as a single pipeline, with every input going to every output, import a pipelines.yml that says so")
+		return apart, nil
+	}
+	joined := im.newPipeline(at)
+	return []*pipeline{joined}, joined.read(files...)
+}
+
+// configFiles lists a folder's configuration files, and says which others it passes over.
+func (im *importer) configFiles(folder string) (files []string) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		im.problemf(conf.Position{File: folder}, "cannot be listed: %v", errors.Unwrap(err))
+	}
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		switch extension := strings.ToLower(filepath.Ext(path)); {
+		case entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || slices.Contains([]string{".sql", ".json", ".jar"}, extension):
+		case slices.Contains([]string{".conf", ".cfg", ".config"}, extension):
+			files = append(files, path)
+		default:
+			im.notef(conf.Position{File: path}, "is not read; if it is part of a pipeline, end its name with .conf")
+		}
+	}
+	return files
+}
+
+func (im *importer) loadList(path string) (pipelines []*pipeline, err error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	var entries []yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &entries); err != nil || len(entries) == 0 {
+		message := "must be a list of pipelines, each beginning with - pipeline.id:"
+		if _, mistyped := errors.AsType[*yaml.TypeError](err); err != nil && !mistyped {
+			message = "is not YAML, which is indented with spaces: " + strings.TrimPrefix(err.Error(), "yaml: ")
+		}
+		return nil, &conf.Error{At: conf.Position{File: path}, Message: message}
+	}
+	if len(entries) > maxJobs {
+		return nil, errTooManyJobs(conf.Position{File: path})
+	}
+	for _, entry := range entries {
+		p, err := im.loadEntry(conf.Position{File: path, Line: entry.Line, Column: entry.Column}, &entry)
+		if err != nil {
+			return nil, err
+		}
+		pipelines = append(pipelines, p)
+	}
+	return pipelines, nil
+}
+
+func (im *importer) loadEntry(at conf.Position, entry *yaml.Node) (*pipeline, error) {
+	var tree map[string]any
+	if entry.Decode(&tree) != nil {
+		return nil, &conf.Error{At: at, Message: "must be a pipeline's settings, each given once, such as pipeline.id and path.config"}
+	}
+	set := map[string]string{}
+	flatten(set, "", tree)
+	take := func(name string) string {
+		defer delete(set, name)
+		return set[name]
+	}
+	p := im.newPipeline(at)
+	p.id, _ = im.expand(take("pipeline.id"))
+	p.ecs = take("pipeline.ecs_compatibility")
+	if escapes := take("config.support_escapes"); escapes != "" {
+		p.escapes = escapes == "true"
+	}
+	inline := take("config.string")
+	pattern, _ := im.expand(take("path.config"))
+	im.notePassed(at, sortedKeys(set), "they tune Logstash itself")
+	switch {
+	case inline != "":
+		return p, p.parse(fmt.Sprintf("%s (config.string of line %d)", at.File, at.Line), inline)
+	case pattern == "":
+		return nil, &conf.Error{At: at, Message: "this pipeline has neither path.config nor config.string"}
+	}
+	var files []string
+	for _, match := range im.locate(at, pattern) {
+		if info, err := os.Stat(match); err == nil && info.IsDir() {
+			files = append(files, im.configFiles(match)...)
+		} else if !strings.HasSuffix(match, "~") {
+			files = append(files, match)
+		}
+	}
+	if len(files) == 0 {
+		im.problemf(at, "path.config finds no file at %s; copy the pipeline's files beside %s", pattern, filepath.Base(at.File))
+	}
+	return p, p.read(files...)
+}
+
+// flatten writes nested settings with dots, as pipelines.yml allows both forms.
+func flatten(set map[string]string, prefix string, tree map[string]any) {
+	for name, value := range tree {
+		if inner, ok := value.(map[string]any); ok {
+			flatten(set, prefix+name+".", inner)
+		} else if value != nil {
+			set[prefix+name] = fmt.Sprint(value)
+		}
+	}
+}
+
+func (p *pipeline) read(files ...string) error {
+	for _, file := range files {
+		text, err := readText(file)
+		if err != nil {
+			return err
+		}
+		if err := p.parse(file, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) parse(file, text string) error {
+	if p.text += text; len(p.text) > conf.MaxBytes {
+		return &conf.Error{At: p.at, Message: fmt.Sprintf("is larger than the limit of %d bytes", conf.MaxBytes)}
+	}
+	c, err := conf.Parse(file, text)
+	p.Inputs, p.Filters, p.Outputs = append(p.Inputs, c.Inputs...), append(p.Filters, c.Filters...), append(p.Outputs, c.Outputs...)
+	return err
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func readText(path string) (string, error) {
+	fail := func(format string, args ...any) (string, error) {
+		return "", &conf.Error{At: conf.Position{File: path}, Message: fmt.Sprintf(format, args...)}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return fail("cannot be read: %v", errors.Unwrap(err))
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.UTF8Validator)), conf.MaxBytes+1))
+	switch {
+	case err != nil:
+		return fail("cannot be read as UTF-8 text, at line %d: %v", strings.Count(string(text), "\n")+1, err)
+	case len(text) > conf.MaxBytes:
+		return fail("is larger than the limit of %d bytes", conf.MaxBytes)
+	}
+	return lineEnds.Replace(string(text)), nil
+}
+
+var (
+	braces     = regexp.MustCompile(`\{[^{}]*\}`)
+	globQuoter = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+)
+
+// locate finds the files that a pattern named on Logstash's machine. Configurations are often
+// copied off it, so the end of the path is also sought beside the file that gives it, and one folder up.
+func (fs *findings) locate(at conf.Position, pattern string) []string {
+	pattern = strings.ReplaceAll(pattern, `\`, "/")
+	here := globQuoter.Replace(filepath.Dir(at.File))
+	tries := []string{filepath.Join(here, pattern), pattern}
+	if filepath.IsAbs(pattern) {
+		tries = tries[1:]
+	}
+	exact := len(tries)
+	for tail, more := pattern, true; more; _, tail, more = strings.Cut(tail, "/") {
+		// A bare *.conf would match files that have nothing to do with the pattern.
+		if tail != "" && tail[0] != '*' {
+			tries = append(tries, filepath.Join(here, tail), filepath.Join(here, "..", tail))
+		}
+	}
+	for i, try := range tries {
+		if matches := glob(try); len(matches) > 0 {
+			if i >= exact {
+				fs.notef(at, "%s is not there, so %s is read in its place", pattern, strings.Join(matches, ", "))
+			}
+			return matches
+		}
+	}
+	return nil
+}
+
+// glob is filepath.Glob with one {a,b} allowed.
+func glob(pattern string) (matches []string) {
+	patterns := []string{pattern}
+	if at := braces.FindStringIndex(pattern); at != nil {
+		for choice := range strings.SplitSeq(pattern[at[0]+1:at[1]-1], ",") {
+			patterns = append(patterns, pattern[:at[0]]+choice+pattern[at[1]:])
+		}
+	}
+	for _, p := range patterns {
+		found, _ := filepath.Glob(p) // a malformed pattern matches nothing
+		matches = append(matches, found...)
+	}
+	slices.Sort(matches)
+	return slices.Compact(matches)
+}

@@ -1,0 +1,220 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"trino2es/internal/job"
+	"trino2es/internal/logstash/conf"
+)
+
+// maxValueBytes stops filters that double a field again and again.
+const maxValueBytes = 64 << 10
+
+type kind int
+
+const (
+	columnKind   kind = iota // a column of the statement, of a type that only Trino knows
+	constantKind             // text
+	formatKind               // text and other values, joined by sprintf
+	sqlKind                  // what a filter computed
+	jsonKind                 // what the json filter parsed
+	listKind
+	objectKind
+	hashKind  // a fingerprint
+	clockKind // the time of the run
+)
+
+// value is what a field holds, in terms of a row. It never changes once made. An absent field is nil.
+type value struct {
+	kind kind
+	// sql computes the value from the statement's columns.
+	sql string
+	// opaque says why no SQL can, if none can.
+	opaque string
+	// known is the text in every row, if it is always the same.
+	known  *string
+	column string
+	// parts are a format's pieces, a list's items or an object's members.
+	parts []part
+	hash  *fingerprint
+	// unconverted is what was turned into a string to make this.
+	unconverted *value
+	// added is true where the configuration shows that the statement has no column of the field's name.
+	added bool
+}
+
+// part is a named value. In a format the name is the placeholder's field, or empty for literal text.
+type part struct {
+	name  string
+	value *value
+}
+
+// fingerprint is a fingerprint filter with the values that it read.
+type fingerprint struct {
+	at      conf.Position
+	options job.LogstashID
+	sources []part
+	// withheld are the columns that were no longer fields when all fields were hashed.
+	withheld []string
+	key      setting
+}
+
+func constant(text string) *value {
+	return &value{kind: constantKind, sql: quoteText(text), known: &text}
+}
+
+func column(name string) *value { return &value{kind: columnKind, sql: quoteName(name), column: name} }
+
+var clock = &value{kind: clockKind, sql: "NULL", opaque: "the time of the run"}
+
+func (v *value) fresh() *value {
+	next := *v
+	next.added = true
+	return &next
+}
+
+// computed applies SQL, in which § stands for the value and ¶ for its text.
+func (v *value) computed(k kind, sql string) *value {
+	return bounded(&value{kind: k, sql: strings.NewReplacer("§", v.sql, "¶", v.text()).Replace(sql), opaque: v.opaque, added: v.added})
+}
+
+func bounded(v *value) *value {
+	if len(v.sql) > maxValueBytes {
+		return &value{kind: sqlKind, sql: "NULL", opaque: fmt.Sprintf("an expression past the limit of %d bytes", maxValueBytes)}
+	}
+	return v
+}
+
+// text is SQL for the value as a varchar.
+func (v *value) text() string {
+	switch {
+	case v.kind == jsonKind:
+		return fmt.Sprintf("coalesce(json_extract_scalar(%s, '$'), nullif(json_format(%[1]s), 'null'))", v.sql)
+	case v.kind == listKind:
+		return "array_join(" + v.sql + ", ',')"
+	case v.kind == formatKind || v.known != nil:
+		return v.sql
+	}
+	return "CAST(" + v.sql + " AS varchar)"
+}
+
+// compose makes a value of parts, given how to write each in SQL and how to join them.
+func compose(k kind, parts []part, each func(part) string, before, between, after string) *value {
+	v, terms := &value{kind: k, parts: parts}, make([]string, len(parts))
+	size := 0
+	for i, p := range parts {
+		terms[i], v.opaque = each(p), cmp.Or(v.opaque, p.value.opaque)
+		if size += len(terms[i]); size > maxValueBytes {
+			break
+		}
+	}
+	v.sql = before + strings.Join(terms, between) + after
+	return bounded(v)
+}
+
+func format(parts []part) *value {
+	v := compose(formatKind, parts, func(p part) string {
+		if p.value.known != nil || p.value.kind == formatKind {
+			return p.value.sql
+		}
+		return fmt.Sprintf("coalesce(%s, %s)", p.value.text(), quoteText("%{"+p.name+"}"))
+	}, "", " || ", "")
+	if v.kind != formatKind || slices.ContainsFunc(parts, func(p part) bool { return p.value.known == nil }) {
+		return v
+	}
+	var text strings.Builder
+	for _, p := range parts {
+		text.WriteString(*p.value.known)
+	}
+	if !slices.ContainsFunc(parts, func(p part) bool { return p.value.kind != constantKind }) {
+		return constant(text.String())
+	}
+	v.known = new(text.String())
+	return v
+}
+
+func list(items []part) *value {
+	if len(items) == 0 {
+		return &value{kind: listKind, sql: "CAST(ARRAY[] AS array(varchar))"}
+	}
+	return compose(listKind, items, func(p part) string { return p.value.text() }, "ARRAY[", ", ", "]")
+}
+
+// items are a list's, or the value alone.
+func (v *value) items() []part {
+	switch {
+	case v == nil:
+		return nil
+	case v.kind == listKind:
+		return slices.Clone(v.parts)
+	}
+	return []part{{value: v}}
+}
+
+// object uses a subquery, which Trino turns into a row with named fields and their own types.
+// One of a single column would be that column's value, so a map stands in.
+func object(members []part) *value {
+	switch len(members) {
+	case 0:
+		return &value{kind: objectKind, sql: "CAST(MAP() AS map(varchar, varchar))"}
+	case 1:
+		return compose(objectKind, members, func(p part) string { return p.value.sql }, "MAP(ARRAY["+quoteText(members[0].name)+"], ARRAY[", "", "])")
+	}
+	return compose(objectKind, members, func(p part) string { return p.value.sql + " AS " + quoteName(p.name) }, "(SELECT ", ", ", ")")
+}
+
+// member returns what a value holds under a name.
+func (v *value) member(name string) *value {
+	switch {
+	case v == nil:
+	case v.kind == objectKind:
+		if i := indexOf(v.parts, name); i >= 0 {
+			return v.parts[i].value
+		}
+	case v.kind == jsonKind:
+		path := quoteText(`$["` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"]`)
+		return bounded(&value{kind: jsonKind, sql: "json_extract(" + v.sql + ", " + path + ")", opaque: v.opaque})
+	case v.kind == columnKind:
+		return &value{kind: sqlKind, sql: "element_at(" + v.sql + ", " + quoteText(name) + ")"}
+	}
+	return nil
+}
+
+// with returns the value with a member at some depth replaced, or removed if it is nil.
+// It fails inside a value whose members are not known.
+func (v *value) with(path []string, inner *value) (_ *value, ok bool) {
+	switch {
+	case len(path) == 0:
+		return inner, true
+	case v == nil && inner == nil:
+		return nil, true
+	case v == nil:
+		v = object(nil)
+	case v.kind != objectKind:
+		return v, false
+	}
+	if inner, ok = v.member(path[0]).with(path[1:], inner); !ok {
+		return v, false
+	}
+	return object(replaced(slices.Clone(v.parts), path[0], inner)).fresh(), true
+}
+
+func indexOf(parts []part, name string) int {
+	return slices.IndexFunc(parts, func(p part) bool { return p.name == name })
+}
+
+// replaced puts a value under a name, or takes the name out if the value is nil.
+func replaced(parts []part, name string, v *value) []part {
+	switch i := indexOf(parts, name); {
+	case i >= 0 && v == nil:
+		return slices.Delete(parts, i, i+1)
+	case i >= 0:
+		parts[i].value = v
+	case v != nil:
+		return append(parts, part{name, v})
+	}
+	return parts
+}
