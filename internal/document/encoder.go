@@ -52,19 +52,12 @@ func NewEncoder(j job.Job, columns []sqltype.Column, secret string) (_ *Encoder,
 	if e.zone, err = sqltype.LoadZone(j.TimeZone); err != nil {
 		return nil, job.Mistakef("time_zone", "%v", err)
 	}
-	for _, name := range j.Key {
-		i, err := FindColumn(columns, "key", name)
-		if err != nil {
-			return nil, err
-		}
-		e.key = append(e.key, i)
-	}
 	if j.Routing != "" {
 		if e.routing, err = FindColumn(columns, "routing", j.Routing); err != nil {
 			return nil, err
 		}
 	}
-	for _, step := range []func() error{e.prepareIDs, e.nameFields, e.prepareLookups} {
+	for _, step := range []func() error{e.findKey, e.prepareIDs, e.nameFields, e.prepareLookups} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -79,6 +72,17 @@ func FindColumn(columns []sqltype.Column, field, name string) (int, error) {
 	}
 	names := sqltype.Names(columns)
 	return 0, job.Mistakef(field, "the query has no column %q%s; it has %s", name, job.Suggest(name, names), strings.Join(names, ", "))
+}
+
+func (e *Encoder) findKey() error {
+	for _, name := range e.job.Key {
+		i, err := FindColumn(e.columns, "key", name)
+		if err != nil {
+			return err
+		}
+		e.key = append(e.key, i)
+	}
+	return nil
 }
 
 func (e *Encoder) nameFields() (err error) {

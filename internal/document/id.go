@@ -40,8 +40,11 @@ func (e *Encoder) prepareIDs() (err error) {
 	case id == nil:
 		return nil
 	case id.Logstash != nil:
-		e.logstashIDs, err = logstash.NewIDs(e.job, e.columns, e.secret)
-		return err
+		if e.logstashIDs, err = logstash.NewIDs(e.job, e.columns, e.secret); err != nil || len(e.key) > 0 {
+			return err
+		}
+		e.job.Key = e.logstashIDs.Key()
+		return e.findKey()
 	}
 	for _, token := range templateToken.FindAllString(e.job.ID.Template, -1) {
 		part := templatePart{token, -1}
@@ -65,6 +68,9 @@ func (e *Encoder) prepareIDs() (err error) {
 
 // HasCustomIDs reports whether ids are not the default ones, so that two keys may share one.
 func (e *Encoder) HasCustomIDs() bool { return e.job.ID != nil }
+
+// LogstashIDs returns the job's Logstash ids, or nil.
+func (e *Encoder) LogstashIDs() *logstash.IDs { return e.logstashIDs }
 
 // IDsFollowKey reports whether a row's key is enough to give its id.
 func (e *Encoder) IDsFollowKey() bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -81,11 +82,7 @@ func (c *Client) describe(ctx context.Context, pattern string) (infos []*Info, e
 func (c *Client) Create(ctx context.Context, name string, mapping document.Mapping, settings jsontext.Value, meta Meta) (*Info, error) {
 	mapping = maps.Clone(mapping)
 	mapping["_meta"] = withMeta(mapping, meta)
-	body := object{"mappings": mapping}
-	if settings.Kind() == '{' {
-		body["settings"] = settings
-	}
-	err := c.do(ctx, body, nil, func(body io.Reader) esapi.Request {
+	err := c.do(ctx, definition(mapping, settings), nil, func(body io.Reader) esapi.Request {
 		return esapi.IndicesCreateRequest{Index: escape(name), Body: body}
 	})
 	if refusal, ok := errors.AsType[*serverError](err); ok && refusal.Status == http.StatusBadRequest {
@@ -106,6 +103,26 @@ func (c *Client) Create(ctx context.Context, name string, mapping document.Mappi
 		err = fmt.Errorf("the index %s was deleted as soon as it was created", name)
 	}
 	return info, err
+}
+
+// TryCreate reports what Create would refuse, and creates nothing. A server that will not say is no failure.
+func (c *Client) TryCreate(ctx context.Context, name string, mapping document.Mapping, settings jsontext.Value) error {
+	body := object{"index_patterns": []string{name}, "priority": math.MaxInt32, "template": definition(mapping, settings)}
+	err := c.do(ctx, body, nil, func(body io.Reader) esapi.Request { return esapi.IndicesSimulateTemplateRequest{Body: body} })
+	if refusal, ok := errors.AsType[*serverError](err); ok && refusal.Status == http.StatusBadRequest {
+		for refusal.CausedBy != nil {
+			refusal = refusal.CausedBy
+		}
+		return job.Mistakef("", "Elasticsearch would refuse the mappings or the settings: %v", refusal)
+	}
+	return nil
+}
+
+func definition(mapping document.Mapping, settings jsontext.Value) object {
+	if settings.Kind() != '{' {
+		return object{"mappings": mapping}
+	}
+	return object{"mappings": mapping, "settings": settings}
 }
 
 // PutMapping adds to an index's mapping.

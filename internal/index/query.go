@@ -23,7 +23,12 @@ type object = map[string]any
 type Query object
 
 // All matches what every query matches.
-func All(queries ...Query) Query { return Query{"bool": object{"filter": queries}} }
+func All(queries ...Query) Query {
+	if len(queries) == 0 {
+		return Query{"match_all": object{}}
+	}
+	return Query{"bool": object{"filter": queries}}
+}
 
 // Any matches what at least one query matches.
 func Any(queries ...Query) Query {

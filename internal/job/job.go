@@ -20,6 +20,9 @@ type Job struct {
 	// Trino and Elasticsearch name connections in the worker's config file. Empty is the default one.
 	Trino         string `json:"trino,omitzero"`
 	Elasticsearch string `json:"elasticsearch,omitzero"`
+	// Catalog and Schema resolve the query's short table names. Empty is the connection's.
+	Catalog string `json:"catalog,omitzero"`
+	Schema  string `json:"schema,omitzero"`
 
 	Schedule string `json:"schedule,omitzero"`
 	// TimeZone applies to the schedule, the Trino session and zoneless timestamps. Empty is UTC.

@@ -53,7 +53,8 @@ func (j Job) validateQuery() error {
 }
 
 func (j Job) validateKey() error {
-	if len(j.Key) == 0 {
+	// A Logstash id names its own columns, which then are the key.
+	if len(j.Key) == 0 && (j.ID == nil || j.ID.Logstash == nil) {
 		return Mistakef("key", "is missing; list the columns that identify a row, such as key: [id]")
 	}
 	for i, name := range j.Key {

@@ -121,6 +121,25 @@ type Checkpoint struct {
 	Counts  Counts      `json:"counts"`
 }
 
+// PageTask is the input of the page activity.
+type PageTask struct {
+	Plan Plan `json:"plan"`
+	Page Page `json:"page"`
+	// Number tells the page from the run's others, from 1.
+	Number int `json:"number"`
+	// DocsPerSecond is the page's share of the job's limit. Zero is no limit.
+	DocsPerSecond float64 `json:"docs_per_second,omitzero"`
+	// From is where a worker that was stopped left the page.
+	From *Checkpoint `json:"from,omitzero"`
+}
+
+// PageOutcome is how far the page activity got.
+type PageOutcome struct {
+	Checkpoint
+	// Unfinished means that the worker is stopping, or that too many rows were rejected.
+	Unfinished bool `json:"unfinished,omitzero"`
+}
+
 // Extras are the documents that trino2es wrote and that have no row any more.
 type Extras struct {
 	Count   int64      `json:"count,omitzero"`

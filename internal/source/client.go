@@ -3,6 +3,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -58,8 +59,8 @@ func NewClient(conn Connection, j job.Job) (*Client, error) {
 	connector, err := trino.NewConnector(&trino.Config{
 		ServerURI:         server.String(),
 		Source:            "trino2es",
-		Catalog:           conn.Catalog,
-		Schema:            conn.Schema,
+		Catalog:           cmp.Or(j.Catalog, conn.Catalog),
+		Schema:            cmp.Or(j.Schema, conn.Schema),
 		SessionProperties: conn.Session,
 		AccessToken:       conn.Token,
 		TimeZone:          zone.String(),

@@ -1,0 +1,110 @@
+// Package activities adapts the steps in internal/reconcile to Temporal: it heartbeats for them,
+// and says which of their errors are worth a retry.
+package activities
+
+import (
+	"context"
+
+	"go.temporal.io/sdk/activity"
+
+	"trino2es/internal/reconcile"
+	"trino2es/internal/run"
+)
+
+// Activities are the steps of a run. Their method names are activity types, which histories record.
+type Activities struct{ Env *reconcile.Env }
+
+// PrepareInput is the input of Prepare.
+type PrepareInput struct {
+	Request run.Request `json:"request"`
+	RunID   string      `json:"run_id"`
+}
+
+// Prepare checks the job, and creates or adopts its index.
+func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (run.Plan, error) {
+	defer a.begin(ctx, in.Request.Job.Name).end()
+	plan, err := a.Env.Prepare(ctx, in.Request, in.RunID)
+	return plan, classify(ctx, err)
+}
+
+// SurveyInput is the input of Survey.
+type SurveyInput struct {
+	Plan run.Plan `json:"plan"`
+	// Within is a range that an earlier survey left for later. Nil is the whole of the plan's scope.
+	Within *run.Range `json:"within,omitzero"`
+}
+
+// Survey finds the pages that differ.
+func (a *Activities) Survey(ctx context.Context, in SurveyInput) (run.Survey, error) {
+	defer a.begin(ctx, in.Plan.Job.Name).end()
+	survey, err := a.Env.Survey(ctx, in.Plan, in.Within)
+	return survey, classify(ctx, err)
+}
+
+// SyncPage writes what differs in one page. A retry goes on from the last heartbeat's checkpoint.
+func (a *Activities) SyncPage(ctx context.Context, task run.PageTask) (run.PageOutcome, error) {
+	attempt := reconcile.Attempt{From: task.From, Stop: activity.GetWorkerStopChannel(ctx)}
+	if activity.GetInfo(ctx).Attempt > 1 {
+		var last *run.Checkpoint
+		_ = activity.GetHeartbeatDetails(ctx, &last) // without one, the page begins again
+		switch {
+		case last != nil:
+			attempt.From = last
+		case attempt.From == nil:
+			attempt.From = &run.Checkpoint{}
+		}
+	}
+	p := a.beginPage(ctx, task, attempt.From)
+	defer p.end()
+	attempt.Report = p.report
+	outcome, err := a.Env.Page(ctx, task, attempt)
+	return outcome, classify(ctx, err, outcome.Checkpoint)
+}
+
+// CountedInput is the input of the steps that follow the pages.
+type CountedInput struct {
+	Plan   run.Plan   `json:"plan"`
+	Counts run.Counts `json:"counts"`
+}
+
+// FindExtras counts the documents that have no row.
+func (a *Activities) FindExtras(ctx context.Context, in CountedInput) (run.Extras, error) {
+	defer a.begin(ctx, in.Plan.Job.Name).end()
+	extras, err := a.Env.FindExtras(ctx, in.Plan, in.Counts)
+	return extras, classify(ctx, err)
+}
+
+// SweepInput is the input of Sweep.
+type SweepInput struct {
+	Plan   run.Plan   `json:"plan"`
+	Extras run.Extras `json:"extras"`
+}
+
+// Sweep deletes the extras that a second look in Trino confirms, and returns how many.
+func (a *Activities) Sweep(ctx context.Context, in SweepInput) (int64, error) {
+	defer a.begin(ctx, in.Plan.Job.Name).end()
+	deleted, err := a.Env.Sweep(ctx, in.Plan, in.Extras, activity.GetInfo(ctx).Attempt > 1)
+	return deleted, classify(ctx, err, run.Checkpoint{Counts: run.Counts{Deleted: deleted}})
+}
+
+// Finish makes the documents searchable, and moves the cursor and the alias.
+func (a *Activities) Finish(ctx context.Context, in CountedInput) (run.Closing, error) {
+	defer a.begin(ctx, in.Plan.Job.Name).end()
+	closing, err := a.Env.Finish(ctx, in.Plan, in.Counts)
+	return closing, classify(ctx, err)
+}
+
+// Report logs a run's end and records it in the worker's metrics.
+func (a *Activities) Report(ctx context.Context, result run.Result) error {
+	a.Env.Metrics.RunEnded(result)
+	log, fields := activity.GetLogger(ctx), []any{"job", result.Job, "kind", result.Kind, "seconds", result.Seconds}
+	switch {
+	case result.Status == run.Failed:
+		log.Warn("run failed", append(fields, "error", result.Error)...)
+	case result.Skipped != "":
+		log.Info("run skipped", append(fields, "reason", result.Skipped)...)
+	default:
+		log.Info("run completed", append(fields, "rows", result.Rows, "written", result.Written, "deleted", result.Deleted, "rejected", result.Rejected)...)
+	}
+	return nil
+}

@@ -1,0 +1,39 @@
+package activities
+
+import (
+	"context"
+	"errors"
+
+	"go.temporal.io/sdk/temporal"
+
+	"trino2es/internal/fault"
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+)
+
+// The types of the activities' errors.
+const (
+	// InvalidJob has a job.Mistake as its detail. The others have a run.Checkpoint, if the step keeps one.
+	InvalidJob = "InvalidJob"
+	Permanent  = "Permanent"
+	Transient  = "Transient"
+)
+
+const maxMessageBytes = 2000
+
+func classify(ctx context.Context, err error, details ...any) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	message := run.Clip(err.Error(), maxMessageBytes)
+	if mistake, ok := errors.AsType[*job.Mistake](err); ok {
+		return temporal.NewNonRetryableApplicationError(message, InvalidJob, nil, mistake)
+	}
+	if fault.IsPermanent(err) {
+		return temporal.NewNonRetryableApplicationError(message, Permanent, nil, details...)
+	}
+	return temporal.NewApplicationError(message, Transient, details...)
+}

@@ -1,0 +1,123 @@
+package workflows
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"trino2es/activities"
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+)
+
+// runFailed is the type of a failed run's error, unless that is activities.InvalidJob.
+const runFailed = "RunFailed"
+
+// stop is a limit that the run itself enforces.
+type stop struct{ cause, next string }
+
+func (s *stop) Error() string { return s.cause }
+
+// end gives a run its result. A failure carries the result as its first detail, and leads with the cause.
+func (r *runner) end(ctx workflow.Context, err error) (run.Result, error) {
+	result := r.state.Result
+	result.Status, result.Seconds = run.Completed, workflow.Now(ctx).Sub(r.state.Started).Round(time.Millisecond).Seconds()
+	mistake, cancelled := MistakeOf(err), ctx.Err() != nil && temporal.IsCanceledError(err)
+	if err != nil {
+		result.Status, result.Error = run.Failed, r.explain(err, mistake)
+	}
+	r.state.Result, r.phase = result, result.Status
+	workflow.SetCurrentDetails(ctx, describeEnd(result))
+
+	reporting, _ := workflow.NewDisconnectedContext(ctx)
+	reporting = workflow.WithLocalActivityOptions(reporting, workflow.LocalActivityOptions{ScheduleToCloseTimeout: 5 * time.Second, Summary: "Log and count the run"})
+	_ = workflow.ExecuteLocalActivity(reporting, "Report", result).Get(reporting, nil) // a lost metric is no reason to fail
+
+	switch {
+	case err == nil:
+		return result, nil
+	case cancelled:
+		return result, temporal.NewCanceledError(result)
+	case mistake != nil:
+		return result, temporal.NewNonRetryableApplicationError(result.Error, activities.InvalidJob, nil, result, mistake)
+	}
+	return result, temporal.NewNonRetryableApplicationError(result.Error, runFailed, nil, result)
+}
+
+func (r *runner) explain(err error, mistake *job.Mistake) string {
+	cause, next := err.Error(), "To carry on, run: "+r.resumeCommand()
+	failure, failed := errors.AsType[*temporal.ApplicationError](err)
+	limit, stopped := errors.AsType[*stop](err)
+	switch {
+	case mistake != nil:
+		return mistake.Error() + ". Correct the job, and try it with `trino2es check`"
+	case stopped:
+		next = limit.next
+	case temporal.IsCanceledError(err):
+		cause = "the run was cancelled"
+	case temporal.IsTerminatedError(err):
+		cause = "the run was terminated"
+	case temporal.IsTimeoutError(err):
+		cause = "a step's worker stopped answering, on its last attempt; see whether workers are being killed, or cannot reach Temporal"
+	case failed:
+		cause = failure.Message()
+	}
+	if r.request.DryRun {
+		return cause
+	}
+	return strings.TrimSuffix(cause, ".") + ". " + next
+}
+
+func (r *runner) resumeCommand() string { return "trino2es resume " + r.shellName() }
+
+// shellName needs only quotes: of the characters in a valid name, only a space means anything to a shell.
+func (r *runner) shellName() string {
+	if name := r.request.Job.Name; strings.Contains(name, " ") {
+		return "'" + name + "'"
+	}
+	return r.request.Job.Name
+}
+
+// checkpointOf returns how far a failed step got, if it said so.
+func checkpointOf(err error) (at run.Checkpoint, ok bool) {
+	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok {
+		ok = timeout.LastHeartbeatDetails(&at) == nil
+		return at, ok
+	}
+	failure, ok := errors.AsType[*temporal.ApplicationError](err)
+	ok = ok && failure.Type() != activities.InvalidJob && failure.Details(&at) == nil
+	return at, ok
+}
+
+// MistakeOf returns the mistake in the job that a step or a run failed of, or nil.
+func MistakeOf(err error) *job.Mistake {
+	if mistake, ok := errors.AsType[*job.Mistake](err); ok {
+		return mistake
+	}
+	failure, ok := errors.AsType[*temporal.ApplicationError](err)
+	if !ok || failure.Type() != activities.InvalidJob {
+		return nil
+	}
+	var mistake job.Mistake
+	details := []any{&mistake}
+	if _, ofStep := errors.AsType[*temporal.ActivityError](err); !ofStep {
+		details = []any{new(run.Result), &mistake}
+	}
+	if failure.Details(details...) != nil {
+		return nil
+	}
+	return &mistake
+}
+
+// ResultOf returns the result in the error of a failed or cancelled run.
+func ResultOf(err error) (result run.Result, ok bool) {
+	if failure, failed := errors.AsType[*temporal.ApplicationError](err); failed {
+		ok = failure.Details(&result) == nil
+	} else if cancel, cancelled := errors.AsType[*temporal.CanceledError](err); cancelled {
+		ok = cancel.Details(&result) == nil
+	}
+	return result, ok && result.Status != ""
+}

@@ -1,0 +1,59 @@
+package workflows
+
+import (
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"trino2es/activities"
+	"trino2es/internal/run"
+)
+
+const (
+	// largeRows is how many rows to fetch make a run large.
+	largeRows = 250_000
+	// heartbeatTimeout is how soon a dead worker's step moves to another.
+	heartbeatTimeout = 15 * activities.HeartbeatInterval
+	// stepTimeout is no real bound: heartbeats catch a dead step, and query_timeout a hung one.
+	stepTimeout = 30 * 24 * time.Hour
+	// prepareAttempts is low so that a wrong address, or a server that is down, is reported in seconds.
+	prepareAttempts = 3
+)
+
+// LargeQueue names the task queue for the pages of large runs. With slots of their own, they
+// cannot keep small runs waiting.
+func LargeQueue(taskQueue string) string { return taskQueue + "-bulk" }
+
+func stepOptions(summary string, attempts int) workflow.ActivityOptions {
+	return workflow.ActivityOptions{
+		Summary:             summary,
+		StartToCloseTimeout: stepTimeout,
+		HeartbeatTimeout:    heartbeatTimeout,
+		WaitForCancellation: true,
+		// Temporal's default has no end, so a lasting fault would never fail the run.
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: time.Minute, MaximumAttempts: int32(attempts)},
+	}
+}
+
+func (r *runner) forStep(ctx workflow.Context, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, stepOptions(summary, r.request.Job.Limits().MaxAttempts))
+}
+
+func (r *runner) forPrepare(ctx workflow.Context) workflow.Context {
+	attempts := min(prepareAttempts, r.request.Job.Limits().MaxAttempts)
+	return workflow.WithActivityOptions(ctx, stepOptions("Check the job and the index", attempts))
+}
+
+func (r *runner) forPage(ctx workflow.Context, task run.PageTask) workflow.Context {
+	summary := fmt.Sprintf("Page %d: %s rows", task.Number, run.Number(task.Page.Rows))
+	if task.Page.Range != nil {
+		summary += ", " + escape(run.Clip(task.Page.Range.String(), 120))
+	}
+	ctx = r.forStep(ctx, summary)
+	if r.state.Large {
+		return workflow.WithTaskQueue(ctx, LargeQueue(workflow.GetInfo(ctx).TaskQueueName))
+	}
+	return ctx
+}

@@ -1,0 +1,238 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"trino2es/activities"
+	"trino2es/internal/run"
+)
+
+// steps gives the activities' names; it is never called.
+var steps *activities.Activities
+
+var errContinue = errors.New("continue as new")
+
+// State is what a run carries across continue-as-new.
+type State struct {
+	// Plan is nil until the job has been prepared. Its request is left out, as RunInput has it.
+	Plan    *run.Plan  `json:"plan,omitzero"`
+	Result  run.Result `json:"result"`
+	Started time.Time  `json:"started"`
+	// Pages are those yet to start, and Later the ranges yet to survey.
+	Pages []run.Page  `json:"pages,omitzero"`
+	Later []run.Range `json:"later,omitzero"`
+
+	TotalRows    int64 `json:"total_rows"`
+	PagesStarted int   `json:"pages_started"`
+	PagesDone    int   `json:"pages_done"`
+	// Fetching is when the first page began, and Fetched the rows that pages have read since.
+	Fetching time.Time `json:"fetching,omitzero"`
+	Fetched  int64     `json:"fetched,omitzero"`
+	// Large sends the pages to the queue for large runs.
+	Large bool `json:"large,omitzero"`
+}
+
+type runner struct {
+	request run.Request
+	state   State
+	phase   string
+	// running are the pages in progress.
+	running []*runningPage
+	// pagesHere counts the pages started since the last continue-as-new.
+	pagesHere int
+	// now is the time of the last event, for queries, which have no clock.
+	now time.Time
+}
+
+func newRunner(ctx workflow.Context, in RunInput) *runner {
+	r := &runner{request: in.Request, now: workflow.Now(ctx)}
+	if in.State != nil {
+		r.state = *in.State
+		r.state.Plan.Request = in.Request
+		return r
+	}
+	execution := workflow.GetInfo(ctx).WorkflowExecution
+	r.state.Started = r.now
+	r.state.Result = run.Result{
+		Job: in.Job.Name, Index: in.Job.Index, Kind: in.Kind, DryRun: in.DryRun, WorkflowID: execution.ID, RunID: execution.RunID,
+	}
+	return r
+}
+
+// introduce makes the run findable by its job's name, however it was started, and answers for its progress.
+func (r *runner) introduce(ctx workflow.Context) error {
+	if workflow.GetInfo(ctx).Memo.GetFields()[MemoKind] == nil {
+		if err := workflow.UpsertMemo(ctx, Memo(r.request)); err != nil {
+			return err
+		}
+	}
+	return workflow.SetQueryHandler(ctx, ProgressQuery, func() (run.Progress, error) { return r.progress(), nil })
+}
+
+func (r *runner) run(ctx workflow.Context) (run.Result, error) {
+	var err error
+	for _, step := range []func(workflow.Context) error{r.introduce, r.prepare, r.syncPages, r.sweep, r.finish} {
+		if err = step(ctx); err != nil {
+			break
+		}
+	}
+	if errors.Is(err, errContinue) {
+		r.state.Plan.Request = run.Request{}
+		return run.Result{}, workflow.NewContinueAsNewError(ctx, TypeOf(r.request.Kind), RunInput{r.request, &r.state})
+	}
+	return r.end(ctx, err)
+}
+
+func (r *runner) prepare(ctx workflow.Context) error {
+	if r.state.Plan != nil {
+		return nil
+	}
+	var plan run.Plan
+	r.enter(ctx, "preparing")
+	in := activities.PrepareInput{Request: r.request, RunID: r.state.Result.RunID}
+	if err := workflow.ExecuteActivity(r.forPrepare(ctx), steps.Prepare, in).Get(ctx, &plan); err != nil {
+		return err
+	}
+	r.state.Plan = &plan
+	r.warn(plan.Warnings...)
+	return r.survey(ctx, nil)
+}
+
+func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
+	summary := "Compare fingerprints"
+	if within != nil {
+		summary += ": " + escape(within.String())
+	}
+	var survey run.Survey
+	r.enter(ctx, "surveying")
+	in := activities.SurveyInput{Plan: *r.state.Plan, Within: within}
+	if err := workflow.ExecuteActivity(r.forStep(ctx, summary), steps.Survey, in).Get(ctx, &survey); err != nil {
+		return err
+	}
+	s := &r.state
+	if within == nil {
+		s.TotalRows = survey.Rows
+		s.Large = survey.Rows-survey.Unchanged > largeRows || r.request.Job.DocsPerSecond > 0
+	}
+	s.Pages, s.Later = append(s.Pages, survey.Pages...), append(survey.Later, s.Later...)
+	s.Result.Add(run.Counts{Rows: survey.Unchanged, Unchanged: survey.Unchanged})
+	s.Result.Pages += len(survey.Pages) + survey.Skipped
+	s.Result.PagesSkipped += survey.Skipped
+	r.warn(survey.Warnings...)
+	return nil
+}
+
+// sweep runs only after every page has succeeded, and holds the guard over the whole run.
+func (r *runner) sweep(ctx workflow.Context) error {
+	plan, result := *r.state.Plan, &r.state.Result
+	if !plan.LooksForExtras() {
+		return nil
+	}
+	var extras run.Extras
+	r.enter(ctx, "looking for documents with no row")
+	err := workflow.ExecuteActivity(r.forStep(ctx, "Find documents with no row"), steps.FindExtras, r.counted()).Get(ctx, &extras)
+	if err != nil || extras.Count == 0 {
+		return err
+	}
+	if plan.Kind == run.Verify {
+		result.Extra += extras.Count
+		r.keep(run.SampleExtra, extras.Samples)
+	}
+	if !plan.Sweeps() || (plan.Kind == run.Verify && plan.DryRun) {
+		return nil
+	}
+	tripped := r.guard(extras)
+	if plan.DryRun {
+		result.Deleted = extras.Count
+		r.keep(run.SampleDelete, extras.Samples)
+		if tripped != nil {
+			r.warn("a real run would fail: " + tripped.Error())
+		}
+		return nil
+	}
+	if tripped != nil {
+		return tripped
+	}
+	r.enter(ctx, "deleting")
+	summary := fmt.Sprintf("Delete %s documents", run.Number(extras.Count))
+	err = workflow.ExecuteActivity(r.forStep(ctx, summary), steps.Sweep, activities.SweepInput{Plan: plan, Extras: extras}).Get(ctx, &result.Deleted)
+	if at, ok := checkpointOf(err); ok {
+		result.Deleted = at.Counts.Deleted
+	}
+	return err
+}
+
+func (r *runner) guard(extras run.Extras) error {
+	if extras.Count <= extras.Limit {
+		return nil
+	}
+	cause := fmt.Sprintf("%s of %s documents have no row, and max_deletes allows %s", run.Number(extras.Count), run.Number(extras.Documents), run.Number(extras.Limit))
+	if r.state.Result.Rows == 0 {
+		cause = fmt.Sprintf("the query returned no rows, which always trips max_deletes, and the index has %s documents", run.Number(extras.Count))
+	}
+	return &stop{cause + ", so nothing was deleted", fmt.Sprintf("If the source is right, run: %s --allow-deletes %d", r.resumeCommand(), extras.Count)}
+}
+
+func (r *runner) finish(ctx workflow.Context) error {
+	var closing run.Closing
+	r.enter(ctx, "finishing")
+	if err := workflow.ExecuteActivity(r.forStep(ctx, "Refresh and conclude"), steps.Finish, r.counted()).Get(ctx, &closing); err != nil {
+		return err
+	}
+	result := &r.state.Result
+	result.Cursor, result.Foreign = r.state.Plan.NextCursor, closing.Foreign
+	r.warn(closing.Warnings...)
+	// Until a repair stamps them, rows' own documents are among the foreign ones.
+	switch {
+	case r.request.Kind != run.Verify:
+	case r.request.DryRun && result.Unclaimed > 0:
+		result.Extra += max(closing.Foreign-result.Unclaimed, 0)
+	default:
+		result.Extra += closing.Foreign
+		r.keep(run.SampleExtra, closing.ForeignSamples)
+	}
+	r.warnOfCounts()
+	return nil
+}
+
+func (r *runner) warnOfCounts() {
+	result := r.state.Result
+	for _, warning := range []struct {
+		count int64
+		text  string
+	}{
+		{result.Duplicates, "rows that share a key or an id with another: %s; their pages differ in every run until the key is unique"},
+		{result.Rejected - result.Duplicates, "rows that were refused: %s; their pages differ in every run until they go in"},
+		{result.NonFinite, "NaN or infinite values written as null: %s"},
+		{result.Foreign, "documents that trino2es did not write, and never deletes: %s"},
+	} {
+		if warning.count > 0 {
+			r.warn(fmt.Sprintf(warning.text, run.Number(warning.count)))
+		}
+	}
+}
+
+func (r *runner) counted() activities.CountedInput {
+	in := activities.CountedInput{Plan: *r.state.Plan, Counts: r.state.Result.Counts}
+	in.Counts.Samples = nil
+	return in
+}
+
+func (r *runner) keep(sort string, ids []string) {
+	for _, id := range ids {
+		r.state.Result.Keep(run.Sample{Sort: sort, ID: id})
+	}
+}
+
+func (r *runner) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(r.state.Result.Warnings, warning) {
+			r.state.Result.Warnings = append(r.state.Result.Warnings, warning)
+		}
+	}
+}

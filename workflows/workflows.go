@@ -1,0 +1,125 @@
+// Package workflows decides the order of a run's steps. It does no I/O and holds no rows.
+package workflows
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+)
+
+// The workflow types. Backfill is Run under a name that can be searched for among many syncs.
+const (
+	SyncType     = "Sync"
+	RunType      = "Run"
+	BackfillType = "Backfill"
+)
+
+// ProgressQuery answers with a run.Progress.
+const ProgressQuery = "progress"
+
+// The memo fields of every run. They need no search attribute in the namespace.
+const (
+	MemoJob  = "job"
+	MemoKind = "kind"
+)
+
+// WriterPrefix begins the id of every workflow that may write an index.
+const WriterPrefix = "trino2es/"
+
+// WriterID is the lock on a job's index: Temporal lets one workflow at a time have an id.
+func WriterID(j job.Job) string {
+	if j.Elasticsearch == "" || j.Elasticsearch == "default" {
+		return WriterPrefix + j.Index
+	}
+	return WriterPrefix + j.Elasticsearch + "/" + j.Index
+}
+
+// TypeOf returns the workflow type that takes a RunInput of a kind.
+func TypeOf(kind run.Kind) string {
+	if kind == run.Backfill || kind == run.Rebuild {
+		return BackfillType
+	}
+	return RunType
+}
+
+// Register adds the workflows to a worker or a replayer.
+func Register(registry interface {
+	RegisterWorkflowWithOptions(any, workflow.RegisterOptions)
+}) {
+	registry.RegisterWorkflowWithOptions(Sync, workflow.RegisterOptions{Name: SyncType})
+	registry.RegisterWorkflowWithOptions(Run, workflow.RegisterOptions{Name: RunType})
+	registry.RegisterWorkflowWithOptions(Backfill, workflow.RegisterOptions{Name: BackfillType})
+}
+
+// Sync makes a job's index equal to its query. The job stays JSON until here, so that a
+// misspelt field fails the run with its name.
+func Sync(ctx workflow.Context, input json.RawMessage) (run.Result, error) {
+	j, err := job.FromJSON(input) //workflowcheck:ignore decoding has no side effects
+	r := newRunner(ctx, RunInput{Request: run.Request{Job: j, Kind: run.Sync}})
+	switch {
+	case err != nil:
+		return r.end(ctx, cmp.Or(r.introduce(ctx), err))
+	case workflow.GetInfo(ctx).WorkflowExecution.ID == WriterID(j):
+		return r.run(ctx)
+	}
+	return r.delegate(ctx)
+}
+
+// RunInput is a request and, after continue-as-new, how far it has got.
+type RunInput struct {
+	run.Request
+	State *State `json:"state,omitzero"`
+}
+
+// Run carries out a request of any kind.
+func Run(ctx workflow.Context, in RunInput) (run.Result, error) {
+	r := newRunner(ctx, in)
+	if !in.DryRun && workflow.GetInfo(ctx).WorkflowExecution.ID != WriterID(in.Job) {
+		return r.delegate(ctx)
+	}
+	return r.run(ctx)
+}
+
+// Backfill is Run.
+func Backfill(ctx workflow.Context, in RunInput) (run.Result, error) { return Run(ctx, in) }
+
+// delegate takes the index's lock by running the request as a child under the writer's id.
+func (r *runner) delegate(ctx workflow.Context) (run.Result, error) {
+	id := WriterID(r.request.Job)
+	r.phase = "running as " + id
+	if err := r.introduce(ctx); err != nil {
+		return r.end(ctx, err)
+	}
+	workflow.SetCurrentDetails(ctx, "The work and its progress are in the child workflow "+escape(id)+".")
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID: id, WaitForCancellation: true, StaticSummary: Summary(r.request.Job), Memo: Memo(r.request),
+	}), TypeOf(r.request.Kind), RunInput{Request: r.request})
+
+	var result run.Result
+	err := child.Get(ctx, &result)
+	if _, busy := errors.AsType[*temporal.ChildWorkflowExecutionAlreadyStartedError](err); busy {
+		r.state.Result.Skipped = fmt.Sprintf("another run is writing %s, as the workflow %s", r.request.Job.Index, id)
+		return r.end(ctx, nil)
+	}
+	// The child has reported its end. Its own error goes first, in place of "child workflow failed".
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return result, failure
+	}
+	if err != nil {
+		return r.end(ctx, err)
+	}
+	workflow.SetCurrentDetails(ctx, describeEnd(result))
+	return result, nil
+}
+
+// Memo returns the memo of a request's workflow.
+func Memo(request run.Request) map[string]any {
+	return map[string]any{MemoJob: request.Job.Name, MemoKind: request.Kind}
+}
