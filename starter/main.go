@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"trino2es/host"
 	"trino2es/internal/job"
 )
 
@@ -53,6 +54,7 @@ Exit status: 0 done; 1 failed; 2 wrong usage or an invalid job; 3 finished, but 
   trino2es run orders.yaml --with-worker
   trino2es apply jobs/
   trino2es status`,
+		Version:          host.Version,
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
@@ -61,9 +63,13 @@ Exit status: 0 done; 1 failed; 2 wrong usage or an invalid job; 3 finished, but 
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "file of named connections (default $TRINO2ES_CONFIG)")
 	root.AddCommand(
 		// One line a command.
+		a.applyCommand(),
+		a.scheduleCommandCommand(),
+		a.statusCommand(),
 		a.tableCommand(),
 		a.importCommand(),
 	)
+	a.addCompletions(root)
 	return root
 }
 

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"trino2es/host"
+	"trino2es/starter/internal/schedules"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	var options schedules.Options
+	var dryRun bool
+	command := &cobra.Command{
+		Use:   "apply PATH...",
+		Short: "Make Temporal's schedules equal to job files",
+		Long: `Make Temporal's schedules equal to job files, or to folders of them.
+
+Every file is validated before anything changes, and a paused schedule stays paused.
+--prune deletes only schedules that apply made, on this task queue and in this group.
+No index is ever deleted.`,
+		Example: `  trino2es apply orders.yaml
+  trino2es apply jobs/ --prune --dry-run
+  trino2es apply billing/ --prune --group billing`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, paths []string) error {
+			return a.apply(command.Context(), paths, options, dryRun)
+		},
+	}
+	command.Flags().BoolVar(&options.Prune, "prune", false, "delete the schedules whose jobs are gone, or have no schedule now")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
+	command.Flags().StringVar(&options.Group, "group", "", "a `name` that keeps folders on one task queue from pruning each other")
+	return command
+}
+
+func (a *app) apply(ctx context.Context, paths []string, options schedules.Options, dryRun bool) error {
+	jobs, err := schedules.LoadJobs(paths...)
+	if err != nil {
+		return fmt.Errorf("%w\nNo schedule was changed.", err)
+	}
+	if len(jobs) == 0 && !options.Prune {
+		return usagef("there is no job file (*.yaml, *.yml or *.json) in %s", strings.Join(paths, ", "))
+	}
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	c, err := a.temporal(ctx)
+	if err != nil {
+		return err
+	}
+	options.TaskQueue = cfg.TaskQueue
+	store := schedules.Store{Service: c.WorkflowService(), Namespace: host.Namespace()}
+	steps, err := store.Plan(ctx, jobs, options)
+	if err != nil {
+		return fmt.Errorf("%w\nNo schedule was changed.", err)
+	}
+	show := func(step schedules.Step) {
+		if !a.json {
+			fmt.Fprint(a.out, step)
+		}
+	}
+	if dryRun {
+		for _, step := range steps {
+			show(step)
+		}
+	} else if err := store.Apply(ctx, steps, options, show); err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(struct {
+			DryRun bool             `json:"dry_run"`
+			Steps  []schedules.Step `json:"steps"`
+		}{dryRun, steps})
+	}
+	_, err = fmt.Fprintf(a.out, "\n%s\n", schedules.Tally(steps, dryRun))
+	return err
+}

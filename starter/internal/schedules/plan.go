@@ -1,0 +1,206 @@
+package schedules
+
+import (
+	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.temporal.io/api/common/v1"
+	"go.temporal.io/api/schedule/v1"
+	"go.temporal.io/api/workflowservice/v1"
+
+	"trino2es/internal/job"
+	"trino2es/workflows"
+)
+
+// Action is what apply does about one job or schedule.
+type Action string
+
+// The actions.
+const (
+	Create    Action = "create"
+	Update    Action = "update"
+	Unchanged Action = "unchanged"
+	Delete    Action = "delete"
+	// Orphan is a schedule that pruning would delete.
+	Orphan Action = "orphan"
+	// Unscheduled is a job that has no schedule and needs none.
+	Unscheduled Action = "unscheduled"
+)
+
+// Step is one line of a plan.
+type Step struct {
+	Action     Action   `json:"action"`
+	Job        string   `json:"job"`
+	ScheduleID string   `json:"schedule_id,omitzero"`
+	When       string   `json:"schedule,omitzero"`
+	Paused     bool     `json:"paused,omitzero"`
+	Changes    []Change `json:"changes,omitzero"`
+	Warnings   []string `json:"warnings,omitzero"`
+
+	want desired
+}
+
+// Change is one difference between a schedule and its job. An empty side is absent.
+type Change struct {
+	Field string `json:"field"`
+	From  string `json:"from"`
+	To    string `json:"to"`
+}
+
+// Options say where schedules go, and which ones a plan may delete.
+type Options struct {
+	TaskQueue string
+	// Group sets apart folders that share a task queue, so that none prunes another's schedules.
+	Group string
+	Prune bool
+}
+
+// mark is kept in the memo of the schedules that apply makes.
+type mark struct {
+	Version int    `json:"version"`
+	Group   string `json:"group,omitzero"`
+}
+
+const (
+	markKey     = "trino2es"
+	markVersion = 1
+)
+
+func (m mark) memo() *common.Memo {
+	data, _ := json.Marshal(m, jsontext.AllowInvalidUTF8(true)) // cannot fail
+	return &common.Memo{Fields: map[string]*common.Payload{markKey: jsonPayload(data)}}
+}
+
+func (s Schedule) mark() (m mark, marked bool) {
+	err := json.Unmarshal(s.GetMemo().GetFields()[markKey].GetData(), &m)
+	return m, err == nil && m.Version == markVersion
+}
+
+// Plan returns the steps that would make the schedules equal to the jobs. It changes nothing.
+func (st Store) Plan(ctx context.Context, jobs []job.Job, o Options) ([]Step, error) {
+	ids := make([]string, len(jobs))
+	for i, j := range jobs {
+		ids[i] = ID(j.Name)
+	}
+	existing, err := st.All(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
+	steps := []Step{}
+	var errs []error
+	for _, j := range jobs {
+		if j.IsScheduled() {
+			step, err := planJob(j, existing, o)
+			step.Warnings = warningsFor(j, jobs, existing)
+			steps, errs = append(steps, step), append(errs, err)
+		}
+	}
+	for _, s := range existing {
+		m, marked := s.mark()
+		wanted := slices.ContainsFunc(steps, func(step Step) bool { return step.ScheduleID == s.ID })
+		if wanted || !marked || !s.IsSync() || m.Group != o.Group || s.TaskQueue() != o.TaskQueue {
+			continue
+		}
+		j, _ := s.Job()
+		step := Step{Action: Orphan, Job: j.Name, ScheduleID: s.ID, When: s.When(), Paused: s.GetSchedule().GetState().GetPaused()}
+		if o.Prune {
+			step.Action = Delete
+		}
+		steps = append(steps, step)
+	}
+	for _, j := range jobs {
+		if !slices.ContainsFunc(steps, func(step Step) bool { return step.ScheduleID == ID(j.Name) }) {
+			steps = append(steps, Step{Action: Unscheduled, Job: j.Name})
+		}
+	}
+	return steps, errors.Join(errs...)
+}
+
+func planJob(j job.Job, existing []Schedule, o Options) (Step, error) {
+	want, err := desire(j, o.TaskQueue)
+	if err != nil {
+		return Step{}, err
+	}
+	step := Step{Action: Create, Job: j.Name, ScheduleID: ID(j.Name), When: describeSpec(want.over(nil).GetSpec()), want: want}
+	at := slices.IndexFunc(existing, func(s Schedule) bool { return s.ID == step.ScheduleID })
+	if at < 0 {
+		return step, nil
+	}
+	old := existing[at]
+	if !old.IsSync() {
+		return step, fmt.Errorf("the schedule %q starts another program's workflow; rename the job %q", old.ID, j.Name)
+	}
+	if m, marked := old.mark(); marked && m.Group != o.Group {
+		return step, fmt.Errorf("the schedule %q was applied with --group=%q; give that group, rename the job, or delete the schedule first", old.ID, m.Group)
+	}
+	step.Action, step.Paused = Update, old.GetSchedule().GetState().GetPaused()
+	if step.Changes = want.changesFrom(old); len(step.Changes) == 0 {
+		step.Action = Unchanged
+	}
+	return step, nil
+}
+
+func warningsFor(j job.Job, jobs []job.Job, existing []Schedule) (warnings []string) {
+	for _, s := range existing {
+		if other, _ := s.Job(); other.Name == j.Name && s.ID != ID(j.Name) {
+			warnings = append(warnings, fmt.Sprintf("the schedule %q, made by hand, also runs this job; delete it with `%s`",
+				s.ID, Quote([]string{"temporal", "schedule", "delete", "--schedule-id", s.ID})))
+		}
+	}
+	for _, other := range jobs {
+		if other.Name != j.Name && other.IsScheduled() && workflows.WriterID(other) == workflows.WriterID(j) {
+			warnings = append(warnings, fmt.Sprintf("the job %q writes the same index, and a tick is skipped while it runs; give them different times", other.Name))
+		}
+	}
+	return warnings
+}
+
+func (d desired) changesFrom(old Schedule) (changes []Change) {
+	from, to := fieldsOf(old.GetSchedule()), fieldsOf(d.over(old.GetSchedule()))
+	fields := slices.AppendSeq(slices.Collect(maps.Keys(from)), maps.Keys(to))
+	slices.Sort(fields)
+	for _, field := range slices.Compact(fields) {
+		if from[field] != to[field] {
+			changes = append(changes, Change{field, from[field], to[field]})
+		}
+	}
+	if slices.ContainsFunc(changes, func(c Change) bool { return c.Field == "schedule" }) {
+		// These follow from the job's schedule, and would say it again.
+		changes = slices.DeleteFunc(changes, func(c Change) bool { return slices.Contains([]string{"runs", "offset", "catch-up window"}, c.Field) })
+	}
+	return changes
+}
+
+// fieldsOf writes all that a job decides in a form that is the same whoever made the schedule.
+func fieldsOf(s *schedule.Schedule) map[string]string {
+	whole := Schedule{DescribeScheduleResponse: &workflowservice.DescribeScheduleResponse{Schedule: s}}
+	fields := map[string]string{
+		"runs":            whole.When(),
+		"task queue":      whole.TaskQueue(),
+		"workflow id":     whole.start().GetWorkflowId(),
+		"overlap":         s.GetPolicies().GetOverlapPolicy().String(),
+		"catch-up window": shortDuration(s.GetPolicies().GetCatchupWindow().AsDuration()),
+	}
+	for _, interval := range s.GetSpec().GetInterval() {
+		fields["offset"] += shortDuration(interval.GetPhase().AsDuration())
+	}
+	var members map[string]jsontext.Value
+	if json.Unmarshal(whole.input(), &members) != nil {
+		fields["input"] = string(whole.input())
+	}
+	for name, value := range members {
+		var text string
+		if json.Unmarshal(value, &text) != nil || strings.TrimSpace(text) == "" {
+			_ = value.Canonicalize(jsontext.CanonicalizeRawInts(false)) // valid, having been decoded
+			text = string(value)
+		}
+		fields[name] = text
+	}
+	return fields
+}

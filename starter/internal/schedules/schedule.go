@@ -1,0 +1,165 @@
+// Package schedules keeps jobs in Temporal's schedules: it reads them, whoever made them, makes
+// them equal to job files, and writes the command lines that would create them.
+package schedules
+
+import (
+	"cmp"
+	"context"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.temporal.io/api/schedule/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"golang.org/x/sync/errgroup"
+
+	"trino2es/internal/job"
+	"trino2es/workflows"
+)
+
+// requestsAtOnce keeps dozens of jobs quick and stays below Temporal's rate limits.
+const requestsAtOnce = 8
+
+// ID returns the id of a job's schedule. Schedules made by hand may have any other.
+func ID(jobName string) string { return "trino2es-" + jobName }
+
+// Schedule is one that Temporal holds.
+type Schedule struct {
+	ID string
+	*workflowservice.DescribeScheduleResponse
+}
+
+func (s Schedule) start() *workflow.NewWorkflowExecutionInfo {
+	return s.GetSchedule().GetAction().GetStartWorkflow()
+}
+
+// IsSync reports whether the schedule starts a job, rather than another program's workflow.
+func (s Schedule) IsSync() bool { return s.start().GetWorkflowType().GetName() == workflows.SyncType }
+
+// TaskQueue is where the schedule's runs go.
+func (s Schedule) TaskQueue() string { return s.start().GetTaskQueue().GetName() }
+
+// When says in one line when the schedule runs.
+func (s Schedule) When() string { return describeSpec(s.GetSchedule().GetSpec()) }
+
+func (s Schedule) input() []byte {
+	if payloads := s.start().GetInput().GetPayloads(); len(payloads) > 0 {
+		return payloads[0].GetData()
+	}
+	return nil
+}
+
+// Job returns the job that the schedule starts. An invalid one still has a name, if only the schedule's id.
+func (s Schedule) Job() (job.Job, error) {
+	j, err := job.FromJSON(s.input())
+	if err != nil {
+		var named struct {
+			Name string `json:"name"`
+		}
+		_ = json.Unmarshal(s.input(), &named) // err says what is wrong with it
+		j.Name = cmp.Or(j.Name, named.Name, s.ID)
+	}
+	return j, err
+}
+
+// Store is the schedules of one namespace.
+type Store struct {
+	Service   workflowservice.WorkflowServiceClient
+	Namespace string
+}
+
+// Find returns the schedule with an id, whatever it starts.
+func (st Store) Find(ctx context.Context, id string) (s Schedule, found bool, err error) {
+	described, err := st.Service.DescribeSchedule(ctx, &workflowservice.DescribeScheduleRequest{Namespace: st.Namespace, ScheduleId: id})
+	if _, ok := errors.AsType[*serviceerror.NotFound](err); ok {
+		return s, false, nil
+	}
+	if err != nil {
+		return s, false, fmt.Errorf("reading the schedule %q: %w", id, err)
+	}
+	return Schedule{id, described}, true, nil
+}
+
+// All returns the schedules that start jobs, by id. The list that Temporal keeps can lag by a
+// second or so; those with the expected ids are found regardless.
+func (st Store) All(ctx context.Context, expected ...string) ([]Schedule, error) {
+	entries, err := st.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ids := slices.Clone(expected)
+	for _, entry := range entries {
+		// A new entry has no type yet.
+		if name := entry.GetInfo().GetWorkflowType().GetName(); name == "" || name == workflows.SyncType {
+			ids = append(ids, entry.GetScheduleId())
+		}
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+
+	all := make([]Schedule, len(ids))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requestsAtOnce)
+	for i, id := range ids {
+		group.Go(func() (err error) {
+			all[i], _, err = st.Find(ctx, id)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(all, func(s Schedule) bool { return !s.IsSync() && !slices.Contains(expected, s.ID) }), nil
+}
+
+func (st Store) list(ctx context.Context) (entries []*schedule.ScheduleListEntry, err error) {
+	request := &workflowservice.ListSchedulesRequest{Namespace: st.Namespace}
+	for {
+		page, err := st.Service.ListSchedules(ctx, request)
+		if err != nil {
+			return nil, fmt.Errorf("listing Temporal's schedules: %w", err)
+		}
+		entries = append(entries, page.GetSchedules()...)
+		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+			return entries, nil
+		}
+	}
+}
+
+// describeSpec writes what Temporal has made of a schedule as a job would say it.
+func describeSpec(spec *schedule.ScheduleSpec) string {
+	var parts []string
+	for _, interval := range spec.GetInterval() {
+		parts = append(parts, "@every "+shortDuration(interval.GetInterval().AsDuration()))
+	}
+	parts = append(parts, spec.GetCronString()...)
+	for _, c := range spec.GetStructuredCalendar() {
+		var calendar job.Calendar
+		for i, ranges := range [][]*schedule.Range{c.Second, c.Minute, c.Hour, c.DayOfMonth, c.Month, c.DayOfWeek, c.Year} {
+			calendar[i] = expand(ranges)
+		}
+		parts = append(parts, calendar.String())
+	}
+	if len(parts) == 0 {
+		return "when triggered"
+	}
+	when := strings.Join(parts, " or ")
+	if zone := spec.GetTimezoneName(); zone != "" {
+		when += " in " + zone
+	}
+	return when
+}
+
+func expand(ranges []*schedule.Range) (values []int) {
+	for _, r := range ranges {
+		for v := r.GetStart(); v <= max(r.GetStart(), r.GetEnd()); v += max(r.GetStep(), 1) {
+			values = append(values, int(v))
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
