@@ -44,9 +44,9 @@ func (a *app) config() (_ *config.Config, err error) {
 	return a.loaded, err
 }
 
-// logger keeps to errors: a command tells its own story.
+// logger is silent: a command tells its own story, and the SDK would log each retry over it.
 func (a *app) logger() *slog.Logger {
-	return slog.New(slog.NewTextHandler(a.errOut, &slog.HandlerOptions{Level: slog.LevelError}))
+	return slog.New(slog.DiscardHandler)
 }
 
 func (a *app) temporal(ctx context.Context) (client.Client, error) {

@@ -62,7 +62,8 @@ Exit status: 0 done; 1 failed; 2 wrong usage or an invalid job; 3 finished, but 
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value on stdout")
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "file of named connections (default $TRINO2ES_CONFIG)")
 	root.AddCommand(
-		// One line a command.
+		a.checkCommand(), a.runCommand(), a.backfillCommand(), a.resumeCommand(), a.cancelCommand(),
+		a.verifyCommand(), a.rejectsCommand(), a.cursorCommand(), a.adoptCommand(),
 		a.applyCommand(),
 		a.scheduleCommandCommand(),
 		a.statusCommand(),

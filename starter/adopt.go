@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"trino2es/internal/job"
+)
+
+func (a *app) adoptCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "adopt JOB",
+		Short: "Make a job the only owner of its index, as after renaming it",
+		Long: `Make a job the only owner of its index, as after renaming it.
+
+With delete_missing, the job then deletes the former owners' documents that its query does not return.`,
+		Example: "  trino2es adopt orders.yaml",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			file, err := job.Load(args[0])
+			if err != nil {
+				return err
+			}
+			env, err := a.env()
+			if err != nil {
+				return err
+			}
+			j, former := file.Job, []string(nil)
+			err = a.betweenRuns(command.Context(), j, func(ctx context.Context, j job.Job) (err error) {
+				former, err = env.Adopt(ctx, j)
+				return err
+			})
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(struct {
+					Job    string   `json:"job"`
+					Index  string   `json:"index"`
+					Former []string `json:"former_owners"`
+				}{j.Name, j.Index, former})
+			case len(former) == 0:
+				fmt.Fprintf(a.out, "%s had no other owner.\n", j.Index)
+			default:
+				fmt.Fprintf(a.out, "%s now belongs to %s, and no longer to %s.\n", j.Index, j.Name, strings.Join(former, ", "))
+			}
+			return nil
+		},
+	}
+}

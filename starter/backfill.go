@@ -1,0 +1,96 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"trino2es/internal/run"
+)
+
+func (a *app) backfillCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "backfill JOB",
+		Short: "Load all of a job, or a range of it, whatever its cursor says",
+		Example: `  trino2es backfill orders.yaml --from 2024-01-01 --to 2024-02-01
+  trino2es backfill orders.yaml --docs-per-second 5000
+  trino2es backfill orders.yaml --rebuild`,
+		Args: cobra.ExactArgs(1),
+	}
+	l := a.newLaunch(command, run.Backfill)
+	l.dryRunFlag(command)
+	l.allowDeletesFlag(command)
+	flags := command.Flags()
+	from := flags.String("from", "", "the first `value` of page_by to load")
+	to := flags.String("to", "", "the `value` of page_by to stop before")
+	rebuild := flags.Bool("rebuild", false, "fill a new index, then move the job's index name to it as an alias")
+	flags.BoolVarP(&l.request.ReplaceIndex, "yes", "y", false, "let --rebuild delete a plain index whose name the alias needs")
+	pace := paceFlags(command)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := l.load(args[0]); err != nil {
+			return err
+		}
+		if flags.Changed("from") {
+			l.request.From = from
+		}
+		if flags.Changed("to") {
+			l.request.To = to
+		}
+		if err := pace(&l.request); err != nil {
+			return err
+		}
+		if *rebuild && l.request.IsRanged() {
+			return usagef("--rebuild replaces the whole index, so it takes neither --from nor --to")
+		}
+		if *rebuild {
+			l.request.Kind = run.Rebuild
+			if err := l.confirmReplace(command.Context()); err != nil {
+				return err
+			}
+		}
+		return l.start(command.Context())
+	}
+	return command
+}
+
+// paceFlags adds the flags that spare a live cluster, and returns what applies them.
+func paceFlags(command *cobra.Command) func(*run.Request) error {
+	pages := command.Flags().Int("pages-at-once", 0, "run at most `N` pages at a time (default: the job's)")
+	rate := command.Flags().Int("docs-per-second", 0, "write at most `N` documents a second (default: the job's)")
+	return func(request *run.Request) error {
+		j := &request.Job
+		j.PagesAtOnce, j.DocsPerSecond = cmp.Or(*pages, j.PagesAtOnce), cmp.Or(*rate, j.DocsPerSecond)
+		return j.Validate()
+	}
+}
+
+// confirmReplace asks only at a terminal. Without a yes, the worker refuses to replace a plain index.
+func (l *launch) confirmReplace(ctx context.Context) error {
+	if l.request.ReplaceIndex || l.request.DryRun || !isTerminal(os.Stdin) {
+		return nil
+	}
+	env, err := l.env()
+	if err != nil {
+		return err
+	}
+	j := l.request.Job
+	client, err := env.Index(j)
+	if err != nil {
+		return nil // only the worker needs the connection
+	}
+	defer client.Close()
+	if info, _ := client.Inspect(ctx, j.Index); info == nil || info.Name != j.Index {
+		return nil
+	}
+	fmt.Fprintf(l.errOut, "%s is a plain index. Once the new one is full, it will be deleted and its name made an alias. Go on? [y/N] ", j.Index)
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	l.request.ReplaceIndex = answer == "y" || answer == "yes"
+	return nil
+}

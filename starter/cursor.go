@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"trino2es/internal/job"
+	"trino2es/internal/reconcile"
+)
+
+func (a *app) cursorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "cursor",
+		Short: "Show or reset where a job's next run begins",
+		Example: `  trino2es cursor show orders
+  trino2es cursor reset orders`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("say show or reset") },
+	}
+	action := func(use, short string, reset bool) *cobra.Command {
+		return &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1), RunE: func(command *cobra.Command, args []string) error {
+			return a.cursor(command.Context(), args[0], reset)
+		}}
+	}
+	command.AddCommand(action("show NAME", "Show a job's cursor", false), action("reset NAME", "Make a job's next run read every row", true))
+	return command
+}
+
+func (a *app) cursor(ctx context.Context, name string, reset bool) error {
+	j, _, err := a.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	if j.Cursor == nil {
+		return usagef("the job %s has no cursor", j.Name)
+	}
+	env, err := a.env()
+	if err != nil {
+		return err
+	}
+	if reset {
+		if err := a.betweenRuns(ctx, j, env.ResetCursor); err != nil {
+			return err
+		}
+	}
+	return a.showCursor(ctx, env, j)
+}
+
+func (a *app) showCursor(ctx context.Context, env *reconcile.Env, j job.Job) error {
+	cursor, err := env.Cursor(ctx, j)
+	if err != nil {
+		return err
+	}
+	shown := struct {
+		Job    string  `json:"job"`
+		Column string  `json:"column"`
+		Value  *string `json:"value"`
+	}{Job: j.Name, Column: j.Cursor.Column}
+	if cursor != nil {
+		shown.Column, shown.Value = cursor.Column, &cursor.Value
+	}
+	switch {
+	case a.json:
+		return a.printJSON(shown)
+	case cursor == nil:
+		fmt.Fprintf(a.out, "%s: the cursor is not set, so the next run reads every row\n", j.Name)
+	default:
+		fmt.Fprintf(a.out, "%s: %s is at %s\n", j.Name, cursor.Column, cursor.Value)
+	}
+	return nil
+}
+
+// betweenRuns makes a change to an index's bookkeeping that a run in progress would undo.
+func (a *app) betweenRuns(ctx context.Context, j job.Job, change func(context.Context, job.Job) error) error {
+	r, err := a.runs(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.AwaitTurn(ctx, j); err != nil {
+		return err
+	}
+	return change(ctx, j)
+}

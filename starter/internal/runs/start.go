@@ -1,0 +1,127 @@
+// Package runs starts, follows and finds a job's workflows in Temporal.
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+	"trino2es/workflows"
+)
+
+const (
+	// pollerWait allows for a worker that was started a moment ago.
+	pollerWait = 5 * time.Second
+	// pollerAge is above the minute for which a worker's poll stays open.
+	pollerAge = 90 * time.Second
+)
+
+// Runs are the workflows of one task queue.
+type Runs struct {
+	Client    client.Client
+	TaskQueue string
+	// Say tells the user what is being waited for.
+	Say func(format string, args ...any)
+}
+
+// Ref names one execution of a workflow.
+type Ref struct{ WorkflowID, RunID string }
+
+// Start begins a run. It waits for a sync that is writing the index, but not for a longer run.
+func (r *Runs) Start(ctx context.Context, request run.Request) (Ref, error) {
+	options := client.StartWorkflowOptions{
+		ID: workflows.WriterID(request.Job), TaskQueue: r.TaskQueue, WorkflowExecutionErrorWhenAlreadyStarted: true,
+		StaticSummary: workflows.Summary(request.Job), Memo: workflows.Memo(request),
+	}
+	if request.DryRun { // it writes nothing, so it needs no lock
+		options.ID = fmt.Sprintf("%s-%s-dry-run-%s", request.Job.Name, request.Kind, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"))
+	}
+	workflowType, input := workflows.TypeOf(request.Kind), any(workflows.RunInput{Request: request})
+	if request.Kind == run.Sync && !request.DryRun && request.AllowDeletes == 0 {
+		workflowType, input = workflows.SyncType, request.Job
+	}
+	for {
+		started, err := r.Client.ExecuteWorkflow(ctx, options, workflowType, input)
+		if err == nil {
+			return Ref{started.GetID(), started.GetRunID()}, nil
+		}
+		if _, busy := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); !busy {
+			return Ref{}, fmt.Errorf("Temporal did not start the run: %w", err)
+		}
+		if err := r.AwaitTurn(ctx, request.Job); err != nil {
+			return Ref{}, err
+		}
+	}
+}
+
+// AwaitTurn returns once no run is writing a job's index. It fails if a long one is.
+func (r *Runs) AwaitTurn(ctx context.Context, j job.Job) error {
+	for said := false; ; said = true {
+		writer, err := r.Writer(ctx, j)
+		if err != nil || writer == nil {
+			return err
+		}
+		if writer.Kind != run.Sync && writer.Kind != "" {
+			return fmt.Errorf("a %s of %s is already writing %s; follow it with `trino2es resume %[2]s`, or end it with `trino2es cancel %[2]s`",
+				writer.Kind, writer.Job, j.Index)
+		}
+		if writer.TaskQueue != r.TaskQueue {
+			if err := r.requireWorkerOn(ctx, writer.TaskQueue); err != nil {
+				return fmt.Errorf("the run %s is already writing %s, but %w", writer.WorkflowID, j.Index, err)
+			}
+		}
+		if !said {
+			r.Say("Waiting for the run that is already writing %s.", j.Index)
+		}
+		if err := sleep(ctx, 500*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// RequireWorker fails if no worker has asked for work lately.
+func (r *Runs) RequireWorker(ctx context.Context) error { return r.requireWorkerOn(ctx, r.TaskQueue) }
+
+func (r *Runs) requireWorkerOn(ctx context.Context, queue string) error {
+	for began := time.Now(); time.Since(began) < pollerWait; {
+		described, err := r.Client.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
+		if err != nil {
+			return fmt.Errorf("Temporal did not describe the task queue: %w", err)
+		}
+		for _, poller := range described.GetPollers() {
+			if time.Since(poller.GetLastAccessTime().AsTime()) < pollerAge {
+				return nil
+			}
+		}
+		if err := sleep(ctx, 250*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return noWorker(queue)
+}
+
+func noWorker(queue string) error {
+	return fmt.Errorf("no worker is polling the task queue %q; start trino2es-worker, or add --with-worker", queue)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// Literal quotes text for a query of Temporal's visibility store.
+func Literal(text string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
+}

@@ -1,0 +1,175 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/temporal"
+
+	"trino2es/host"
+	"trino2es/internal/job"
+	"trino2es/internal/reconcile"
+	"trino2es/internal/run"
+	"trino2es/internal/table"
+	"trino2es/starter/internal/runs"
+	"trino2es/workflows"
+)
+
+// launch is what the commands that start a workflow share.
+type launch struct {
+	*app
+	request    run.Request
+	withWorker bool
+	// file is nil for a job that came from Temporal.
+	file *job.File
+}
+
+func (a *app) newLaunch(command *cobra.Command, kind run.Kind) *launch {
+	l := &launch{app: a, request: run.Request{Kind: kind}}
+	command.Flags().BoolVar(&l.withWorker, "with-worker", false, "run a worker in this process for as long as the command lasts")
+	return l
+}
+
+func (l *launch) allowDeletesFlag(command *cobra.Command) {
+	command.Flags().Int64Var(&l.request.AllowDeletes, "allow-deletes", 0, "let this run delete up to `N` documents, whatever max_deletes says")
+}
+
+func (l *launch) dryRunFlag(command *cobra.Command) {
+	command.Flags().BoolVar(&l.request.DryRun, "dry-run", false, "show what would be written and deleted, and change nothing")
+}
+
+func (l *launch) load(path string) (err error) {
+	if l.file, err = job.Load(path); err == nil {
+		l.request.Job = l.file.Job
+	}
+	return err
+}
+
+// find takes a job's file, or the name of a job that has run.
+func (a *app) find(ctx context.Context, name string) (job.Job, *job.File, error) {
+	if job.IsFileName(name) {
+		file, err := job.Load(name)
+		if err != nil {
+			return job.Job{}, nil, err
+		}
+		return file.Job, file, nil
+	}
+	r, err := a.runs(ctx)
+	if err != nil {
+		return job.Job{}, nil, err
+	}
+	j, err := r.Job(ctx, name)
+	return j, nil, err
+}
+
+func (a *app) runs(ctx context.Context) (*runs.Runs, error) {
+	cfg, err := a.config()
+	if err != nil {
+		return nil, err
+	}
+	c, err := a.temporal(ctx)
+	return &runs.Runs{Client: c, TaskQueue: cfg.TaskQueue, Say: a.say}, err
+}
+
+// env lets a command use the servers directly, without a workflow.
+func (a *app) env() (*reconcile.Env, error) {
+	cfg, err := a.config()
+	if err != nil {
+		return nil, err
+	}
+	views := table.NewViews(cfg.DataDir, a.logger())
+	a.atExit(views.Close)
+	return &reconcile.Env{Config: cfg, Views: views}, nil
+}
+
+func (a *app) say(format string, args ...any) { fmt.Fprintf(a.errOut, format+"\n", args...) }
+
+// attend makes sure that there is a worker.
+func (l *launch) attend(ctx context.Context) (*runs.Runs, error) {
+	r, err := l.runs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !l.withWorker {
+		return r, r.RequireWorker(ctx)
+	}
+	worker, err := host.StartWorker(r.Client, l.loaded, nil, l.logger())
+	if err == nil {
+		l.atExit(worker.Stop)
+	}
+	return r, err
+}
+
+// start runs the request to its end.
+func (l *launch) start(ctx context.Context) error {
+	if l.request.AllowDeletes < 0 {
+		return usagef("--allow-deletes must be zero or more")
+	}
+	r, err := l.attend(ctx)
+	if err != nil {
+		return err
+	}
+	ref, err := r.Start(ctx, l.request)
+	if err != nil {
+		return err
+	}
+	return l.follow(ctx, r, ref)
+}
+
+func (l *launch) follow(ctx context.Context, r *runs.Runs, ref runs.Ref) error {
+	j := l.request.Job
+	l.say("%s: %s into %s, as the workflow %s", j.Name, l.request.Kind, j.Index, ref.WorkflowID)
+	if page := host.WebURL(ref.WorkflowID, ref.RunID); page != "" {
+		l.say("%s", page)
+	}
+	meter := newMeter(l.errOut)
+	r.Say = meter.say
+	result, err := r.Follow(ctx, ref, meter.show)
+	meter.close()
+	if err == nil {
+		return l.report(result)
+	}
+	if ctx.Err() != nil {
+		err = l.interrupted(r, ref)
+	}
+	return l.reportFailure(ref, err)
+}
+
+func (l *launch) interrupted(r *runs.Runs, ref runs.Ref) error {
+	if l.request.DryRun {
+		_ = r.Client.CancelWorkflow(context.Background(), ref.WorkflowID, "") // it changes nothing, so it may as well end by itself
+		return errors.New("interrupted")
+	}
+	fate := "goes on running"
+	if l.withWorker {
+		fate = "goes on running as soon as there is a worker"
+	}
+	return fmt.Errorf("interrupted, but the workflow %s %s. Follow it with `trino2es resume %s`, or end it with `trino2es cancel %[3]s`",
+		ref.WorkflowID, fate, l.request.Job.Name)
+}
+
+func (l *launch) reportFailure(ref runs.Ref, err error) error {
+	j := l.request.Job
+	result, ok := workflows.ResultOf(err)
+	if !ok {
+		result = run.Result{Job: j.Name, Index: j.Index, Kind: l.request.Kind, Status: run.Failed, WorkflowID: ref.WorkflowID, RunID: ref.RunID, Error: err.Error()}
+	}
+	if temporal.IsTerminatedError(err) {
+		result.Error = "the run was terminated. To carry on, run: trino2es resume " + j.Name
+	}
+	failure := errors.New(result.Error)
+	if mistake := workflows.MistakeOf(err); mistake != nil {
+		if failure = mistake; l.file != nil {
+			failure = l.file.Locate(mistake)
+		}
+		result.Error = failure.Error()
+	}
+	if l.json || result.Rows > 0 {
+		if err := l.print(result); err != nil {
+			return err
+		}
+	}
+	return failure
+}

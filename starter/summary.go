@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"trino2es/internal/run"
+)
+
+// report prints a completed run's result, and decides whether a person should look at it.
+func (l *launch) report(result run.Result) error {
+	if err := l.print(result); err != nil {
+		return err
+	}
+	unresolved := result.Extra - result.Deleted
+	if result.DryRun {
+		unresolved = result.Extra + result.Missing + result.Different
+	}
+	if result.Rejected > 0 || (result.Kind == run.Verify && unresolved > 0) {
+		return errAttention
+	}
+	return nil
+}
+
+func (l *launch) print(result run.Result) error {
+	if l.json {
+		return l.printJSON(result)
+	}
+	line := func(format string, args ...any) { fmt.Fprintln(l.out, printable(fmt.Sprintf(format, args...))) }
+	n := run.Number
+	if result.Kind == run.Verify {
+		line("%s: %s rows compared: %s missing, %s different, %s extra", result.Job, n(result.Rows), n(result.Missing), n(result.Different), n(result.Extra))
+	}
+	switch {
+	case !result.DryRun:
+		line("%s: %s", result.Job, result.Summary())
+	case result.Kind != run.Verify:
+		line("%s, dry run: %s rows: %s would be written, %s unchanged, %s rejected; %s would be deleted",
+			result.Job, n(result.Rows), n(result.Written), n(result.Unchanged), n(result.Rejected), n(result.Deleted))
+	}
+	line("  %.1f s; %d of %d pages skipped", result.Seconds, result.PagesSkipped, result.Pages)
+	if result.Cursor != nil {
+		line("  cursor: %s", *result.Cursor)
+	}
+	for _, s := range result.Samples {
+		line("  %s: %s", strings.ReplaceAll(s.Sort, "_", " "), strings.TrimSpace(strings.Join([]string{s.ID, s.Key, s.Reason}, " ")))
+	}
+	for _, warning := range result.Warnings {
+		line("  warning: %s", warning)
+	}
+	if result.Rejected > 0 && !result.DryRun {
+		line("See the rejected rows with `trino2es rejects list %s`.", result.Job)
+	}
+	return nil
+}
+
+// printable keeps data from moving the terminal's cursor.
+func printable(text string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return ' '
+		}
+		return c
+	}, text)
+}
