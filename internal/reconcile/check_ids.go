@@ -3,13 +3,88 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"trino2es/internal/index"
+	"trino2es/internal/logstash"
 )
 
-// checkLogstashIDs warns of the rows that narrow ids can be expected to lose.
-func (s *session) checkLogstashIDs(ctx context.Context, _ [][]any, report *Report) error {
-	rows, err := s.relation.Count(ctx, nil)
-	if lost := s.encoder.LogstashIDs().ExpectedCollisions(rows); lost > 0 {
-		report.Warnings = append(report.Warnings, fmt.Sprintf("32-bit ids can be expected to collide for %.3g of %d rows", lost, rows))
+// checkLogstashIDs says what narrow ids will lose, and whether they are the ids that the index has.
+func (s *session) checkLogstashIDs(ctx context.Context, sample [][]any, report *Report) error {
+	ids := s.encoder.LogstashIDs()
+	if ids.ExpectedCollisions(1<<32) > 0 {
+		rows, err := s.relation.Count(ctx, nil)
+		if err != nil {
+			return err
+		}
+		report.Warnings = append(report.Warnings, collisionWarning(ids.ExpectedCollisions(rows), rows))
 	}
-	return err
+	if report.Documents == 0 || len(sample) == 0 {
+		return nil
+	}
+	return s.matchLogstashIDs(ctx, sample, report)
+}
+
+func collisionWarning(lost float64, rows int64) string {
+	loss := fmt.Sprintf("about %.0f", lost)
+	if lost < 1 {
+		loss = fmt.Sprintf("%.2f", lost)
+	}
+	return fmt.Sprintf("MURMUR3 ids have only 32 bits, so keys can collide: the expected loss is %s of these %d rows (116 of a million), each reported as rejected; "+
+		"for wide ids, take id out of the job and run `trino2es backfill --rebuild`", loss, rows)
+}
+
+func (s *session) matchLogstashIDs(ctx context.Context, sample [][]any, report *Report) error {
+	ids, foreign := s.encoder.LogstashIDs(), index.Not(index.Ours())
+	own := idsOf(ids, sample)
+	found, err := s.index.Count(ctx, s.plan.Target, index.In("_id", own...))
+	if err != nil {
+		return err
+	}
+	// Documents of an earlier run match any settings that made them, so only Logstash's are evidence.
+	inherited, err := s.index.Count(ctx, s.plan.Target, index.All(foreign, index.In("_id", own...)))
+	if err != nil {
+		return err
+	}
+	// The margin keeps out the few ids that match by chance.
+	size := int64(len(own))
+	best, change := inherited+size/10, ""
+	for _, other := range ids.Alternatives() {
+		theirs := idsOf(other.IDs, sample)
+		if best >= size || slices.Equal(theirs, own) {
+			continue
+		}
+		n, err := s.index.Count(ctx, s.plan.Target, index.All(foreign, index.In("_id", theirs...)))
+		if err != nil {
+			return err
+		}
+		if n > best {
+			best, change = n, other.Change
+		}
+	}
+	switch {
+	case change != "":
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"the ids do not match Logstash's, so a run would write rows a second time: %d of %d sampled ids are on its documents, but %d would be with `%s` under id.logstash",
+			inherited, size, best, change))
+	case found*2 < size:
+		report.Warnings = append(report.Warnings, fmt.Sprintf(
+			"the ids may not match Logstash's: only %d of %d sampled ids are in the index, and no other time zone or version does better; "+
+				"unless those rows are new, compare id.logstash with the pipeline before a run writes them a second time", found, size))
+	default:
+		report.Notes = append(report.Notes, fmt.Sprintf("the ids match: %d of %d sampled ids are in the index", found, size))
+	}
+	return nil
+}
+
+// idsOf returns the distinct ids of the rows that have one.
+func idsOf(ids *logstash.IDs, rows [][]any) []string {
+	texts := []string{}
+	for _, values := range rows {
+		if id, err := ids.Append(nil, values); err == nil {
+			texts = append(texts, string(id))
+		}
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
 }
