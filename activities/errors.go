@@ -26,7 +26,7 @@ func classify(ctx context.Context, err error, details ...any) error {
 		return nil
 	}
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return temporal.NewCanceledError(details...)
 	}
 	message := run.Clip(err.Error(), maxMessageBytes)
 	if mistake, ok := errors.AsType[*job.Mistake](err); ok {

@@ -87,6 +87,10 @@ func checkpointOf(err error) (at run.Checkpoint, ok bool) {
 		ok = timeout.LastHeartbeatDetails(&at) == nil
 		return at, ok
 	}
+	if cancel, ok := errors.AsType[*temporal.CanceledError](err); ok {
+		ok = cancel.Details(&at) == nil
+		return at, ok
+	}
 	failure, ok := errors.AsType[*temporal.ApplicationError](err)
 	ok = ok && failure.Type() != activities.InvalidJob && failure.Details(&at) == nil
 	return at, ok

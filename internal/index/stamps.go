@@ -77,10 +77,12 @@ func (c *Client) Stamps(ctx context.Context, index string, keys []int32, withAdd
 		Sort    [4]int64 `json:"sort"`
 	}
 	size := min(2*len(keys)+100, maxHits)
-	// Sort values are the cheapest way to read fields.
-	body := object{"query": All(In(keyField, keys...)), "size": size, "track_total_hits": false, "_source": false, "sort": []any{
-		keyField, highField, lowField, object{lookupsField: object{"missing": 0, "unmapped_type": "long"}},
-	}}
+	// Sort values are the cheapest way to read fields. A dry run meets indices that do not map them yet.
+	var order []object
+	for _, field := range []string{keyField, highField, lowField, lookupsField} {
+		order = append(order, object{field: object{"missing": 0, "unmapped_type": "long"}})
+	}
+	body := object{"query": All(In(keyField, keys...)), "size": size, "track_total_hits": false, "_source": false, "sort": order}
 	if !withAddresses {
 		body["stored_fields"] = "_none_"
 	}

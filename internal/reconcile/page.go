@@ -3,8 +3,6 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
@@ -73,8 +71,17 @@ func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (run
 		// Batches of a quarter of a second's worth keep the load even.
 		p.limiter = rate.NewLimiter(rate.Limit(limit), min(max(int(limit/4), 1), batchRows))
 	}
-	if err = p.prepare(ctx); err == nil {
-		err = p.stream(ctx)
+	reading, pause := context.WithCancelCause(ctx)
+	defer pause(nil)
+	go func() {
+		select {
+		case <-attempt.Stop:
+			pause(errPaused)
+		case <-reading.Done():
+		}
+	}()
+	if err = p.prepare(reading); err == nil {
+		err = p.stream(ctx, reading)
 	}
 	if errors.Is(err, errPaused) {
 		return run.PageOutcome{Checkpoint: p.at, Unfinished: true}, nil
@@ -128,13 +135,16 @@ func (p *pager) narrow(ctx context.Context) error {
 	return nil
 }
 
-// stream runs the read, the writes and the checkpoints side by side.
-func (p *pager) stream(ctx context.Context) error {
+// stream runs the read, the writes and the checkpoints side by side. Ending reading ends only the read.
+func (p *pager) stream(ctx, reading context.Context) error {
 	selection := source.Selection{Scope: p.plan.Scope.And(p.page.Range), Buckets: p.page.Buckets, After: p.at.After}
 	if p.at.Buckets != nil {
 		selection.Buckets = *p.at.Buckets
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	reading, stopReading := context.WithCancel(reading)
+	defer context.AfterFunc(ctx, stopReading)()
+	defer stopReading()
 	// The batch that commit waits for is in flight too.
 	inFlight := make(chan *batch, batchesAtOnce-1)
 	free := make(chan *batch, batchesAtOnce+1)
@@ -143,8 +153,8 @@ func (p *pager) stream(ctx context.Context) error {
 	r := reader{pager: p, free: free, send: func(b *batch) error {
 		select {
 		case inFlight <- b:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		case <-reading.Done():
+			return context.Cause(reading)
 		}
 		group.Go(func() error {
 			if err := p.settle(ctx, b); err != nil {
@@ -156,7 +166,7 @@ func (p *pager) stream(ctx context.Context) error {
 		return nil
 	}}
 	// A failed read lets the batches in flight finish, so that their work is kept.
-	readErr := r.read(ctx, selection)
+	readErr := r.read(reading, selection)
 	close(inFlight)
 	if err := group.Wait(); err != nil {
 		return err
@@ -195,69 +205,4 @@ func (p *pager) advance(after *int32, counts run.Counts) {
 		p.Metrics.Rows(p.job.Name, counts)
 	}
 	p.attempt.Report(p.at)
-}
-
-// reader encodes rows into batches, and marks those whose key has been seen before.
-type reader struct {
-	*pager
-	send func(*batch) error
-	free <-chan *batch
-	open *batch
-	// key is the last row's key hash, and seen the keys that have it.
-	key  int32
-	seen [][keyIDBytes]byte
-}
-
-const keyIDBytes = 22
-
-func (r *reader) read(ctx context.Context, selection source.Selection) error {
-	if err := r.relation.Rows(ctx, selection, r.add); err != nil || r.open == nil {
-		return err
-	}
-	return r.flush(true)
-}
-
-func (r *reader) add(in source.Row) error {
-	if r.plan.Kind == run.Retry {
-		if _, wanted := slices.BinarySearch(r.only, in.Key); !wanted {
-			return nil
-		}
-	}
-	newKey := in.Key != r.key
-	if b := r.open; b != nil && (len(b.buf) >= batchBytes || len(b.rows) >= r.limiter.Burst()) {
-		if err := r.flush(newKey); err != nil {
-			return err
-		}
-		select {
-		case <-r.attempt.Stop:
-			return errPaused
-		default:
-		}
-	}
-	if r.open == nil {
-		r.open = nextBatch(r.free)
-	}
-	buf, doc, err := r.encoder.Append(r.open.buf, in.Key, in.Hash, in.Values)
-	if err != nil {
-		return err
-	}
-	if newKey {
-		r.key, r.seen = in.Key, r.seen[:0]
-	}
-	// Rows of one key come in the order of their hashes, so the same one is first in every run.
-	keyID := [keyIDBytes]byte(doc.KeyID)
-	duplicate := slices.Contains(r.seen, keyID)
-	if duplicate {
-		doc.Refusal = fmt.Sprintf("duplicate key %s: another row has it and is kept", doc.KeyJSON)
-	} else {
-		r.seen = append(r.seen, keyID)
-	}
-	r.open.buf, r.open.rows = buf, append(r.open.rows, row{Document: doc, duplicate: duplicate})
-	return nil
-}
-
-func (r *reader) flush(endsKey bool) error {
-	b := r.open
-	r.open, b.endsKey = nil, endsKey
-	return r.send(b)
 }
