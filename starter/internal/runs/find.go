@@ -49,14 +49,14 @@ func Memo(info *workflow.WorkflowExecutionInfo, key string) (value string) {
 
 // latest asks for a workflow by its id, which unlike a listing is never behind. It may return nil.
 func (r *Runs) latest(ctx context.Context, workflowID string) (*Execution, error) {
-	described, err := r.Client.DescribeWorkflowExecution(ctx, workflowID, "")
+	described, err := r.Client.DescribeWorkflow(ctx, workflowID, "")
 	if _, none := errors.AsType[*serviceerror.NotFound](err); none {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("Temporal did not describe the workflow %s: %w", workflowID, err)
 	}
-	return executionOf(described.GetWorkflowExecutionInfo()), nil
+	return executionOf(described.RawResponse.GetWorkflowExecutionInfo()), nil
 }
 
 // Writer returns the run that is writing a job's index, or nil.

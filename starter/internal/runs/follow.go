@@ -64,7 +64,7 @@ func (r *Runs) Follow(ctx context.Context, ref Ref, show func(run.Progress)) (ru
 func (f *follower) look(ctx context.Context) error {
 	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	described, err := f.Client.DescribeWorkflowExecution(brief, f.ref.WorkflowID, "")
+	description, err := f.Client.DescribeWorkflow(brief, f.ref.WorkflowID, "")
 	if err != nil {
 		if time.Since(f.answered) > outageWait {
 			return fmt.Errorf("Temporal has not answered for %s (%w); the run goes on when it is back, and `trino2es resume` follows it again", outageWait, err)
@@ -72,6 +72,7 @@ func (f *follower) look(ctx context.Context) error {
 		return nil
 	}
 	f.answered = time.Now()
+	described := description.RawResponse
 	info := described.GetWorkflowExecutionInfo()
 	if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return nil
