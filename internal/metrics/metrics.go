@@ -44,7 +44,7 @@ func New() *Metrics {
 		Registry:     registry,
 		rows:         counter("trino2es_rows_total", "Rows by outcome: written, unchanged or rejected.", "outcome"),
 		deleted:      counter("trino2es_deleted_documents_total", "Documents deleted."),
-		retries:      counter("trino2es_retries_total", "Requests and steps tried again, by the system at fault.", "system"),
+		retries:      counter("trino2es_retries_total", "Requests and steps tried again.", "system"),
 		runs:         counter("trino2es_runs_total", "Runs ended, by kind and status: completed, failed or skipped.", "kind", "status", "dry_run"),
 		bulk:         histogram("trino2es_bulk_duration_seconds", "Time that one bulk request took.", prometheus.ExponentialBuckets(0.01, 2, 13)),
 		runTime:      histogram("trino2es_run_duration_seconds", "Time that a completed run took.", prometheus.ExponentialBuckets(0.5, 3, 11)),
@@ -80,7 +80,7 @@ func (m *Metrics) Bulk(job string, took time.Duration) {
 	}
 }
 
-// Retry records that something is tried again because of system, such as "trino".
+// Retry records that something is tried again by system: "elasticsearch" for a request, "activity" for a step.
 func (m *Metrics) Retry(job, system string) {
 	if m != nil {
 		m.retries.WithLabelValues(job, system).Inc()

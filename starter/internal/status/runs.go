@@ -18,6 +18,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"trino2es/internal/run"
+	"trino2es/starter/internal/runs"
 	"trino2es/starter/internal/schedules"
 	"trino2es/workflows"
 )
@@ -59,18 +60,18 @@ func (r *reader) job(ctx context.Context, s *subject) (Job, error) {
 
 // addWriter takes in the job's runs under the workflow id that writes an index.
 func (r *reader) addWriter(ctx context.Context, j *Job, id string) error {
-	isOurs := func(e *execution) (bool, error) { return memo(e, workflows.MemoJob) == j.Name, nil }
+	isOurs := func(e *execution) (bool, error) { return runs.Memo(e, workflows.MemoJob) == j.Name, nil }
 	isSuccess := func(e *execution) (bool, error) {
 		if ours, _ := isOurs(e); !ours {
 			return false, nil
 		}
 		return r.coversIndex(ctx, e)
 	}
-	success, err := r.newest(ctx, "WorkflowId = "+literal(id)+" AND ExecutionStatus = 'Completed'", isSuccess)
+	success, err := r.newest(ctx, "WorkflowId = "+runs.Literal(id)+" AND ExecutionStatus = 'Completed'", isSuccess)
 	if err != nil {
 		return err
 	}
-	failure, err := r.newest(ctx, "WorkflowId = "+literal(id)+" AND ExecutionStatus IN ('Failed', 'Canceled', 'Terminated', 'TimedOut')", isOurs)
+	failure, err := r.newest(ctx, "WorkflowId = "+runs.Literal(id)+" AND ExecutionStatus IN ('Failed', 'Canceled', 'Terminated', 'TimedOut')", isOurs)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (r *reader) addWriter(ctx context.Context, j *Job, id string) error {
 	last := described.GetWorkflowExecutionInfo()
 	switch ours, _ := isOurs(last); {
 	case !ours && last.GetStatus() == running && len(last.GetMemo().GetFields()) > 0:
-		j.Problems = append(j.Problems, fmt.Sprintf("its ticks are skipped while the job %q writes the same index", memo(last, workflows.MemoJob)))
+		j.Problems = append(j.Problems, fmt.Sprintf("its ticks are skipped while the job %q writes the same index", runs.Memo(last, workflows.MemoJob)))
 	case !ours || last.GetStatus() == continuedAsNew:
 	case last.GetStatus() == running:
 		err = r.addCurrent(ctx, j, described)
@@ -100,7 +101,7 @@ func (r *reader) addWriter(ctx context.Context, j *Job, id string) error {
 
 // coversIndex tells a run that makes the index fresh from one that mends a part of it.
 func (r *reader) coversIndex(ctx context.Context, e *execution) (bool, error) {
-	if kind := run.Kind(memo(e, workflows.MemoKind)); kind != run.Backfill && kind != run.Verify {
+	if kind := run.Kind(runs.Memo(e, workflows.MemoKind)); kind != run.Backfill && kind != run.Verify {
 		return kind != run.Retry, nil
 	}
 	ref := refOf(e)

@@ -2,13 +2,13 @@ package status
 
 import (
 	"context"
-	"encoding/json/v2"
 	"fmt"
 	"strings"
 
 	"go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
+	"trino2es/starter/internal/runs"
 	"trino2es/workflows"
 )
 
@@ -23,9 +23,9 @@ type execution = workflow.WorkflowExecutionInfo
 // eachWriter visits the jobs that have written an index, with the workflow ids that they used.
 // Each request leaves out the ids seen so far, so a day of minute runs is not paged through.
 func (r *reader) eachWriter(ctx context.Context, taskQueue string, enough func() bool, visit func(name, writerID string)) error {
-	query := "WorkflowId STARTS_WITH " + literal(workflows.WriterPrefix)
+	query := "WorkflowId STARTS_WITH " + runs.Literal(workflows.WriterPrefix)
 	if taskQueue != "" {
-		query += " AND TaskQueue = " + literal(taskQueue)
+		query += " AND TaskQueue = " + runs.Literal(taskQueue)
 	}
 	seen := map[string]bool{}
 	var excluded []string
@@ -41,11 +41,11 @@ func (r *reader) eachWriter(ctx context.Context, taskQueue string, enough func()
 		before := len(excluded)
 		for _, e := range page.GetExecutions() {
 			id := e.GetExecution().GetWorkflowId()
-			if name := memo(e, workflows.MemoJob); name != "" {
+			if name := runs.Memo(e, workflows.MemoJob); name != "" {
 				visit(name, id)
 			}
 			if !seen[id] {
-				seen[id], excluded = true, append(excluded, literal(id))
+				seen[id], excluded = true, append(excluded, runs.Literal(id))
 			}
 		}
 		if len(page.GetNextPageToken()) == 0 || len(excluded) == before {
@@ -74,16 +74,6 @@ func (r *reader) newest(ctx context.Context, query string, wanted func(*executio
 		}
 	}
 	return nil, nil
-}
-
-func literal(text string) string {
-	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'"
-}
-
-// memo is empty for a run that no worker has begun.
-func memo(e *execution, key string) (value string) {
-	_ = json.Unmarshal(e.GetMemo().GetFields()[key].GetData(), &value)
-	return value
 }
 
 func refOf(e *execution) Ref {
