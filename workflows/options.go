@@ -49,7 +49,7 @@ func (r *runner) forPrepare(ctx workflow.Context) workflow.Context {
 func (r *runner) forPage(ctx workflow.Context, task run.PageTask) workflow.Context {
 	summary := fmt.Sprintf("Page %d: %s rows", task.Number, run.Number(task.Page.Rows))
 	if task.Page.Range != nil {
-		summary += ", " + escape(run.Clip(task.Page.Range.String(), 120))
+		summary += ", " + codeSpan(run.Clip(task.Page.Range.String(), 120))
 	}
 	ctx = r.forStep(ctx, summary)
 	if r.state.Large {

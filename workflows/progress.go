@@ -58,11 +58,16 @@ func describeEnd(result run.Result) string {
 	case result.Status == run.Failed:
 		return "**Failed**: " + escape(result.Error) + "\n\n" + result.Summary()
 	}
-	text := "**Completed**: " + result.Summary()
+	text := "**Completed**\n\n" + result.Summary()
 	for _, warning := range result.Warnings {
 		text += "\n\n" + escape(warning)
 	}
 	return text
+}
+
+// codeSpan is escape for a step's summary, which the timeline shows with every backslash.
+func codeSpan(text string) string {
+	return "`" + strings.NewReplacer("`", "'", "\n", " ", "\r", " ").Replace(text) + "`"
 }
 
 // escape keeps users' text from being read as Markdown, HTML or a link.

@@ -106,7 +106,7 @@ func (r *runner) prepare(ctx workflow.Context) error {
 func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 	summary := "Compare fingerprints"
 	if within != nil {
-		summary += ": " + escape(within.String())
+		summary += ": " + codeSpan(run.Clip(within.String(), 120))
 	}
 	var survey run.Survey
 	r.enter(ctx, "surveying")
