@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -71,6 +72,10 @@ func Ping(ctx context.Context, c client.Client) error {
 	return err
 }
 
+// tlsFailure also has the ways in which a server that wanted a client certificate hangs up.
+// gRPC keeps only the text of these errors.
+var tlsFailure = regexp.MustCompile(`tls:|server preface|broken pipe|connection reset|closed network connection`)
+
 func explainDial(err error, options client.Options) error {
 	if _, ok := errors.AsType[*serviceerror.NamespaceNotFound](err); ok {
 		return fmt.Errorf("the Temporal at %s has no namespace %q; check TEMPORAL_NAMESPACE, or create it with `temporal operator namespace create`", options.HostPort, options.Namespace)
@@ -83,8 +88,8 @@ func explainDial(err error, options client.Options) error {
 	switch {
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
 		return fmt.Errorf("the Temporal at %s refused the credentials (%w); check TEMPORAL_API_KEY or the client certificate", options.HostPort, cause)
-	case strings.Contains(cause.Error(), "tls:") || strings.Contains(cause.Error(), "server preface"):
-		return fmt.Errorf("the Temporal at %s does not agree on TLS (%w); check TEMPORAL_TLS and the TEMPORAL_TLS_* variables", options.HostPort, cause)
+	case tlsFailure.MatchString(cause.Error()):
+		return fmt.Errorf("the Temporal at %s hung up, or does not agree on TLS (%w); check TEMPORAL_TLS and the TEMPORAL_TLS_* variables", options.HostPort, cause)
 	}
 	return fmt.Errorf("the Temporal at %s cannot be reached (%w); check that it is running (`make up` starts a local one) and that TEMPORAL_ADDRESS is right", options.HostPort, cause)
 }
