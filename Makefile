@@ -29,7 +29,7 @@ lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 
 chaos: ## Run 50 rounds of the chaos test
 	@dev/stack up
-	CHAOS_ROUNDS=50 go test -count=1 -timeout 2h -v ./e2e -run Chaos
+	CHAOS_ROUNDS=50 CHAOS_KILL_SERVERS=1 go test -count=1 -timeout 2h -v ./e2e -run Chaos
 
 bench: build ## Run the benchmarks; BENCH and TABLE_BENCH hold their flags
 	@dev/stack up trino opensearch temporal kafka

@@ -13,7 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const chaosRows = 3000
+const (
+	chaosRows = 3000
+	// killEvery is how many rounds pass between those that kill servers, as a JVM is slow to start.
+	killEvery = 26
+)
 
 // chaos is one job, the things that can happen to it, and the dice.
 type chaos struct {
@@ -73,7 +77,7 @@ func TestChaos(t *testing.T) {
 		held.Release()
 		for _, victim := range deck[:2] {
 			time.Sleep(time.Duration(c.dice.IntN(300)) * time.Millisecond)
-			c.strike(victim, killsServers && c.dice.IntN(2) == 0)
+			c.strike(victim, killsServers && (round-1)%killEvery < 2)
 		}
 		deck = deck[2:]
 		t.Logf("  the command ended with status %d", run.Wait())

@@ -2,6 +2,7 @@
 
 START_SECONDS=300
 STOP_SECONDS=30
+STOP_SIGNAL=TERM
 
 make_state_dir() {
 	mkdir -p "$STATE"
@@ -66,7 +67,7 @@ await() {
 stop() {
 	local pid deadline=$((SECONDS + STOP_SECONDS))
 	if pid=$(pid_of "$1"); then
-		kill -TERM -- "-$pid"
+		kill "-$STOP_SIGNAL" -- "-$pid"
 		while is_running "$1"; do
 			((SECONDS < deadline)) || kill -KILL -- "-$pid"
 			sleep 0.2
