@@ -6,16 +6,21 @@ import "fmt"
 const (
 	MaxBytes = 1 << 20
 	MaxDepth = 64
+	// maxParts counts the plugins and the settings of a file.
+	maxParts = 10_000
 )
 
-type parser struct{ scanner }
+type parser struct {
+	scanner
+	parts int
+}
 
 // Parse reads the text of one file. Its errors are *Error.
 func Parse(file, text string) (Config, error) {
 	if len(text) > MaxBytes {
 		return Config{}, &Error{Position{File: file}, fmt.Sprintf("is larger than the limit of %d bytes", MaxBytes)}
 	}
-	p := parser{scanner{rest: text, at: Position{file, 1, 1}}}
+	p := parser{scanner: scanner{rest: text, at: Position{file, 1, 1}}}
 	var c Config
 	for p.advance(0); p.rest != ""; {
 		switch {
@@ -74,8 +79,16 @@ func (p *parser) name(what string) string {
 	return text
 }
 
+func (p *parser) countPart() {
+	if p.parts++; p.parts > maxParts {
+		p.failAt(p.at, "the file has more plugins and settings than the limit of %d", maxParts)
+	}
+}
+
 func (p *parser) settings() (entries []Entry) {
+	p.countPart()
 	p.within("{", "}", func() {
+		p.countPart()
 		at := p.at
 		entries = append(entries, Entry{at, p.name("a setting or }; a value with punctuation in it needs quotes"), p.assigned()})
 	})

@@ -74,6 +74,8 @@ func TestAbsurdSizeAndNestingAreRefused(t *testing.T) {
 	}
 	_, err := Parse("f", strings.Repeat("#", MaxBytes+1))
 	require.ErrorContains(t, err, "larger than the limit")
+	_, err = Parse("f", "filter {"+strings.Repeat("a{b=>1}", 100_000))
+	require.ErrorContains(t, err, "more plugins and settings than the limit")
 }
 
 func withoutPositions(c Config) Config {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"trino2es/internal/job"
-	"trino2es/internal/logstash/conf"
 )
 
 const lastValue = ":sql_last_value"
@@ -40,7 +39,8 @@ func spelled(tokens []token) string {
 
 // predicateAround widens from token i, bracket by bracket, until it holds a whole comparison.
 func predicateAround(tokens []token, i int) (predicate, bool) {
-	for depth := tokens[i].depth; depth >= max(tokens[i].depth-conf.MaxDepth, 0); depth-- {
+	const maxCalls = 8 // around the bound, as in date(CAST(:sql_last_value AS timestamp))
+	for depth := tokens[i].depth; depth >= max(tokens[i].depth-maxCalls, 0); depth-- {
 		stops := func(t token) bool {
 			return t.depth < depth || (t.depth == depth && t.is("where", "having", "on", "and", "or", "not", "select", "from", "when", "then", ",",
 				"group", "order", "limit", "offset", "fetch", "union", "except", "intersect", "join", "left", "right", "inner", "full", "cross"))

@@ -45,7 +45,9 @@ func (f *flow) filter(plugin *conf.Plugin) {
 	case "fingerprint":
 		s.fingerprint()
 	case "json":
-		s.json()
+		if !s.json() {
+			return
+		}
 	default:
 		f.blockf(plugin.At, "the %s filter is not carried over; %s", plugin.Name, cmp.Or(advice[plugin.Name], "do its work in the query, or in an ingest pipeline named under pipeline"))
 		return
@@ -183,18 +185,22 @@ func (s *settings) removeTags() {
 	}
 }
 
-func (s *settings) json() {
+// json reports whether the filter applies: with nothing to parse it did nothing at all.
+func (s *settings) json() bool {
 	source, target := s.get(pathOf(s.text("source"))), s.text("target")
 	switch {
 	case !s.has("source"):
 		s.blockf(s.plugin.At, "the json filter needs a source")
 	case source == nil:
+		s.notef(s.plugin.At, "the json filter is left out for an input that has no field %s", s.text("source"))
+		return false
 	case target == "":
-		s.blockf(s.plugin.At, "with no target the json filter adds fields that only the rows know; select each with json_extract_scalar, or give it a target")
+		s.blockf(s.plugin.At, "with no target the json filter adds fields that only the rows know; select each with json_extract_scalar, give it a target or, if there is no such column, take it out")
 	default:
 		// Unlike json_parse, this takes varchar and json alike, and gives NULL for what is not JSON.
 		s.set(s.plugin.At, target, moved(source.computed(jsonKind, "json_extract(§, '$')")))
 	}
+	return true
 }
 
 var oldTarget = regexp.MustCompile(`%\{\[?fingerprint\]?\}`)

@@ -15,8 +15,12 @@ import (
 	"trino2es/internal/logstash/conf"
 )
 
-// maxJobs bounds the jobs of an import, and so its pipelines and each one's inputs.
-const maxJobs = 1000
+const (
+	// maxJobs bounds the jobs of an import, and so its pipelines.
+	maxJobs = 1000
+	// maxWork bounds the bytes of configuration that are followed, which each input does anew.
+	maxWork = 16 << 20
+)
 
 // Options are what a pipeline's files do not say about the Logstash that ran them.
 type Options struct {
@@ -63,6 +67,12 @@ func Import(path string, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	work := 0
+	for _, p := range pipelines {
+		if work += len(p.Inputs) * len(p.text); work > maxWork {
+			return nil, &conf.Error{At: p.at, Message: fmt.Sprintf("is too large: inputs times bytes of configuration is past the limit of %d; import it in parts", maxWork)}
+		}
+	}
 	for _, p := range pipelines {
 		if err := im.translate(p); err != nil {
 			return nil, err
@@ -90,9 +100,6 @@ type importer struct {
 }
 
 func (im *importer) translate(p *pipeline) error {
-	if len(p.Inputs) > maxJobs {
-		return errTooManyJobs(p.at)
-	}
 	first, reached := len(im.jobs), map[*conf.Plugin]bool{}
 	for _, node := range p.Inputs {
 		switch {

@@ -195,10 +195,11 @@ func (fs *findings) notePassed(at conf.Position, names []string, why string) {
 func (s *settings) done() {
 	s.pass("id enable_metric periodic_flush codec ecs_compatibility", "of use only inside Logstash")
 	slices.Sort(s.asked)
+	known := slices.Compact(s.asked)
 	for _, entry := range s.plugin.Settings {
 		if s.unread[entry.Name] {
 			s.blockf(entry.At, "the %s option %s is not carried over%s; do its work in the job, or take it out and import again",
-				s.plugin.Name, entry.Name, job.Suggest(entry.Name, slices.Compact(slices.Clone(s.asked))))
+				s.plugin.Name, entry.Name, job.Suggest(entry.Name, known))
 		}
 	}
 }
