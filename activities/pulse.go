@@ -49,7 +49,7 @@ func (a *Activities) beginFrom(ctx context.Context, job string, from *run.Checkp
 func (a *Activities) beginPage(ctx context.Context, task run.PageTask, from *run.Checkpoint) *pulse {
 	p := a.beginFrom(ctx, task.Plan.Job.Name, from)
 	began, told := time.Now(), from
-	p.every(func() time.Duration { return max(5*time.Second, time.Since(began)/20) }, func() {
+	p.every(func() time.Duration { return max(10*time.Second, time.Since(began)/8) }, func() {
 		if at := p.checkpoint.Load(); at != told {
 			progress := PageProgress{task.Number, at.Counts}
 			progress.Counts.Samples, told = nil, at

@@ -3,7 +3,6 @@ package workflows
 import (
 	"errors"
 	"strings"
-	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -24,7 +23,7 @@ func (s *stop) Error() string { return s.cause }
 // end gives a run its result. A failure carries the result as its first detail, and leads with the cause.
 func (r *runner) end(ctx workflow.Context, err error) (run.Result, error) {
 	result := r.state.Result
-	result.Status, result.Seconds = run.Completed, workflow.Now(ctx).Sub(r.state.Started).Round(time.Millisecond).Seconds()
+	result.Status, result.Seconds = run.Completed, float64(workflow.Now(ctx).Sub(r.state.Started).Milliseconds())/1000
 	mistake, cancelled := MistakeOf(err), ctx.Err() != nil && temporal.IsCanceledError(err)
 	if err != nil {
 		result.Status, result.Error = run.Failed, r.explain(err, mistake)
@@ -33,7 +32,7 @@ func (r *runner) end(ctx workflow.Context, err error) (run.Result, error) {
 	workflow.SetCurrentDetails(ctx, describeEnd(result))
 
 	reporting, _ := workflow.NewDisconnectedContext(ctx)
-	reporting = workflow.WithLocalActivityOptions(reporting, workflow.LocalActivityOptions{ScheduleToCloseTimeout: 5 * time.Second, Summary: "Log and count the run"})
+	reporting = forLocal(reporting, "Log and count the run")
 	_ = workflow.ExecuteLocalActivity(reporting, "Report", result).Get(reporting, nil) // a lost metric is no reason to fail
 
 	switch {

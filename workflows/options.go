@@ -57,3 +57,8 @@ func (r *runner) forPage(ctx workflow.Context, task run.PageTask) workflow.Conte
 	}
 	return ctx
 }
+
+// forLocal is for what is too small to be worth a task of its own, and that a run can do without.
+func forLocal(ctx workflow.Context, summary string) workflow.Context {
+	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{ScheduleToCloseTimeout: 5 * time.Second, Summary: summary})
+}

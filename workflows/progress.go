@@ -39,6 +39,12 @@ func Summary(j job.Job) string {
 	return escape(run.Clip(j.Name, 60)) + " → " + escape(run.Clip(j.Index, 60))
 }
 
+// Details shows a job's query in the Web UI. Indenting makes it code, whatever it holds.
+func Details(j job.Job) string {
+	lines := strings.FieldsFunc(run.Clip(j.Query, 1000), func(c rune) bool { return c == '\n' || c == '\r' })
+	return "    " + strings.Join(lines, "\n    ")
+}
+
 func describeProgress(p run.Progress) string {
 	text := "**" + strings.ToUpper(p.Phase[:1]) + p.Phase[1:] + "**"
 	if p.TotalRows == 0 {

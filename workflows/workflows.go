@@ -4,12 +4,10 @@ package workflows
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"trino2es/activities"
 	"trino2es/internal/job"
 	"trino2es/internal/run"
 )
@@ -26,8 +24,8 @@ const ProgressQuery = "progress"
 
 // The memo fields of every run. They need no search attribute in the namespace.
 const (
-	MemoJob  = "job"
-	MemoKind = "kind"
+	MemoJob  = activities.MemoJob
+	MemoKind = activities.MemoKind
 )
 
 // WriterPrefix begins the id of every workflow that may write an index.
@@ -89,35 +87,6 @@ func Run(ctx workflow.Context, in RunInput) (run.Result, error) {
 
 // Backfill is Run.
 func Backfill(ctx workflow.Context, in RunInput) (run.Result, error) { return Run(ctx, in) }
-
-// delegate takes the index's lock by running the request as a child under the writer's id.
-func (r *runner) delegate(ctx workflow.Context) (run.Result, error) {
-	id := WriterID(r.request.Job)
-	r.phase = "running as " + id
-	if err := r.introduce(ctx); err != nil {
-		return r.end(ctx, err)
-	}
-	workflow.SetCurrentDetails(ctx, "The work and its progress are in the child workflow "+escape(id)+".")
-	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID: id, WaitForCancellation: true, StaticSummary: Summary(r.request.Job), Memo: Memo(r.request),
-	}), TypeOf(r.request.Kind), RunInput{Request: r.request})
-
-	var result run.Result
-	err := child.Get(ctx, &result)
-	if _, busy := errors.AsType[*temporal.ChildWorkflowExecutionAlreadyStartedError](err); busy {
-		r.state.Result.Skipped = fmt.Sprintf("another run is writing %s, as the workflow %s", r.request.Job.Index, id)
-		return r.end(ctx, nil)
-	}
-	// The child has reported its end. Its own error goes first, in place of "child workflow failed".
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return result, failure
-	}
-	if err != nil {
-		return r.end(ctx, err)
-	}
-	workflow.SetCurrentDetails(ctx, describeEnd(result))
-	return result, nil
-}
 
 // Memo returns the memo of a request's workflow.
 func Memo(request run.Request) map[string]any {

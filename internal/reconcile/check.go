@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"encoding/json/jsontext"
+	"fmt"
 	"slices"
 
 	"trino2es/internal/document"
@@ -65,6 +66,9 @@ func (e *Env) Check(ctx context.Context, j job.Job) (*Report, error) {
 			described.MappedAs = field.Type()
 		}
 		report.Columns = append(report.Columns, described)
+	}
+	for _, lookup := range s.job.Lookups {
+		report.Notes = append(report.Notes, fmt.Sprintf("The field %s holds the value that the topic %s has for %s.", lookup.Into, lookup.Topic, lookup.Column))
 	}
 	rows, err := s.sampleRows(ctx, report)
 	if err != nil {

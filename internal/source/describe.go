@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"trino2es/internal/fault"
@@ -22,6 +23,9 @@ const (
 
 // Trino's positions count from the SQL that is put around the query.
 var positionPrefix = regexp.MustCompile(`^line \d+:\d+: `)
+
+// connectionFaults are typed as the user's errors, but no change to the job would cure them.
+var connectionFaults = []string{"PERMISSION_DENIED", "INVALID_SESSION_PROPERTY"}
 
 type wireColumn struct {
 	Name      string        `json:"name"`
@@ -41,7 +45,7 @@ type wireSignature struct {
 func (c *Client) Describe(ctx context.Context) ([]sqltype.Column, error) {
 	var w watch
 	err := c.watchQuery(ctx, "SELECT * FROM "+c.subquery()+" LIMIT 0", &w, func([]any) error { return nil })
-	if failure, ok := errors.AsType[queryError](err); ok && fault.IsPermanent(err) && failure.ErrorName != "PERMISSION_DENIED" {
+	if failure, ok := errors.AsType[queryError](err); ok && fault.IsPermanent(err) && !slices.Contains(connectionFaults, failure.ErrorName) {
 		return nil, &job.Mistake{
 			Field:     "query",
 			QueryLine: max(failure.ErrorLocation.LineNumber-1, 0),

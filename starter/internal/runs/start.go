@@ -39,7 +39,7 @@ type Ref struct{ WorkflowID, RunID string }
 func (r *Runs) Start(ctx context.Context, request run.Request) (Ref, error) {
 	options := client.StartWorkflowOptions{
 		ID: workflows.WriterID(request.Job), TaskQueue: r.TaskQueue, WorkflowExecutionErrorWhenAlreadyStarted: true,
-		StaticSummary: workflows.Summary(request.Job), Memo: workflows.Memo(request),
+		StaticSummary: workflows.Summary(request.Job), StaticDetails: workflows.Details(request.Job), Memo: workflows.Memo(request),
 	}
 	if request.DryRun { // it writes nothing, so it needs no lock
 		options.ID = fmt.Sprintf("%s-%s-dry-run-%s", request.Job.Name, request.Kind, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"))
