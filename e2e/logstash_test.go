@@ -49,15 +49,26 @@ func logstashRows(rows ...string) string {
 	return "SELECT * FROM (VALUES " + strings.Join(rows, ", ") + ") t(protocol_slug, chain, on_date)"
 }
 
-// logstashVectors returns the rows and ids of the vectors that have the recipe's filter and columns.
-func logstashVectors(t *testing.T) (rows, ids []string) {
+// logstashVector is a row of Trino literals, a fingerprint filter's options, and the id that the plugin gave.
+type logstashVector struct {
+	Name, ID    string
+	Columns     map[string]string
+	Fingerprint object
+}
+
+func logstashVectors(t *testing.T) (vectors []logstashVector) {
 	text, err := os.ReadFile("../internal/logstash/testdata/ids.jsonl")
 	require.NoError(t, err)
 	for line := range strings.Lines(string(text)) {
-		v := decodeJSON[struct {
-			Name, ID string
-			Columns  map[string]string
-		}](t, []byte(line))
+		vectors = append(vectors, decodeJSON[logstashVector](t, []byte(line)))
+	}
+	require.Greater(t, len(vectors), 50)
+	return vectors
+}
+
+// logstashRecipeRows returns the rows and ids of the vectors that have the recipe's filter and columns.
+func logstashRecipeRows(t *testing.T) (rows, ids []string) {
+	for _, v := range logstashVectors(t) {
 		if c := v.Columns; strings.HasPrefix(v.Name, "seed_") && len(c) == 3 && strings.Contains(c["on_date"], "DATE") && !slices.Contains(ids, v.ID) {
 			rows, ids = append(rows, fmt.Sprintf("(%s, %s, %s)", c["protocol_slug"], c["chain"], c["on_date"])), append(ids, v.ID)
 		}
@@ -84,9 +95,75 @@ func (e *env) logstashImport(query string, flags ...string) string {
 	return "jobs/" + e.Index + ".yaml"
 }
 
+func TestEveryLogstashVectorKeepsItsIDThroughAnImport(t *testing.T) {
+	e := newEnv(t)
+	vectors := logstashVectors(t)
+	for i, v := range vectors {
+		var columns, options []string
+		for name, literal := range v.Columns {
+			columns = append(columns, literal+" AS "+name)
+		}
+		for name, value := range v.Fingerprint {
+			options = append(options, name+" => "+encodeJSON(t, value))
+		}
+		query := "SELECT " + strings.Join(columns, ", ")
+		if i%2 == 0 {
+			query = "SELECT * FROM (" + query + ")"
+		}
+		e.File(fmt.Sprintf("conf/%02d.conf", i), fmt.Sprintf(`
+			input { jdbc { jdbc_connection_string => "jdbc:trino://trino.example.invalid:8080" statement_filepath => %q } }
+			filter { mutate { remove_field => ["@version", "@timestamp"] } fingerprint { %s } }
+			output { elasticsearch { index => "%s_%d" document_id => "%%{fingerprint}" } }`,
+			e.File(v.Name+".sql", query), strings.Join(options, " "), e.Name, i))
+	}
+	jobs := e.logstashImportWithKey("conf", "pebble")
+	require.Len(t, jobs, len(vectors))
+	for i, v := range vectors {
+		report := decodeJSON[struct{ Sample struct{ ID string } }](t, []byte(e.CLI(0, "check", jobs[i], "--json").Stdout()))
+		require.Equal(t, v.ID, report.Sample.ID, v.Name)
+	}
+}
+
+// logstashImportWithKey sets the variable that the import names for an HMAC key, and returns the jobs' files.
+func (e *env) logstashImportWithKey(path, key string) (files []string) {
+	e.t.Helper()
+	imported := decodeJSON[struct{ Jobs, Variables []struct{ Name, File string } }](e.t, []byte(e.CLI(0, "import", "logstash", path, "--out", "jobs", "--json").Stdout()))
+	e.Setenv(imported.Variables[len(imported.Variables)-1].Name, key)
+	for _, job := range imported.Jobs {
+		files = append(files, "jobs/"+job.File)
+	}
+	return files
+}
+
+// logstashApplyAndTrigger applies the imported folder, and makes the named jobs' schedules tick now.
+func (e *env) logstashApplyAndTrigger(jobs ...string) {
+	e.t.Helper()
+	var handles []client.ScheduleHandle
+	for _, job := range jobs {
+		handle := e.Temporal().ScheduleClient().GetHandle(e.t.Context(), "trino2es-"+job)
+		e.t.Cleanup(func() { _ = handle.Delete(context.Background()) }) // it is absent if apply failed
+		handles = append(handles, handle)
+	}
+	e.CLI(0, "apply", "jobs")
+	for _, handle := range handles {
+		require.NoError(e.t, handle.Trigger(e.t.Context(), client.ScheduleTriggerOptions{}))
+	}
+}
+
+func TestLogstashInputsThatShareAnIndexAndATickBothRun(t *testing.T) {
+	e := newEnv(t)
+	const input = `jdbc { jdbc_connection_string => "jdbc:trino://trino.example.invalid:8080" statement => "SELECT 1 AS id" schedule => "0 0 1 1 *" type => %q }`
+	text := fmt.Sprintf(`input { `+input+input+` } output { elasticsearch { index => %q document_id => "%%{type}-%%{id}" } }`, "a", "b", e.Index)
+	e.CLI(0, "import", "logstash", e.File("a.conf", text), "--out", "jobs")
+	e.Worker()
+	e.logstashApplyAndTrigger(e.Index+"-a", e.Index+"-b")
+	e.Eventually("both jobs' documents", func() bool { return e.Count() == 2 })
+	require.Equal(t, "b", e.Docs()["b-1"]["type"])
+}
+
 func TestImportedPipelinesTakeOverLogstashsIndices(t *testing.T) {
 	e := newEnv(t)
-	rows, ids := logstashVectors(t)
+	rows, ids := logstashRecipeRows(t)
 	view := strings.TrimPrefix(e.View(logstashRows(rows...)).Name, "memory.default.")
 	var list string
 	var pipelines []*env
@@ -102,17 +179,7 @@ func TestImportedPipelinesTakeOverLogstashsIndices(t *testing.T) {
 	require.Contains(t, report, `export ELASTICSEARCH_CLOUD_AUTH="${ES_CLOUD_AUTH}"`)
 
 	e.Worker()
-	schedule := func(p *env) client.ScheduleHandle {
-		return e.Temporal().ScheduleClient().GetHandle(t.Context(), "trino2es-"+p.Index)
-	}
-	for _, p := range pipelines {
-		handle := schedule(p)
-		t.Cleanup(func() { _ = handle.Delete(context.Background()) }) // it is absent if apply failed
-	}
-	e.CLI(0, "apply", "jobs")
-	for _, p := range pipelines {
-		require.NoError(t, schedule(p).Trigger(t.Context(), client.ScheduleTriggerOptions{}))
-	}
+	e.logstashApplyAndTrigger(pipelines[0].Index, pipelines[1].Index)
 	for _, p := range pipelines {
 		var first runResult
 		e.Eventually("the schedule's run", func() bool { return p.WorkflowStatus() != 0 })
@@ -161,15 +228,14 @@ func TestLogstashsOwnFieldsCauseNoRewrites(t *testing.T) {
 	e.File("a.conf", fmt.Sprintf(`input { jdbc { jdbc_connection_string => "jdbc:presto://trino.example.invalid:8080" statement => "SELECT 1 AS ID" } }
 		filter { fingerprint { source => "id" key => "pebble" target => "[@metadata][f]" } }
 		output { elasticsearch { index => %q document_id => "%%{[@metadata][f]}" } }`, e.Index))
-	imported := decodeJSON[struct{ Variables []struct{ Name string } }](t, []byte(e.CLI(0, "import", "logstash", "a.conf", "--out", ".", "--json").Stdout()))
-	e.Setenv(imported.Variables[len(imported.Variables)-1].Name, "pebble")
+	job := e.logstashImportWithKey("a.conf", "pebble")[0]
 	e.Worker()
-	e.Sync(e.Index + ".yaml")
+	e.Sync(job)
 	doc := e.Docs()["f4d3ff802d070c2f156ec5c0718a4f4594b0be76"]
 	require.Regexp(t, `^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$`, doc["@timestamp"])
 	require.Equal(t, object{"id": json.Number("1"), "@version": "1", "@timestamp": doc["@timestamp"]}, doc)
-	require.Zero(t, e.Sync(e.Index+".yaml").Written)
-	require.Zero(t, e.Run(0, "verify", e.Index+".yaml").Different)
+	require.Zero(t, e.Sync(job).Written)
+	require.Zero(t, e.Run(0, "verify", job).Different)
 }
 
 func TestImportSaysWhatNeedsAPerson(t *testing.T) {

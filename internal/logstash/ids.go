@@ -98,7 +98,8 @@ func (ids *IDs) sourceNames(id *job.LogstashID) []string {
 func (ids *IDs) findSources(id *job.LogstashID) error {
 	const field = "id.logstash.source"
 	for _, name := range ids.sourceNames(id) {
-		next, err := source{name: name, column: noColumn}, error(nil)
+		var err error
+		next := source{name: name, column: noColumn}
 		format, added := id.AddField[name]
 		if added {
 			next.format, err = ids.readFormat(id, format, "id.logstash.add_field", nil)

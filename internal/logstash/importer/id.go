@@ -104,10 +104,11 @@ func (q *projection) bindID(j *job.Job) {
 func (q *projection) bindSources(id *job.LogstashID) {
 	h := q.id.hash
 	alone := !id.ConcatenateSources && !id.ConcatenateAllFields
+	// Elsewhere a value hashed as its text did, so converting it to a string changed nothing.
+	hashesBytes := alone && strings.HasPrefix(id.Method, "MURMUR3")
 	for _, source := range h.sources {
 		v := source.value
-		// A string hashed as its number did, except alone under MURMUR3.
-		for v != nil && v.unconverted != nil && !(alone && strings.HasPrefix(id.Method, "MURMUR3")) {
+		for v != nil && v.unconverted != nil && !hashesBytes {
 			v = v.unconverted
 		}
 		switch {
@@ -186,7 +187,8 @@ func (q *projection) withhold(h *fingerprint) {
 		names = append(names, q.fieldName(c.name))
 	}
 	for _, name := range names {
-		if indexOf(h.sources, name) < 0 && !(q.mayHide(name) && !slices.Contains(h.withheld, name) && !q.computes(name)) {
+		wasBehindStar := q.mayHide(name) && !slices.Contains(h.withheld, name) && !q.computes(name)
+		if indexOf(h.sources, name) < 0 && !wasBehindStar {
 			q.bind(name, "")
 		}
 	}

@@ -189,7 +189,6 @@ func (im *importer) nameJobs() {
 		name := j.Index
 		if writers[j.Index] > 1 && j.Index != "" {
 			name += "-" + j.label
-			j.findings.notef(j.input, "several jobs write the index %s, and a scheduled run is skipped while another has it; give them different minutes, or join their queries with UNION ALL", j.Index)
 		}
 		j.Name = taken.claim(cmp.Or(slug(j.Name), slug(name), "job"), "-")
 	}

@@ -59,7 +59,6 @@ func TestAFolderOfWholePipelinesIsNotCrossed(t *testing.T) {
 	require.Len(t, o.jobs, 2)
 	assert.Equal(t, []string{"things", "things-2"}, []string{o.jobs[0].Name, o.jobs[1].Name})
 	assert.Contains(t, o.text, "each file is a whole pipeline")
-	assert.Contains(t, o.text, "several jobs write the index things")
 }
 
 func TestOutputOptionsCarryOver(t *testing.T) {

@@ -162,9 +162,8 @@ func (q *projection) shape() *job.LogstashShape {
 		}
 	}
 	for _, c := range q.items {
-		switch {
-		// A column that another is renamed over needs no word.
-		case c.field == "" && !(c.starred && isField(q.fieldName(c.name))):
+		switch renamedOver := c.starred && isField(q.fieldName(c.name)); {
+		case c.field == "" && !renamedOver:
 			shape.RemoveField = append(shape.RemoveField, c.name)
 		case c.field != "" && c.field != q.fieldName(c.name):
 			put(&shape.Rename, c.name, c.field)

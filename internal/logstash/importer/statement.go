@@ -107,7 +107,7 @@ func selectList(sql string) (columns []selected, open bool) {
 	start := 0
 	for i, t := range append(tokens, token{text: "where"}) {
 		ends := t.is("where", "group", "having", "order", "union", "except", "intersect") || (t.is("from") && i > 0 && !tokens[i-1].is("distinct"))
-		if t.depth != 0 || !(ends || t.is(",")) {
+		if t.depth != 0 || (!ends && !t.is(",")) {
 			continue
 		}
 		column := selectItem(tokens[start:i])
