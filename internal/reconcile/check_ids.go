@@ -28,7 +28,7 @@ func (s *session) checkLogstashIDs(ctx context.Context, sample [][]any, report *
 func collisionWarning(lost float64, rows int64) string {
 	loss := fmt.Sprintf("about %.0f", lost)
 	if lost < 1 {
-		loss = fmt.Sprintf("%.2f", lost)
+		loss = "less than one"
 	}
 	return fmt.Sprintf("MURMUR3 ids have only 32 bits, so keys can collide: the expected loss is %s of these %d rows (116 of a million), each reported as rejected; "+
 		"for wide ids, take id out of the job and run `trino2es backfill --rebuild`", loss, rows)
