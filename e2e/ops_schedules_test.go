@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -214,7 +215,7 @@ func TestSlowAndHungQueriesOnAFastSchedule(t *testing.T) {
 	require.Equal(t, 3, e.Count())
 
 	trino.Intercept(func(r *proxyRequest) *proxyReply {
-		if r.Method == "GET" && strings.Contains(r.SQL, "hangs") {
+		if r.Method == http.MethodGet && strings.Contains(r.SQL, "hangs") {
 			<-r.Ctx.Done()
 			return resetConnection
 		}

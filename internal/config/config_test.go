@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/pem"
 	"net/http"
@@ -116,7 +117,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		require.Equal(t, index.Connection{URLs: []string{"https://a.example", "https://b.example"}, User: "ann", Password: secret}, must(c.Elasticsearch("")))
 
 		lake := must(c.Trino("lake"))
-		require.NoError(t, must((&http.Client{Transport: &http.Transport{TLSClientConfig: lake.TLS}}).Get(server.URL)).Body.Close())
+		require.NoError(t, must(tls.Dial("tcp", server.Listener.Addr().String(), lake.TLS)).Close())
 		lake.TLS = nil
 		require.Equal(t, source.Connection{URL: "https://trino.example", Token: secret, Session: map[string]string{"task_concurrency": "4"}}, lake)
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/taskqueue/v1"
@@ -35,8 +36,9 @@ const (
 )
 
 type reader struct {
-	client client.Client
-	polled sync.Map // task queue to bool
+	client    client.Client
+	namespace string
+	polled    sync.Map // task queue to bool
 }
 
 func (r *reader) job(ctx context.Context, s *subject) (Job, error) {
@@ -210,7 +212,9 @@ func (r *reader) checkWorkers(ctx context.Context, j *Job, taskQueue string) (bo
 
 // describe returns nil for a run that Temporal does not have.
 func (r *reader) describe(ctx context.Context, ref Ref) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
-	described, err := r.client.DescribeWorkflowExecution(ctx, ref.WorkflowID, ref.RunID)
+	described, err := r.client.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+		Namespace: r.namespace, Execution: &common.WorkflowExecution{WorkflowId: ref.WorkflowID, RunId: ref.RunID},
+	})
 	return described, unlessGone(err)
 }
 

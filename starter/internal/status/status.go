@@ -115,7 +115,7 @@ type subject struct {
 
 // Read returns the status of the jobs that have a schedule, or a run that Temporal remembers.
 func Read(ctx context.Context, c client.Client, namespace string, q Query) (Report, error) {
-	r := &reader{client: c}
+	r := &reader{client: c, namespace: namespace}
 	subjects, otherQueues, err := r.subjects(ctx, schedules.Store{Service: c.WorkflowService(), Namespace: namespace}, q)
 	if err != nil {
 		return Report{}, err
