@@ -15,7 +15,6 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 
 	"trino2es/internal/job"
-	"trino2es/workflows"
 )
 
 // Action is what apply does about one job or schedule.
@@ -97,7 +96,7 @@ func (st Store) Plan(ctx context.Context, jobs []job.Job, o Options) ([]Step, er
 	for _, j := range jobs {
 		if j.IsScheduled() {
 			step, err := planJob(j, existing, o)
-			step.Warnings = warningsFor(j, jobs, existing)
+			step.Warnings = warningsFor(j, existing)
 			steps, errs = append(steps, step), append(errs, err)
 		}
 	}
@@ -146,16 +145,11 @@ func planJob(j job.Job, existing []Schedule, o Options) (Step, error) {
 	return step, nil
 }
 
-func warningsFor(j job.Job, jobs []job.Job, existing []Schedule) (warnings []string) {
+func warningsFor(j job.Job, existing []Schedule) (warnings []string) {
 	for _, s := range existing {
 		if other, _ := s.Job(); other.Name == j.Name && s.ID != ID(j.Name) {
 			warnings = append(warnings, fmt.Sprintf("the schedule %q, made by hand, also runs this job; delete it with `%s`",
 				s.ID, Quote([]string{"temporal", "schedule", "delete", "--schedule-id", s.ID})))
-		}
-	}
-	for _, other := range jobs {
-		if other.Name != j.Name && other.IsScheduled() && workflows.WriterID(other) == workflows.WriterID(j) {
-			warnings = append(warnings, fmt.Sprintf("the job %q writes the same index, and a tick is skipped while it runs; give them different times", other.Name))
 		}
 	}
 	return warnings
