@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -116,11 +117,13 @@ func TestABackfillKeepsToItsLimits(t *testing.T) {
 	require.Greater(t, arrivals[len(arrivals)-1].Sub(arrivals[0]), 2*time.Second, "the limit is over all pages")
 }
 
+// Each page's input holds the query, so a long one fills a history in far fewer pages.
 func TestALongBackfillContinuesAsNew(t *testing.T) {
-	const rows = 600
+	const rows = 18
 	e := newEnv(t)
 	e.FastWorker()
-	result := e.Run(0, "backfill", e.Job(numbered(rows), object{"page_by": "id", "page_rows": 1, "pages_at_once": 8}))
+	query := "/*" + strings.Repeat(" long", 70_000) + " */ " + numbered(rows)
+	result := e.Run(0, "backfill", e.Job(query, object{"page_by": "id", "page_rows": 1, "pages_at_once": 2}))
 
 	require.Equal(t, tally{Rows: rows, Written: rows}, result.tally)
 	e.RequireIndexEquals(numbered(rows))

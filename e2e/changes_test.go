@@ -120,7 +120,7 @@ func TestTwoWorkersShareOneRun(t *testing.T) {
 	other := e.ProxySearch()
 	e.Worker()
 
-	require.Equal(t, tally{Rows: 480, Written: 480}, e.Sync(e.Job(numbered(480), hashPages(480, 24))).tally)
+	require.Equal(t, tally{Rows: 480, Written: 480}, e.Sync(e.Job(numbered(480), hashPages(480, 12), object{"pages_at_once": 12})).tally)
 	byOne, byOther := one.TakeIDs(), other.TakeIDs()
 	require.NotEmpty(t, byOne)
 	require.NotEmpty(t, byOther)

@@ -19,13 +19,13 @@ func TestACursorFindsTiesAndLateRowsWithinItsLookback(t *testing.T) {
 		t.Run(c.kind+" "+c.last, func(t *testing.T) {
 			e := newEnv(t)
 			e.Worker()
-			job := func(ids string) string {
-				return e.Job(fmt.Sprintf("SELECT * FROM (VALUES (1, %[1]s '%[2]s'), (2, %[1]s '%[2]s'), (3, %[1]s '%[3]s'), (4, %[1]s '%[4]s')) t(id, at) WHERE id IN (%[5]s)",
-					c.kind, c.last, c.late, c.old, ids), plainIDs, object{"cursor": object{"column": "at", "lookback": c.lookback}})
-			}
-			require.Contains(t, *e.Sync(job("1")).Cursor, c.shown)
+			rows := fmt.Sprintf("SELECT * FROM (VALUES (1, %[1]s '%[2]s'), (2, %[1]s '%[2]s'), (3, %[1]s '%[3]s'), (4, %[1]s '%[4]s')) t(id, at)", c.kind, c.last, c.late, c.old)
+			source := e.View(rows + " WHERE id = 1")
+			job := e.Job(source.Query, plainIDs, object{"cursor": object{"column": "at", "lookback": c.lookback}})
+			require.Contains(t, *e.Sync(job).Cursor, c.shown)
 
-			require.Equal(t, tally{Rows: 3, Written: 2, Unchanged: 1}, e.Sync(job("1, 2, 3, 4")).tally)
+			source.Set(rows)
+			require.Equal(t, tally{Rows: 3, Written: 2, Unchanged: 1}, e.Sync(job).tally)
 			require.Equal(t, 3, e.Count())
 			require.NotContains(t, e.Docs(), "4")
 		})

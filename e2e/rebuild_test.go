@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -59,6 +60,13 @@ func TestAReaderSeesOnlyWholeIndicesDuringRebuilds(t *testing.T) {
 		require.NotEqual(t, e.Index, first, "the name is an alias now")
 		require.Equal(t, "7s", settings["index.refresh_interval"])
 
+		// The server may fail a search that is already on the plain index as it deletes it. An alias has no such moment.
+		isFailure := func(answer string) bool { return strings.Contains(answer, " ") }
+		answers := stop()
+		require.LessOrEqual(t, len(answers), 3, answers)
+		require.Equal(t, []string{"100", "200"}, slices.DeleteFunc(answers, isFailure))
+		stop = e.pollIndex()
+
 		// The second rebuild fails halfway, and goes on from there.
 		search.FailWhen(bulksAfter(1))
 		e.Run(1, "backfill", job(300), "--rebuild")
@@ -67,7 +75,7 @@ func TestAReaderSeesOnlyWholeIndicesDuringRebuilds(t *testing.T) {
 		require.Equal(t, 300, resumed.Rows)
 		require.Positive(t, resumed.Unchanged)
 
-		require.Equal(t, []string{"100", "200", "300"}, stop())
+		require.Equal(t, []string{"200", "300"}, stop())
 		_, settings = e.Settings()
 		require.Equal(t, "7s", settings["index.refresh_interval"])
 		require.Contains(t, e.Indices(), first, "the generation before is kept")

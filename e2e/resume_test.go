@@ -174,7 +174,7 @@ func TestAnIndexHasOneWriterAtATime(t *testing.T) {
 	require.Zero(t, scheduled.Rows)
 
 	other := e.Job(numbered(20), object{"name": "other"})
-	require.Contains(t, e.CLI(1, "run", other).Stderr(), e.WorkflowID())
+	require.Contains(t, e.CLI(1, "run", other).Stderr(), "a backfill of "+e.Name+" is already writing")
 	require.Equal(t, 20, e.Run(0, "run", other, "--dry-run").Rows, "a dry run needs no turn")
 	require.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_RUNNING, e.WorkflowStatus())
 

@@ -92,7 +92,8 @@ func TestAWriteBlockFailsTheRunAndRejectsNothing(t *testing.T) {
 	})
 }
 
-func TestAnIndexDroppedUnderARunIsNotRecreatedWithGuessedMappings(t *testing.T) {
+// The server brings the index back, with a guessed mapping, for the write that is in flight.
+func TestAnIndexDroppedUnderARunFailsItAndSaysWhatToDo(t *testing.T) {
 	onBothServers(t, func(t *testing.T, e *env) {
 		held := e.ProxySearch().Hold(bulksAfter(1))
 		e.Worker()
@@ -102,9 +103,10 @@ func TestAnIndexDroppedUnderARunIsNotRecreatedWithGuessedMappings(t *testing.T) 
 		run.Await(held)
 		e.Search("DELETE", e.Index, "")
 		held.Release()
-		run.Result(1)
+		require.Contains(t, run.Result(1).Error, "delete it once more")
 
-		e.Sync(job)
+		e.Search("DELETE", e.Index, "")
+		e.Run(0, "resume", e.Name)
 		e.RequireIndexEquals(query)
 		require.Equal(t, "integer", e.FieldTypes()["small"])
 	})
