@@ -21,7 +21,7 @@ func TestMistakesAreRefusedBeforeAnyWrite(t *testing.T) {
 		{"unknown field", index + query + "key: [userid]\ndelete_mising: true\n", []string{"job.yaml:4", "delete_missing"}},
 		{"absent key", index + query + "key: [user_id]\n", []string{"job.yaml:3", "user_id", "userid", "title"}},
 		{"absent cursor", index + query + "key: [userid]\ncursor: {column: changed}\n", []string{"job.yaml:4", "changed", "userid", "title"}},
-		{"bad SQL", index + "key: [id]\nquery: |\n  SELECT nationkey AS id,\n    nmae\n  FROM tpch.tiny.nation\n", []string{"job.yaml:5", "nmae"}},
+		{"bad SQL", index + "key: [id]\nquery: |\n  SELECT nationkey AS id,\n    nation_name\n  FROM tpch.tiny.nation\n", []string{"job.yaml:5", "nation_name"}},
 		{"bad index name", "index: " + strings.ToUpper(e.Index) + "\n" + query + "key: [userid]\n", []string{"job.yaml:1", e.Index}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -35,8 +35,11 @@ func (e *env) WorkflowID() string { return "trino2es/" + e.Index }
 // WorkflowStatus is that of the last run that wrote Index, or zero if there was none.
 func (e *env) WorkflowStatus() enums.WorkflowExecutionStatus {
 	e.t.Helper()
-	described, _ := e.Temporal().DescribeWorkflowExecution(e.t.Context(), e.WorkflowID(), "")
-	return described.GetWorkflowExecutionInfo().GetStatus()
+	described, err := e.Temporal().DescribeWorkflow(e.t.Context(), e.WorkflowID(), "")
+	if err != nil {
+		return enums.WORKFLOW_EXECUTION_STATUS_UNSPECIFIED
+	}
+	return described.Status
 }
 
 // IsRunning reports whether a run is writing Index.

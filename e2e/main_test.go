@@ -57,7 +57,7 @@ func TestMain(m *testing.M) {
 	if binDir, err = os.MkdirTemp("", "trino2es-e2e-"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(binDir)
+	defer func() { _ = os.RemoveAll(binDir) }()
 	m.Run()
 }
 
