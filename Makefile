@@ -22,7 +22,7 @@ demo: build ## Sync a real table twice, starting what is missing
 
 test: lint ## Lint, then run every test on real servers
 	@dev/stack up
-	go test -race -timeout 18m ./...
+	go test -race -vet=off -ldflags=-w -timeout 18m ./...
 
 lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 	@dev/lint
