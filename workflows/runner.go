@@ -59,7 +59,8 @@ func newRunner(ctx workflow.Context, in RunInput) *runner {
 	execution := workflow.GetInfo(ctx).WorkflowExecution
 	r.state.Started = r.now
 	r.state.Result = run.Result{
-		Job: in.Job.Name, Index: in.Job.Index, Kind: in.Kind, DryRun: in.DryRun, WorkflowID: execution.ID, RunID: execution.RunID,
+		Job: in.Job.Name, Index: in.Job.Index, Kind: in.Kind, DryRun: in.DryRun, Ranged: in.IsRanged(),
+		WorkflowID: execution.ID, RunID: execution.RunID,
 	}
 	return r
 }

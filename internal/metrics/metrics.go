@@ -48,7 +48,7 @@ func New() *Metrics {
 		runs:         counter("trino2es_runs_total", "Runs ended, by kind and status: completed, failed or skipped.", "kind", "status", "dry_run"),
 		bulk:         histogram("trino2es_bulk_duration_seconds", "Time that one bulk request took.", prometheus.ExponentialBuckets(0.01, 2, 13)),
 		runTime:      histogram("trino2es_run_duration_seconds", "Time that a completed run took.", prometheus.ExponentialBuckets(0.5, 3, 11)),
-		lastSuccess:  gauge("trino2es_last_success_timestamp_seconds", "When a run that writes the index last completed."),
+		lastSuccess:  gauge("trino2es_last_success_timestamp_seconds", "When a run that writes the whole job last completed."),
 		lastFailure:  gauge("trino2es_last_failure_timestamp_seconds", "When a run last failed."),
 		lastRejected: gauge("trino2es_last_run_rejected_rows", "Rows that the last successful run rejected."),
 	}
@@ -101,7 +101,7 @@ func (m *Metrics) RunEnded(r run.Result) {
 	case r.DryRun || status == skipped:
 	case status == run.Failed:
 		m.lastFailure.WithLabelValues(r.Job).SetToCurrentTime()
-	case r.Kind != run.Retry:
+	case r.Kind != run.Retry && !r.Ranged:
 		m.runTime.WithLabelValues(r.Job).Observe(r.Seconds)
 		m.lastSuccess.WithLabelValues(r.Job).SetToCurrentTime()
 		m.lastRejected.WithLabelValues(r.Job).Set(float64(r.Rejected))

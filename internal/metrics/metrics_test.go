@@ -61,8 +61,10 @@ func TestRunsThatLeaveTheIndexBehindAreNoSuccess(t *testing.T) {
 	m.RunEnded(run.Result{Job: "a", Kind: run.Sync, Status: run.Completed, DryRun: true})
 	m.RunEnded(run.Result{Job: "a", Kind: run.Sync, Status: run.Completed, Skipped: "busy"})
 	m.RunEnded(run.Result{Job: "a", Kind: run.Retry, Status: run.Completed})
+	m.RunEnded(run.Result{Job: "a", Kind: run.Backfill, Status: run.Completed, Ranged: true})
 	require.Equal(t, map[string]float64{
 		"runs_total/true/a/sync/completed": 1, "runs_total/false/a/sync/skipped": 1, "runs_total/false/a/retry/completed": 1,
+		"runs_total/false/a/backfill/completed": 1,
 	}, values(t, m))
 }
 

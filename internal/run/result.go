@@ -123,6 +123,8 @@ type Result struct {
 	Status     string `json:"status"`
 	WorkflowID string `json:"workflow_id"`
 	RunID      string `json:"run_id,omitzero"`
+	// Ranged means that --from or --to left rows out.
+	Ranged bool `json:"ranged,omitzero"`
 	Counts
 	// Pages counts the skipped ones too.
 	Pages        int `json:"pages"`
