@@ -190,7 +190,9 @@ func (r *proxyRequest) Forward() *proxyReply {
 	return &proxyReply{response.StatusCode, body, response.Header}
 }
 
-func (r proxyRecord) StartsQuery() bool { return r.Method == http.MethodPost && r.Path == "/v1/statement" }
+func (r proxyRecord) StartsQuery() bool {
+	return r.Method == http.MethodPost && r.Path == "/v1/statement"
+}
 
 // IsBulk reports whether the request writes documents, not counting dead letters.
 func (r proxyRecord) IsBulk() bool {
