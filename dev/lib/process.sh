@@ -40,7 +40,8 @@ birth_of() {
 	local stat fields
 	stat=$(cat "/proc/$1/stat" 2>/dev/null) || return 1
 	read -ra fields <<<"${stat##*) }"
-	[[ ${fields[0]} != Z ]] && echo "$(</proc/sys/kernel/random/boot_id)/${fields[19]}"
+	# A zombie keeps its ports until the last of its other threads has ended.
+	[[ ${fields[0]} != Z || ${fields[17]} -gt 1 ]] && echo "$(</proc/sys/kernel/random/boot_id)/${fields[19]}"
 }
 
 # pid_of SERVER prints the id of the process that launch started, and fails if that has ended.

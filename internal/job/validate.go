@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"trino2es/internal/sqltype"
 )
@@ -14,10 +15,17 @@ import (
 // maxIndexBytes leaves room below Elasticsearch's 255 for the names derived from an index's.
 const maxIndexBytes = 240
 
+const maxNameLength = 128
+
 var (
-	namePattern  = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. -]{0,127}$`)
+	namePattern  = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. -]*$`)
 	topicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 )
+
+// isName counts apart from the pattern, where a bound would take megabytes to compile.
+func isName(text string) bool {
+	return utf8.RuneCountInString(text) <= maxNameLength && namePattern.MatchString(text)
+}
 
 // Validate returns the first *Mistake that can be seen without asking a server.
 func (j Job) Validate() error {
@@ -38,7 +46,7 @@ func (j Job) validateName() error {
 	switch {
 	case j.Name == "":
 		return Mistakef("name", "is missing; outside a file a job must say its name")
-	case !namePattern.MatchString(j.Name):
+	case !isName(j.Name):
 		return Mistakef("name", "%q will not do; use up to 128 letters, digits, spaces, dots, dashes and underscores", j.Name)
 	}
 	return nil
@@ -97,7 +105,7 @@ func (j Job) validateReading() error {
 	}
 	for _, connection := range [][2]string{{"trino", j.Trino}, {"elasticsearch", j.Elasticsearch}} {
 		// The value is not quoted back: it may be a URL with a password in it.
-		if connection[1] != "" && !namePattern.MatchString(connection[1]) {
+		if connection[1] != "" && !isName(connection[1]) {
 			return Mistakef(connection[0], "must be the name of a connection in the worker's config file, not an address")
 		}
 	}
@@ -136,7 +144,7 @@ func (j Job) validateLookups() error {
 			return Mistakef("lookups", "%q is not a Kafka topic name; those have letters, digits, dots, dashes and underscores", l.Topic)
 		case l.Format != "" && l.Format != "string" && !l.IsJSON():
 			return Mistakef("lookups", "format is string or json, not %q", l.Format)
-		case l.Kafka != "" && !namePattern.MatchString(l.Kafka):
+		case l.Kafka != "" && !isName(l.Kafka):
 			return Mistakef("lookups", "kafka must be the name of a connection in the worker's config file, not an address")
 		}
 	}
