@@ -114,6 +114,18 @@ type bulkItem struct {
 	Error  *serverError `json:"error"`
 }
 
+// bulkAnswer has the one member that is named as the op's action.
+type bulkAnswer struct {
+	Put    bulkItem `json:"index"`
+	Create bulkItem `json:"create"`
+	Merge  bulkItem `json:"update"`
+	Delete bulkItem `json:"delete"`
+}
+
+type bulkReply struct {
+	Items []bulkAnswer `json:"items"`
+}
+
 // send makes one request, and returns the ops that have no outcome yet with the reason for that.
 func (w *Writer) send(ctx context.Context, ops []*Op, size int64) (again []*Op, err error) {
 	// The buffer is not pooled: the transport may still be reading it after a refusal.
@@ -121,14 +133,7 @@ func (w *Writer) send(ctx context.Context, ops []*Op, size int64) (again []*Op, 
 	for _, op := range ops {
 		body = op.appendTo(body)
 	}
-	var reply struct {
-		Items []struct {
-			Put    bulkItem `json:"index"`
-			Create bulkItem `json:"create"`
-			Merge  bulkItem `json:"update"`
-			Delete bulkItem `json:"delete"`
-		} `json:"items"`
-	}
+	reply := bulkReply{Items: make([]bulkAnswer, 0, len(ops))}
 	began := time.Now()
 	err = w.client.once(ctx, bulkTimeout, esapi.BulkRequest{
 		Index: escape(w.index), Pipeline: w.pipeline, Body: bytes.NewReader(body),

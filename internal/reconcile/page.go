@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	batchBytes = 1 << 20
+	batchBytes = 512 << 10
 	batchRows  = 4000
 	// batchesAtOnce bounds a page's requests in flight, and so its memory. The read waits for them.
 	batchesAtOnce = 2

@@ -16,7 +16,7 @@ import (
 const refreshInterval = "index.refresh_interval"
 
 // firstLoad spares a new index most refreshes, while its documents can still be watched arriving.
-var firstLoad = index.Settings{refreshInterval: jsontext.Value(`"5s"`)}
+var firstLoad = index.Settings{refreshInterval: jsontext.Value(`"30s"`)}
 
 // prepareTarget returns the index to write, ready for it. A dry run leaves it as it is, or absent.
 func (s *session) prepareTarget(ctx context.Context) (*index.Info, error) {
