@@ -34,16 +34,20 @@ func (b *bench) unchangedOrders(ctx context.Context) (loadedOrders, error) {
 	return loadedOrders{table, "totalprice"}, err
 }
 
-// warmUp takes the servers through a load and a comparison, on a tenth of the orders.
+// warmUp takes the servers through two loads and a comparison. Their compilers need that long to settle.
 func (b *bench) warmUp(ctx context.Context) error {
 	log.Print("warming up")
 	orders, err := b.unchangedOrders(ctx)
 	if err != nil {
 		return err
 	}
-	orders.table += " WHERE custkey % 10 = 1"
-	if _, err := b.sync(ctx, b.ordersJob(orders)); err != nil {
-		return err
+	for range 2 {
+		if err := b.dropIndices(ctx); err != nil {
+			return err
+		}
+		if _, err := b.sync(ctx, b.ordersJob(orders)); err != nil {
+			return err
+		}
 	}
 	orders.price += " + IF(" + scattered(0.01) + ", 1, 0)"
 	_, err = b.sync(ctx, b.ordersJob(orders))

@@ -88,8 +88,10 @@ func (l Lookup) IsJSON() bool { return l.Format == "json" }
 type Limits struct {
 	// PageRows is the size that pages aim for.
 	PageRows int64
-	// MaxScans is the most pages that may share one range of the source, each scanning all of it.
-	MaxScans    int
+	// maxScans is the most pages that may share one range of the source, each scanning all of it.
+	maxScans int
+	// sparing means that the job leaves the size of pages to Scans.
+	sparing     bool
 	PagesAtOnce int
 	// DocsPerSecond is over the whole run. Zero is no limit.
 	DocsPerSecond int
@@ -104,7 +106,8 @@ func (j Job) Limits() Limits {
 	timeout, _ := j.QueryTimeout.Duration()
 	limits := Limits{
 		PageRows:      cmp.Or(j.PageRows, 100_000),
-		MaxScans:      cmp.Or(j.MaxScans, 4),
+		maxScans:      cmp.Or(j.MaxScans, 4),
+		sparing:       j.MaxScans == 0 && j.PageRows == 0,
 		PagesAtOnce:   cmp.Or(j.PagesAtOnce, 4),
 		DocsPerSecond: j.DocsPerSecond,
 		MaxAttempts:   cmp.Or(j.MaxAttempts, 8),
@@ -115,6 +118,17 @@ func (j Job) Limits() Limits {
 		limits.MaxRejected = *j.MaxRejected
 	}
 	return limits
+}
+
+// Scans returns how many pages should share some rows, given that each runs the query again.
+func (l Limits) Scans(rows int64) int {
+	// Two pages keep the index busy. More are worth their scans when they spare Trino a large sort.
+	const sortRows = 1_000_000
+	pages := min((rows+l.PageRows-1)/l.PageRows, int64(l.maxScans))
+	if l.sparing {
+		pages = min(pages, max((rows+sortRows-1)/sortRows, 2))
+	}
+	return int(pages)
 }
 
 // DeleteLimit returns how many of so many documents one run may delete.

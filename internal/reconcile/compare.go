@@ -89,13 +89,13 @@ func (s *session) compare(ctx context.Context, c comparing) (comparison, error) 
 	return result, nil
 }
 
-// pack shares the differing buckets that have rows out among at most so many pages, evenly.
-func (c comparison) pack(pageRows int64, most int) []run.Page {
+// pack shares the differing buckets that have rows out evenly, among as many pages as pagesFor says.
+func (c comparison) pack(pagesFor func(rows int64) int) []run.Page {
 	var total int64
 	for _, d := range c.differences {
 		total += d.rows
 	}
-	count := int64(pagesFor(total, pageRows, most))
+	count := int64(pagesFor(total))
 	var pages []run.Page
 	var packed int64
 	for _, d := range c.differences {
@@ -111,9 +111,4 @@ func (c comparison) pack(pageRows int64, most int) []run.Page {
 		packed += d.rows
 	}
 	return pages
-}
-
-// pagesFor bounds the pages that share some rows, as each of them runs the query again.
-func pagesFor(rows, pageRows int64, most int) int {
-	return int(min((rows+pageRows-1)/pageRows, int64(most)))
 }

@@ -127,7 +127,7 @@ func (p *pager) narrow(ctx context.Context) error {
 		return err
 	}
 	left := run.Page{Buckets: bucket.Set{Bits: c.bits}}
-	if pages := c.pack(1, 1); len(pages) > 0 {
+	if pages := c.pack(func(int64) int { return 1 }); len(pages) > 0 {
 		left = pages[0]
 	}
 	p.at.Buckets = &left.Buckets

@@ -95,8 +95,8 @@ func (s *session) surveyHashes(ctx context.Context, stored index.Query, document
 	if err != nil {
 		return run.Survey{}, err
 	}
-	survey := run.Survey{Rows: c.rows, Unchanged: c.rows, Pages: c.pack(s.limits.PageRows, s.limits.MaxScans)}
-	survey.Skipped = pagesFor(c.rows, s.limits.PageRows, s.limits.MaxScans) - len(survey.Pages)
+	survey := run.Survey{Rows: c.rows, Unchanged: c.rows, Pages: c.pack(s.limits.Scans)}
+	survey.Skipped = s.limits.Scans(c.rows) - len(survey.Pages)
 	for _, page := range survey.Pages {
 		survey.Unchanged -= page.Rows
 	}
@@ -105,11 +105,11 @@ func (s *session) surveyHashes(ctx context.Context, stored index.Query, document
 
 // shares splits a range's rows by their key hashes.
 func (s *session) shares(r *run.Range, rows int64, narrow bool) []run.Page {
-	pageRows := s.limits.PageRows
-	if r != nil && rows <= 2*pageRows {
-		pageRows = max(rows, 1) // ranges end between slices, so most are a little over
+	count := s.limits.Scans(rows)
+	if r != nil && rows <= 2*s.limits.PageRows {
+		count = min(count, 1) // ranges end between slices, so most are a little over
 	}
-	pages := make([]run.Page, pagesFor(rows, pageRows, s.limits.MaxScans))
+	pages := make([]run.Page, count)
 	for i := range pages {
 		pages[i] = run.Page{Range: r, Buckets: bucket.Share(i, len(pages)), Rows: rows / int64(len(pages)), Narrow: narrow}
 	}

@@ -50,7 +50,9 @@ func (e *Env) FindExtras(ctx context.Context, plan run.Plan, counts run.Counts) 
 		c.differences[i].rows = d.documents // only buckets with documents need a look
 	}
 	extras.Buckets.Bits = c.bits
-	for _, page := range c.pack(scanKeys, s.limits.MaxScans) {
+	limits := s.limits
+	limits.PageRows = scanKeys
+	for _, page := range c.pack(limits.Scans) {
 		err := s.eachExtra(ctx, page.Buckets, func(doc index.Keyed) error {
 			if extras.Count++; len(extras.Samples) < run.MaxSamples {
 				extras.Samples = append(extras.Samples, doc.ID)
