@@ -43,7 +43,7 @@ var scenarios = []scenario{
 	{"crowd", "30 scheduled jobs beside a backfill", (*bench).crowd},
 }
 
-const defaultPlan = "ceiling:3,load:3,changes,bento,growth,growth-page-by,large,crowd"
+const defaultPlan = "ceiling:5,load:5,changes:3,bento,growth,growth-page-by,large,crowd"
 
 type bench struct {
 	scale float64

@@ -47,12 +47,16 @@ func TestAWorkerKilledHalfwayThroughALargeLoad(t *testing.T) {
 	e.Eventually("half of the rows", func() bool { return run.Exited() || (len(e.Indices()) > 0 && e.Writes() >= rows/2) })
 	worker.Kill()
 	require.Less(t, e.Writes(), rows, "the kill came too late")
+	_, settings := e.Settings()
+	require.Equal(t, "30s", settings["index.refresh_interval"])
 	e.FastWorker()
 
 	result := run.Result(0)
 	require.Equal(t, rows, result.Rows)
 	require.Zero(t, result.Rejected)
 	require.Equal(t, rows, e.Count())
+	_, settings = e.Settings()
+	require.NotContains(t, settings, "index.refresh_interval")
 	t.Logf("%d rows were written twice", e.Writes()-rows)
 	require.LessOrEqual(t, e.Writes()-rows, rows/10)
 }

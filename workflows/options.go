@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// largeRows is how many rows to fetch make a run large.
-	largeRows = 250_000
 	// heartbeatTimeout is how soon a dead worker's step moves to another.
 	heartbeatTimeout = 15 * activities.HeartbeatInterval
 	// stepTimeout is no real bound: heartbeats catch a dead step, and query_timeout a hung one.

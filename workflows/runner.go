@@ -118,7 +118,7 @@ func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 	s := &r.state
 	if within == nil {
 		s.TotalRows = survey.Rows
-		s.Large = survey.Rows-survey.Unchanged > largeRows || r.request.Job.DocsPerSecond > 0
+		s.Large = survey.IsLarge() || r.request.Job.DocsPerSecond > 0
 	}
 	s.Pages, s.Later = append(s.Pages, survey.Pages...), append(survey.Later, s.Later...)
 	s.Result.Add(run.Counts{Rows: survey.Unchanged, Unchanged: survey.Unchanged})

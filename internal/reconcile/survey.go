@@ -29,10 +29,16 @@ func (e *Env) Survey(ctx context.Context, plan run.Plan, within *run.Range) (run
 	}
 	defer s.close()
 	survey, err := s.survey(ctx, within)
-	if err == nil && !plan.DryRun {
-		e.Metrics.Rows(s.job.Name, run.Counts{Unchanged: survey.Unchanged})
+	if err != nil || plan.DryRun {
+		return survey, err
 	}
-	return survey, err
+	if survey.IsLarge() {
+		if err := s.refreshSeldom(ctx); err != nil {
+			return survey, err
+		}
+	}
+	e.Metrics.Rows(s.job.Name, run.Counts{Unchanged: survey.Unchanged})
+	return survey, nil
 }
 
 func (s *session) survey(ctx context.Context, within *run.Range) (run.Survey, error) {

@@ -15,9 +15,6 @@ import (
 
 const refreshInterval = "index.refresh_interval"
 
-// firstLoad spares a new index most refreshes, while its documents can still be watched arriving.
-var firstLoad = index.Settings{refreshInterval: jsontext.Value(`"30s"`)}
-
 // prepareTarget returns the index to write, ready for it. A dry run leaves it as it is, or absent.
 func (s *session) prepareTarget(ctx context.Context) (*index.Info, error) {
 	mapping, err := s.encoder.Mapping()
@@ -41,10 +38,7 @@ func (s *session) prepareTarget(ctx context.Context) (*index.Info, error) {
 	case s.plan.DryRun:
 		return nil, nil
 	}
-	if info, err = s.create(ctx, s.job.Index, mapping, ""); err != nil || info.Settings[refreshInterval] != nil {
-		return info, err
-	}
-	return info, s.tuneForLoad(ctx, info, firstLoad)
+	return s.create(ctx, s.job.Index, mapping, "")
 }
 
 func (s *session) create(ctx context.Context, name string, mapping document.Mapping, building string) (*index.Info, error) {
@@ -108,6 +102,16 @@ func (s *session) saveOwner(ctx context.Context, info *index.Info, cursor *index
 	}
 	info.Meta.Jobs[s.job.Name] = owner
 	return s.index.SaveMeta(ctx, info)
+}
+
+// refreshSeldom spares a large run most refreshes, and the merges of the small segments that they
+// make. It leaves alone an adopted index, and an interval that someone chose.
+func (s *session) refreshSeldom(ctx context.Context) error {
+	info, err := s.target(ctx)
+	if err != nil || !info.Meta.Created || info.Settings[refreshInterval] != nil {
+		return err
+	}
+	return s.tuneForLoad(ctx, info, index.Settings{refreshInterval: jsontext.Value(`"30s"`)})
 }
 
 // tuneForLoad changes settings, having first recorded in the index how to change them back.

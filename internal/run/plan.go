@@ -112,6 +112,9 @@ type Survey struct {
 	Warnings []string `json:"warnings,omitzero"`
 }
 
+// IsLarge reports whether there is so much to fetch that the run should be treated as a load.
+func (s Survey) IsLarge() bool { return s.Rows-s.Unchanged > 250_000 }
+
 // Checkpoint is how far a page has got. It is the page activity's heartbeat.
 type Checkpoint struct {
 	// After is the key hash up to which every row is acknowledged. Nil is the page's start.
