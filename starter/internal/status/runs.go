@@ -3,8 +3,6 @@ package status
 import (
 	"cmp"
 	"context"
-	"encoding/json/v2"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -12,11 +10,9 @@ import (
 
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/taskqueue/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"trino2es/internal/run"
 	"trino2es/starter/internal/runs"
@@ -106,18 +102,8 @@ func (r *reader) coversIndex(ctx context.Context, e *execution) (bool, error) {
 	if kind := run.Kind(runs.Memo(e, workflows.MemoKind)); kind != run.Backfill && kind != run.Verify {
 		return kind != run.Retry, nil
 	}
-	ref := refOf(e)
-	events := r.client.GetWorkflowHistory(ctx, ref.WorkflowID, ref.RunID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
-	if !events.HasNext() {
-		return false, nil
-	}
-	first, err := events.Next()
-	if err != nil {
-		return false, unlessGone(err)
-	}
-	var request run.Request
-	input := first.GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads()
-	return len(input) > 0 && json.Unmarshal(input[0].GetData(), &request) == nil && !request.IsRanged(), nil
+	ended, err := r.outcome(ctx, e)
+	return ended.Result != nil && !ended.Result.Ranged, err
 }
 
 func (r *reader) addSchedule(ctx context.Context, j *Job, s schedules.Schedule) error {
@@ -216,53 +202,4 @@ func (r *reader) describe(ctx context.Context, ref Ref) (*workflowservice.Descri
 		Namespace: r.namespace, Execution: &common.WorkflowExecution{WorkflowId: ref.WorkflowID, RunId: ref.RunID},
 	})
 	return described, unlessGone(err)
-}
-
-func (r *reader) keepLater(ctx context.Context, kept **Ended, e *execution) (err error) {
-	if e != nil && (*kept == nil || e.GetCloseTime().AsTime().After((*kept).Time)) {
-		*kept, err = r.outcome(ctx, e)
-	}
-	return err
-}
-
-func (r *reader) outcome(ctx context.Context, e *execution) (*Ended, error) {
-	ended := &Ended{Ref: refOf(e), Time: e.GetCloseTime().AsTime()}
-	var result run.Result
-	err := r.client.GetWorkflow(ctx, ended.WorkflowID, ended.RunID).Get(ctx, &result)
-	if err == nil {
-		ended.Result = &result
-		return ended, nil
-	}
-	if _, ok := errors.AsType[*temporal.WorkflowExecutionError](err); !ok {
-		return ended, unlessGone(err)
-	}
-	if result, ok := workflows.ResultOf(err); ok {
-		ended.Result = &result
-		ended.Error = result.Error
-	}
-	ended.Error = cmp.Or(ended.Error, causeOf(err))
-	return ended, nil
-}
-
-func causeOf(err error) string {
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return failure.Message()
-	}
-	switch {
-	case temporal.IsCanceledError(err):
-		return "the run was cancelled"
-	case temporal.IsTerminatedError(err):
-		return "the run was terminated"
-	case temporal.IsTimeoutError(err):
-		return "the run timed out"
-	}
-	return errors.Unwrap(err).Error()
-}
-
-// unlessGone drops the error for a run that has passed the namespace's retention.
-func unlessGone(err error) error {
-	if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
-		return nil
-	}
-	return err
 }
