@@ -10,26 +10,6 @@ import (
 	"strconv"
 )
 
-// ReadStamp returns the stamp in a stored document, if it has one.
-func ReadStamp(source jsontext.Value) (Stamp, bool) {
-	var stored struct {
-		Stamp *struct {
-			Key     int32 `json:"key"`
-			High    int32 `json:"high"`
-			Low     int32 `json:"low"`
-			Lookups int64 `json:"lookups"`
-		} `json:"trino2es"`
-	}
-	if json.Unmarshal(source, &stored) != nil || stored.Stamp == nil {
-		return Stamp{}, false
-	}
-	s := stored.Stamp
-	return Stamp{s.Key, JoinHash(s.High, s.Low), s.Lookups}, true
-}
-
-// JoinHash puts a row hash together from the halves that documents hold.
-func JoinHash(high, low int32) int64 { return int64(high)<<32 | int64(uint32(low)) }
-
 // Row returns a document's body without its stamp.
 func (d *Document) Row() jsontext.Value {
 	fields := d.Body[:bytes.LastIndex(d.Body, []byte(`"`+StampField+`":{`))]

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -181,49 +180,6 @@ func (t *topic) settings(ctx context.Context) (settings, error) {
 		}
 	}
 	return s, nil
-}
-
-// chunk is the committed records, transaction markers included, at the offsets from <= o < next.
-type chunk struct {
-	partition  int
-	from, next int64
-	records    []*kgo.Record
-	// blocked says that an open transaction begins at next.
-	blocked bool
-}
-
-// hasGap reports whether some offset gave no record, because it was compacted or aborted.
-func (c chunk) hasGap() bool { return int64(len(c.records)) < c.next-c.from }
-
-var decompressor = kgo.DefaultDecompressor()
-
-func (t *topic) fetch(ctx context.Context, l layout, number int, from int64) (chunk, error) {
-	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
-	defer cancel()
-	wanted := kmsg.NewFetchRequestTopicPartition()
-	wanted.Partition, wanted.CurrentLeaderEpoch = int32(number), l.partitions[number].epoch
-	wanted.FetchOffset, wanted.PartitionMaxBytes = from, fetchBytes
-	request := kmsg.NewPtrFetchRequest()
-	request.ReplicaID, request.MaxBytes, request.IsolationLevel = -1, fetchBytes, 1
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: t.name, TopicID: l.id, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
-	response, err := request.RequestWith(ctx, t.broker(l.partitions[number].leader))
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
-	}
-	if err == nil && (len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1) {
-		err = errIncomplete
-	}
-	if err != nil {
-		return chunk{}, t.conn.explain(err, t.name)
-	}
-	got, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
-		Topic: t.name, Partition: int32(number), Offset: from, IsolationLevel: kgo.ReadCommitted(), KeepControlRecords: true,
-	}, &response.Topics[0].Partitions[0], decompressor, nil)
-	if got.Err != nil {
-		return chunk{}, fmt.Errorf("reading Kafka topic %q, partition %d, offset %d: %w", t.name, number, from, got.Err)
-	}
-	blocked := next >= got.LastStableOffset && got.LastStableOffset < got.HighWatermark
-	return chunk{partition: number, from: from, next: next, records: got.Records, blocked: blocked}, nil
 }
 
 // broker sends to one broker, and again if a connection that lay idle has been closed.

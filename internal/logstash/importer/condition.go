@@ -2,7 +2,6 @@ package importer
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"trino2es/internal/logstash/conf"
@@ -25,35 +24,6 @@ func truthOf(b bool) truth {
 }
 
 func (t truth) not() truth { return always - t }
-
-// walk visits the plugins that the input's rows reach.
-func (f *flow) walk(nodes []conf.Node, visit func(*conf.Plugin)) {
-	for _, node := range nodes {
-		if node.Plugin != nil {
-			visit(node.Plugin)
-		}
-		for _, c := range node.Cases {
-			t := always
-			if c.Condition != nil {
-				t = f.test(c.At, *c.Condition)
-			}
-			if t == never {
-				continue
-			}
-			if t == sometimes && matters(node) {
-				f.blockf(c.At, "this condition differs from row to row, and the draft takes every row through all its branches; write it as WHERE or CASE in the query")
-			}
-			if f.walk(c.Body, visit); t == always {
-				break
-			}
-		}
-	}
-}
-
-// matters is false of a conditional that only prints.
-func matters(node conf.Node) bool {
-	return slices.ContainsFunc(plugins([]conf.Node{node}), func(p *conf.Plugin) bool { return p.Name != "stdout" })
-}
 
 func (f *flow) test(at conf.Position, e conf.Expr) (t truth) {
 	switch {

@@ -131,3 +131,8 @@ func (e *event) sprintf(text string) *value {
 	}
 	return format(parts)
 }
+
+// isOwn reports whether a field is still as Logstash made it for every event.
+func isOwn(field part) bool {
+	return (field.name == logstash.TimestampField && field.value == clock) || (field.name == logstash.VersionField && field.value == version)
+}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -210,52 +209,4 @@ func readText(path string) (string, error) {
 		return fail("is larger than the limit of %d bytes", conf.MaxBytes)
 	}
 	return lineEnds.Replace(string(text)), nil
-}
-
-var (
-	braces     = regexp.MustCompile(`\{[^{}]*\}`)
-	globQuoter = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
-)
-
-// locate finds the files that a pattern named on Logstash's machine. Configurations are often
-// copied off it, so the end of the path is also sought beside the file that gives it, and one folder up.
-func (fs *findings) locate(at conf.Position, pattern string) []string {
-	pattern = strings.ReplaceAll(pattern, `\`, "/")
-	here := globQuoter.Replace(filepath.Dir(at.File))
-	tries := []string{filepath.Join(here, pattern), pattern}
-	if filepath.IsAbs(pattern) {
-		tries = tries[1:]
-	}
-	exact := len(tries)
-	for tail, more := pattern, true; more; _, tail, more = strings.Cut(tail, "/") {
-		// A bare *.conf would match files that have nothing to do with the pattern.
-		if tail != "" && tail[0] != '*' {
-			tries = append(tries, filepath.Join(here, tail), filepath.Join(here, "..", tail))
-		}
-	}
-	for i, try := range tries {
-		if matches := glob(try); len(matches) > 0 {
-			if i >= exact {
-				fs.notef(at, "%s is not there, so %s is read in its place", pattern, strings.Join(matches, ", "))
-			}
-			return matches
-		}
-	}
-	return nil
-}
-
-// glob is filepath.Glob with one {a,b} allowed.
-func glob(pattern string) (matches []string) {
-	patterns := []string{pattern}
-	if at := braces.FindStringIndex(pattern); at != nil {
-		for choice := range strings.SplitSeq(pattern[at[0]+1:at[1]-1], ",") {
-			patterns = append(patterns, pattern[:at[0]]+choice+pattern[at[1]:])
-		}
-	}
-	for _, p := range patterns {
-		found, _ := filepath.Glob(p) // a malformed pattern matches nothing
-		matches = append(matches, found...)
-	}
-	slices.Sort(matches)
-	return slices.Compact(matches)
 }

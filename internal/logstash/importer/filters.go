@@ -2,12 +2,9 @@ package importer
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
-	"trino2es/internal/job"
-	"trino2es/internal/logstash"
 	"trino2es/internal/logstash/conf"
 )
 
@@ -201,47 +198,4 @@ func (s *settings) json() bool {
 		s.set(s.plugin.At, target, moved(source.computed(jsonKind, "json_extract(§, '$')")))
 	}
 	return true
-}
-
-var oldTarget = regexp.MustCompile(`%\{\[?fingerprint\]?\}`)
-
-func (s *settings) fingerprint() {
-	h := &fingerprint{at: s.plugin.At, key: s.secret("key", "key"), options: job.LogstashID{
-		Method:               cmp.Or(s.text("method"), "SHA1"),
-		Source:               s.list("source"),
-		ConcatenateSources:   s.flag(false, "concatenate_sources"),
-		ConcatenateAllFields: s.flag(false, "concatenate_all_fields"),
-		Base64Encode:         s.flag(false, "base64encode"),
-	}}
-	if !slices.Contains(job.FingerprintMethods, h.options.Method) {
-		s.blockf(s.at("method"), "a fingerprint by %s cannot be reproduced; give the job a key and no id, and fill the index anew with `trino2es backfill --rebuild`", h.options.Method)
-	}
-	if h.options.ConcatenateAllFields {
-		h.options.Source, h.options.ConcatenateSources = nil, false
-		h.sources = replaced(slices.Clone(s.fields), metadata, nil)
-		h.withheld = slices.DeleteFunc(slices.Clone(s.touched), func(name string) bool { return s.held(name) != nil || !s.mayHide(name) })
-	} else if len(h.options.Source) == 0 {
-		h.options.Source = job.Names{"message"}
-	}
-	for _, reference := range h.options.Source {
-		h.sources = append(h.sources, part{reference, s.get(pathOf(reference))})
-	}
-	if len(h.options.Source) > 1 && !h.options.ConcatenateSources {
-		s.notef(s.at("source"), "without concatenate_sources only the last source counts, so rows that agree in it have been overwriting each other")
-	}
-	s.set(s.plugin.At, cmp.Or(s.text("target"), s.defaultTarget()), &value{kind: hashKind, sql: "NULL", opaque: "a fingerprint", hash: h, added: true})
-}
-
-// defaultTarget depends on a setting that may be in logstash.yml, so the pipeline's own use of it counts too.
-func (s *settings) defaultTarget() string {
-	switch ecs := cmp.Or(peek(s.plugin, "ecs_compatibility"), s.pipeline.ecs); {
-	case ecs == "disabled", ecs == "" && (s.runtime.Before(8, 0, 0) || oldTarget.MatchString(s.pipeline.text)):
-		return "fingerprint"
-	}
-	return "[event][hash]"
-}
-
-// isOwn reports whether a field is still as Logstash made it for every event.
-func isOwn(field part) bool {
-	return (field.name == logstash.TimestampField && field.value == clock) || (field.name == logstash.VersionField && field.value == version)
 }

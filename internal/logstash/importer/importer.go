@@ -5,11 +5,7 @@
 package importer
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 
 	"trino2es/internal/job"
 	"trino2es/internal/logstash/conf"
@@ -130,70 +126,6 @@ func errTooManyJobs(at conf.Position) error {
 	return &conf.Error{At: at, Message: fmt.Sprintf("would give more jobs than the limit of %d; import it in parts", maxJobs)}
 }
 
-// follow makes the jobs of one jdbc input.
-func (im *importer) follow(p *pipeline, input *conf.Plugin, reached map[*conf.Plugin]bool) error {
-	f := newFlow(im, p, input)
-	f.walk(p.Filters, f.filter)
-	var outputs []*conf.Plugin
-	f.walk(p.Outputs, func(output *conf.Plugin) {
-		switch reached[output] = true; output.Name {
-		case "elasticsearch", "opensearch":
-			outputs = append(outputs, output)
-		case "stdout", "null":
-			f.notef(output.At, "the %s output is left out", output.Name)
-		default:
-			f.problemf(output.At, "the %s output is left out, as a job writes Elasticsearch alone; keep it in Logstash, or send the rows to an elasticsearch output here", output.Name)
-		}
-	})
-	if len(outputs) == 0 {
-		f.problemf(input.At, "no elasticsearch output takes this input's rows, so it gives no job; if the pipeline is split over files, import their folder")
-	}
-	if len(im.jobs)+len(outputs) > maxJobs {
-		return errTooManyJobs(p.at)
-	}
-	for _, output := range outputs {
-		im.jobs = append(im.jobs, f.deliver(output))
-	}
-	im.findings = append(im.findings, f.findings...)
-	return nil
-}
-
-// plugins lists the plugins of a section, those under conditions too.
-func plugins(nodes []conf.Node) (all []*conf.Plugin) {
-	for _, node := range nodes {
-		if node.Plugin != nil {
-			all = append(all, node.Plugin)
-		}
-		for _, c := range node.Cases {
-			all = append(all, plugins(c.Body)...)
-		}
-	}
-	return all
-}
-
-var unfitForName = regexp.MustCompile(`[^\pL\pN_]+`)
-
-// slug makes text fit to name a job and its file.
-func slug(text string) string {
-	runes := []rune(unfitForName.ReplaceAllString(text, "-"))
-	return strings.Trim(string(runes[:min(len(runes), 60)]), "-")
-}
-
-func (im *importer) nameJobs() {
-	writers, taken := map[string]int{}, names{}
-	for _, j := range im.jobs {
-		writers[j.Index]++
-	}
-	for i := range im.jobs {
-		j := &im.jobs[i]
-		name := j.Index
-		if writers[j.Index] > 1 && j.Index != "" {
-			name += "-" + j.label
-		}
-		j.Name = taken.claim(cmp.Or(slug(j.Name), slug(name), "job"), "-")
-	}
-}
-
 // finish settles whether a job is ready.
 func (im *importer) finish(j *Job) {
 	j.job.Name = j.Name
@@ -207,62 +139,4 @@ func (im *importer) finish(j *Job) {
 		j.File += ".draft"
 	}
 	im.findings = append(im.findings, j.findings...)
-}
-
-// names hands out names that differ in more than letter case, as Trino and some file systems need.
-type names map[string]int
-
-func (n names) claim(want, separator string) string {
-	name, folded := want, strings.ToLower(want)
-	for n[strings.ToLower(name)] > 0 {
-		n[folded]++
-		name = fmt.Sprintf("%s%s%d", want, separator, n[folded])
-	}
-	n[strings.ToLower(name)]++
-	return name
-}
-
-// Finding is something to know about a place in the configuration.
-type Finding struct {
-	conf.Position
-	Message string `json:"message"`
-
-	weight weight
-}
-
-func (f Finding) String() string { return f.Position.String() + ": " + f.Message }
-
-type weight int
-
-const (
-	note    weight = iota
-	problem        // needs a person, though the job is right
-	blocker        // makes the job a draft
-)
-
-type findings []Finding
-
-func (fs *findings) add(w weight, at conf.Position, format string, args []any) {
-	*fs = append(*fs, Finding{at, fmt.Sprintf(format, args...), w})
-}
-
-func (fs *findings) notef(at conf.Position, format string, args ...any) {
-	fs.add(note, at, format, args)
-}
-
-func (fs *findings) problemf(at conf.Position, format string, args ...any) {
-	fs.add(problem, at, format, args)
-}
-
-func (fs *findings) blockf(at conf.Position, format string, args ...any) {
-	fs.add(blocker, at, format, args)
-}
-
-// of returns the findings of some weights, each once, in the order of the files.
-func (fs findings) of(weights ...weight) []Finding {
-	kept := slices.DeleteFunc(slices.Clone(fs), func(f Finding) bool { return !slices.Contains(weights, f.weight) })
-	slices.SortFunc(kept, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column, cmp.Compare(a.Message, b.Message))
-	})
-	return slices.Compact(kept)
 }

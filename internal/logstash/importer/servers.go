@@ -165,3 +165,25 @@ func (s *settings) readHosts(c *connection, secure bool, prefix string) (urls []
 	slices.Sort(urls)
 	return slices.Compact(urls)
 }
+
+// addTrust takes a CA in PEM, and asks for a Java trust store to be turned into one.
+func (s *settings) addTrust(c *connection, at conf.Position, path string) {
+	lower := strings.ToLower(path)
+	if slices.ContainsFunc([]string{".pem", ".crt", ".cer"}, func(end string) bool { return strings.HasSuffix(lower, end) }) {
+		c.add(setting{name: "ca_file", raw: path, at: at})
+	} else if path != "" {
+		s.problemf(at, "a Java trust store cannot be read; export its certificates with `keytool -list -rfc`, and give that file as the connection's ca_file")
+	}
+}
+
+const (
+	keyStoreAdvice     = "a Java key store cannot be read; export it as PEM, and give the files as the connection's cert_file and key_file"
+	verificationAdvice = "certificates are always verified; give the server's CA as the connection's ca_file and, if the certificate has another name, server_name"
+)
+
+func scheme(secure bool) string {
+	if secure {
+		return "https"
+	}
+	return "http"
+}

@@ -185,12 +185,6 @@ func (s *settings) pass(words, why string) {
 	s.notePassed(s.at(known...), given, why)
 }
 
-func (fs *findings) notePassed(at conf.Position, names []string, why string) {
-	if len(names) > 0 {
-		fs.notef(at, "left out: %s (%s)", strings.Join(names, ", "), why)
-	}
-}
-
 // done reports the options that nothing has read.
 func (s *settings) done() {
 	s.pass("id enable_metric periodic_flush codec ecs_compatibility", "of use only inside Logstash")

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"trino2es/internal/job"
-	"trino2es/internal/logstash/conf"
 )
 
 // maxValueBytes stops filters that double a field again and again.
@@ -50,16 +47,6 @@ type value struct {
 type part struct {
 	name  string
 	value *value
-}
-
-// fingerprint is a fingerprint filter with the values that it read.
-type fingerprint struct {
-	at      conf.Position
-	options job.LogstashID
-	sources []part
-	// withheld are the columns that were no longer fields when all fields were hashed.
-	withheld []string
-	key      setting
 }
 
 func constant(text string) *value {
