@@ -15,7 +15,8 @@ import (
 
 const (
 	batchBytes = 512 << 10
-	batchRows  = 4000
+	// batchRows keeps narrow rows from taking more memory than wide ones: each has 300 bytes of bookkeeping.
+	batchRows = 1500
 	// batchesAtOnce bounds a page's requests in flight, and so its memory. The read waits for them.
 	batchesAtOnce = 2
 	// narrowRows is the size of page from which one more query costs less than comparing every row.
