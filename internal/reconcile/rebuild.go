@@ -73,7 +73,8 @@ func (s *session) checkGeneration(ctx context.Context, counts run.Counts) (docum
 		return 0, err
 	}
 	if expected := counts.Written + counts.Unchanged - counts.Deleted; documents < expected {
-		return 0, fault.Permanentf("%s has %d documents where %d were acknowledged, so the alias stays where it is", s.plan.Target, documents, expected)
+		return 0, fault.Permanentf("%s has %d documents where %d were acknowledged, so the alias stays where it is; "+
+			"documents were lost, or rows moved between pages and were written twice", s.plan.Target, documents, expected)
 	}
 	return documents, nil
 }
