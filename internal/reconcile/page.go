@@ -138,7 +138,7 @@ func (p *pager) narrow(ctx context.Context) error {
 
 // stream runs the read, the writes and the checkpoints side by side. Ending reading ends only the read.
 func (p *pager) stream(ctx, reading context.Context) error {
-	selection := source.Selection{Scope: p.plan.Scope.And(p.page.Range), Buckets: p.page.Buckets, After: p.at.After}
+	selection := source.Selection{Scope: p.plan.Scope.And(p.page.Range), Buckets: p.page.Buckets, After: p.at.After, Rows: p.page.Rows - p.at.Counts.Rows}
 	if p.at.Buckets != nil {
 		selection.Buckets = *p.at.Buckets
 	}

@@ -152,6 +152,11 @@ func IsOutOfMemory(err error) bool {
 	return ok && (failure.ErrorName == "EXCEEDED_LOCAL_MEMORY_LIMIT" || failure.ErrorName == "EXCEEDED_GLOBAL_MEMORY_LIMIT")
 }
 
+func isInvalidArgument(err error) bool {
+	failure, ok := errors.AsType[queryError](err)
+	return ok && failure.ErrorName == "INVALID_FUNCTION_ARGUMENT"
+}
+
 // classify is the one place that decides which of Trino's failures are worth another attempt.
 func (c *Client) classify(err error) error {
 	if reported, ok := errors.AsType[*trino.ErrTrino](err); ok {

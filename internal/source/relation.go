@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/trinodb/trino-go-client/trino"
@@ -54,6 +55,8 @@ type Selection struct {
 	After   *int32
 	// KeysOnly leaves the other columns NULL and the hash zero, so that Trino need not read them.
 	KeysOnly bool
+	// Rows is about how many there are. It decides only how they are best read.
+	Rows int64
 }
 
 // Rows reads a selection in the order of key hash, then row hash. It returns each's error as it is.
@@ -65,39 +68,64 @@ func (r *Relation) Rows(ctx context.Context, s Selection, each func(Row) error) 
 	if s.After != nil {
 		conditions = append(conditions, fmt.Sprintf("%s > %d", r.keyHash, *s.After))
 	}
-	// The sort sees the columns in their own types, which are smaller than their text.
-	return r.read(ctx, s.KeysOnly, r.from(s.Scope, conditions...), " ORDER BY k, h", each)
+	plain := reading{keysOnly: s.KeysOnly, from: r.from(s.Scope, conditions...), order: " ORDER BY k, h"}
+	if s.Rows < packRows || s.KeysOnly {
+		return r.read(ctx, plain, each)
+	}
+	packed, begun := plain, false
+	packed.pack = newPack(r.columns, r.key)
+	err := r.read(ctx, packed, func(row Row) error {
+		begun = true
+		return each(row)
+	})
+	// Trino joins no more than a megabyte. The sort meets every row before it gives the first.
+	if !begun && isInvalidArgument(err) {
+		return r.read(ctx, plain, each)
+	}
+	return err
 }
 
 // Sample reads some rows, whichever Trino finds first.
 func (r *Relation) Sample(ctx context.Context, rows int, each func(Row) error) error {
-	return r.read(ctx, false, fmt.Sprintf("%s LIMIT %d", r.from(nil), rows), "", each)
+	return r.read(ctx, reading{from: fmt.Sprintf("%s LIMIT %d", r.from(nil), rows)}, each)
 }
 
-func (r *Relation) read(ctx context.Context, keysOnly bool, from, order string, each func(Row) error) error {
+// reading is a query for rows.
+type reading struct {
+	from, order string
+	keysOnly    bool
+	pack        pack
+}
+
+func (r *Relation) read(ctx context.Context, q reading, each func(Row) error) error {
+	// The sort sees the inner columns, whose own types are smaller than their text.
 	inner, outer := []string{r.keyHash + " AS k", r.rowHash + " AS h"}, []string{"k", "h"}
-	if keysOnly {
+	if q.keysOnly {
 		inner[1] = "0 AS h"
 	}
-	var nested []int
+	var loose []int
 	for i, column := range r.columns {
-		if keysOnly && sqltype.Find(r.key, column.Name) < 0 {
-			outer = append(outer, "NULL")
+		isPacked := slices.ContainsFunc(q.pack, func(member packed) bool { return member.column == i })
+		if isPacked || (q.keysOnly && sqltype.Find(r.key, column.Name) < 0) {
 			continue
 		}
 		alias := fmt.Sprintf("c%d", i)
 		inner, outer = append(inner, quoteName(column.Name)+" AS "+alias), append(outer, wire(alias, column.Type, 0))
-		if column.Type.Kind.IsNested() {
-			nested = append(nested, i)
-		}
+		loose = append(loose, i)
 	}
-	sql := fmt.Sprintf("SELECT %s FROM (SELECT %s %s)%s", strings.Join(outer, ", "), strings.Join(inner, ", "), from, order)
-	return r.client.query(ctx, sql, func(values []any) error {
-		row := Row{int32(integer(values[0])), integer(values[1]), values[2:]}
-		for _, i := range nested {
-			row.Values[i] = unwrapRows(row.Values[i])
+	if len(q.pack) > 0 {
+		inner, outer = append(inner, q.pack.sql(r.columns)+" AS p"), append(outer, "p")
+	}
+	sql := fmt.Sprintf("SELECT %s FROM (SELECT %s %s)%s", strings.Join(outer, ", "), strings.Join(inner, ", "), q.from, q.order)
+	values := make([]any, len(r.columns))
+	return r.client.query(ctx, sql, func(fetched []any) error {
+		for n, i := range loose {
+			values[i] = unwrapRows(fetched[2+n])
 		}
-		return each(row)
+		if len(q.pack) > 0 {
+			q.pack.unpack(fetched[len(fetched)-1].([]byte), values)
+		}
+		return each(Row{int32(integer(fetched[0])), integer(fetched[1]), values})
 	})
 }
 

@@ -182,7 +182,7 @@ func TestTheWidestTable(t *testing.T) {
 	r := open(t, job.Job{Query: fmt.Sprintf("SELECT *, from_unixtime(c0) z FROM UNNEST(CAST(JSON '[%s]' AS array(row(%s)))) t(%s)",
 		strings.Join(data, ","), strings.Join(fields, ", "), strings.Join(names, ", "))})
 	hashes := map[int64]bool{}
-	for _, row := range readRows(t, r, Selection{}) {
+	for _, row := range readRows(t, r, Selection{Rows: packRows}) {
 		if hashes[row.Hash] = true; len(row.Values) != maxColumns {
 			t.Errorf("a row has %d values", len(row.Values))
 		}

@@ -1,0 +1,102 @@
+package source
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"trino2es/internal/sqltype"
+)
+
+const (
+	// packRows is the size of sort from which its rows no longer fit the processor's cache.
+	packRows = 200_000
+	// maxPacked is as many columns as the mask of NULLs has bits for.
+	maxPacked = 31
+)
+
+// form is how a value lies in a pack.
+type form int
+
+const (
+	asInteger form = iota // eight bytes
+	asDouble              // eight bytes
+	asText                // four bytes of length, then what wire gives
+)
+
+// pack joins a row's plain columns into one binary value: a mask of NULLs, then each other value.
+// Trino's sort fetches every column of a row from a different place in memory, which is most of its cost.
+type pack []packed
+
+type packed struct {
+	column int
+	form   form
+}
+
+func newPack(columns, key []sqltype.Column) (p pack) {
+	for i, column := range columns {
+		switch kind := column.Type.Kind; {
+		case len(p) == maxPacked:
+		case kind.IsInteger():
+			p = append(p, packed{i, asInteger})
+		case kind == sqltype.Double:
+			p = append(p, packed{i, asDouble})
+		case kind == sqltype.Boolean || kind == sqltype.Real || kind == sqltype.Varbinary || kind.IsNested():
+		// Trino alone mends a key that is not UTF-8, so that its id never depends on how it was read.
+		case sqltype.Find(key, column.Name) < 0:
+			p = append(p, packed{i, asText})
+		}
+	}
+	return p
+}
+
+func (p pack) sql(columns []sqltype.Column) string {
+	var nulls, pieces []string
+	for bit, member := range p {
+		column := columns[member.column]
+		name := quoteName(column.Name)
+		nulls = append(nulls, fmt.Sprintf("IF(%s IS NULL, %d, 0)", name, 1<<bit))
+		switch member.form {
+		case asInteger:
+			pieces = append(pieces, "to_big_endian_64(CAST("+name+" AS bigint))")
+		case asDouble:
+			pieces = append(pieces, "to_ieee754_64("+name+")")
+		case asText:
+			bytes := "to_utf8(" + wire(name, column.Type, 0) + ")"
+			pieces = append(pieces, "to_big_endian_32(CAST(length("+bytes+") AS integer))", bytes)
+		}
+	}
+	return fmt.Sprintf("concat(to_big_endian_32(%s), coalesce(%s, X''))", strings.Join(nulls, " + "), strings.Join(pieces, ", X''), coalesce("))
+}
+
+// unpack puts a pack's values in their columns' places.
+func (p pack) unpack(data []byte, values []any) {
+	texts := string(data) // one copy for them all
+	nulls, at := binary.BigEndian.Uint32(data), 4
+	for bit, member := range p {
+		var value any
+		switch {
+		case nulls>>bit&1 == 1:
+		case member.form == asInteger:
+			value, at = int64(binary.BigEndian.Uint64(data[at:])), at+8
+		case member.form == asDouble:
+			value, at = math.Float64frombits(binary.BigEndian.Uint64(data[at:])), at+8
+		default:
+			end := at + 4 + int(binary.BigEndian.Uint32(data[at:]))
+			value, at = mended(texts[at+4:end]), end
+		}
+		values[member.column] = value
+	}
+}
+
+// mended replaces what is not UTF-8, as Trino does in the text that it sends.
+func mended(text string) string {
+	if !utf8.ValidString(text) {
+		text, _ = unicode.UTF8.NewDecoder().String(text) // it replaces, and never fails
+	}
+	return text
+}
