@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -147,5 +149,25 @@ func TestAnExistingIndexIsAdoptedAsItIs(t *testing.T) {
 		_, settings := e.Settings()
 		require.Equal(t, "17s", settings["index.refresh_interval"])
 		require.Contains(t, string(e.Search("GET", e.Index+"/_mapping", "")), "search team")
+	})
+}
+
+func TestAnUnchangedRowAmongChangedOnesIsNotWritten(t *testing.T) {
+	onBothServers(t, func(t *testing.T, e *env) {
+		const rows = 15_000
+		var shortcuts atomic.Int32
+		e.ProxySearch().Intercept(func(r *proxyRequest) *proxyReply {
+			if bytes.Contains(r.Body, []byte(`"lows"`)) {
+				shortcuts.Add(1)
+			}
+			return nil
+		})
+		e.Worker()
+		e.Sync(e.Job(numbered(rows, "0 AS v"), plainIDs))
+
+		changed := numbered(rows, "IF(id <= 4, 0, 1) AS v")
+		require.Equal(t, tally{Rows: rows, Written: rows - 4, Unchanged: 4}, e.Sync(e.Job(changed, plainIDs)).tally)
+		require.Positive(t, shortcuts.Load())
+		e.RequireIndexEquals(changed)
 	})
 }

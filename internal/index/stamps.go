@@ -105,6 +105,26 @@ func (c *Client) Stamps(ctx context.Context, index string, keys []int32, withAdd
 	}
 }
 
+// MayHold reports whether a document may have one of the stamps; false is certain. It costs a fraction
+// of Stamps, which returns a hit for each. Older servers can aggregate a field that they cannot search.
+func (c *Client) MayHold(ctx context.Context, index string, stamps []document.Stamp) (bool, error) {
+	type matches struct {
+		Lows struct {
+			Buckets []struct{} `json:"buckets"`
+		} `json:"lows"`
+	}
+	keys, lows := make([]int32, len(stamps)), make([]int32, len(stamps))
+	for i, stamp := range stamps {
+		keys[i], lows[i] = stamp.Key, int32(stamp.Hash)
+	}
+	// Asking for a hit keeps the request, which is never repeated, out of the server's cache.
+	reply, err := search[Hit, matches](ctx, c, index, object{
+		"query": All(In(keyField, keys...)), "size": 1, "stored_fields": "_none_", "track_total_hits": false,
+		"aggs": object{"lows": object{"terms": object{"field": lowField, "include": lows, "size": 1}}},
+	}, "aggregations")
+	return len(reply.Aggregations.Lows.Buckets) > 0, err
+}
+
 // Keyed is one of our documents and its key hash.
 type Keyed struct {
 	Hit

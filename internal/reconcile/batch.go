@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"trino2es/internal/document"
@@ -80,6 +81,11 @@ func (p *pager) compareStamps(ctx context.Context, b *batch) error {
 		return nil
 	}
 	rows, routed := b.pending(), p.job.Routing != ""
+	if !routed && len(rows) > 0 && p.allDiffered.Load() {
+		if some, err := p.mayHold(ctx, rows); !some || err != nil {
+			return err
+		}
+	}
 	stored, err := p.stamps(ctx, rows, routed)
 	if err != nil {
 		return err
@@ -91,10 +97,20 @@ func (p *pager) compareStamps(ctx context.Context, b *batch) error {
 	for _, r := range rows {
 		r.unchanged = found[r.Stamp]
 	}
+	// A changed lookup leaves the row's hash as it was, which is all that mayHold sees.
+	p.allDiffered.Store(len(stored) > 0 && len(p.job.Lookups) == 0 && !slices.ContainsFunc(rows, func(r *row) bool { return r.unchanged }))
 	if !routed {
 		return nil
 	}
 	return p.deleteMoved(ctx, b.pending(), stored)
+}
+
+func (p *pager) mayHold(ctx context.Context, rows []*row) (bool, error) {
+	stamps := make([]document.Stamp, len(rows))
+	for i, r := range rows {
+		stamps[i] = r.Stamp
+	}
+	return p.index.MayHold(ctx, p.plan.Target, stamps)
 }
 
 func (p *pager) stamps(ctx context.Context, rows []*row, withAddresses bool) ([]index.Stamped, error) {

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
@@ -47,7 +48,9 @@ type pager struct {
 	only []int32
 	// blank means that the index can hold none of the page's documents.
 	blank bool
-	at    run.Checkpoint
+	// allDiffered means that every row of the last batch had changed, so that those of the next likely have.
+	allDiffered atomic.Bool
+	at          run.Checkpoint
 }
 
 // Page reads a page's rows in key-hash order, and writes those that the index lacks.
