@@ -21,7 +21,6 @@ import (
 	sdklog "go.temporal.io/sdk/log"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"trino2es/internal/metrics"
 )
@@ -39,7 +38,7 @@ func Dial(ctx context.Context, logger *slog.Logger, m *metrics.Metrics) (client.
 		return nil, fmt.Errorf("the settings for Temporal cannot be used: %w", err)
 	}
 	options.Logger = sdklog.NewStructuredLogger(logger)
-	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithChainUnaryInterceptor(dropGatewayPage))
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithChainUnaryInterceptor(waitWhileBusy, dropGatewayPage))
 	if m != nil {
 		options.MetricsHandler = newSDKMetrics(m.Registry)
 	}
@@ -54,16 +53,6 @@ func Dial(ctx context.Context, logger *slog.Logger, m *metrics.Metrics) (client.
 		return nil, explainDial(err, options)
 	}
 	return c, nil
-}
-
-// dropGatewayPage keeps a proxy's HTTP error page, which gRPC quotes and which may echo the API key, out of errors and logs.
-func dropGatewayPage(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
-	err := invoke(ctx, method, request, reply, conn, options...)
-	if message, _, quoted := strings.Cut(status.Convert(err).Message(), "\ndata: "); quoted {
-		message, _, _ = strings.Cut(message, "; transport:")
-		return status.Error(status.Code(err), message)
-	}
-	return err
 }
 
 // Ping checks that Temporal answers and lets this client use the namespace.
