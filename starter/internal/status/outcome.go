@@ -19,7 +19,19 @@ func (r *reader) keepLater(ctx context.Context, kept **Ended, e *execution) (err
 	return err
 }
 
+// outcome says how a run ended. It asks Temporal once for each run.
 func (r *reader) outcome(ctx context.Context, e *execution) (*Ended, error) {
+	if known, ok := r.outcomes.Load(refOf(e)); ok {
+		return known.(*Ended), nil
+	}
+	ended, err := r.fetchOutcome(ctx, e)
+	if err == nil {
+		r.outcomes.Store(ended.Ref, ended)
+	}
+	return ended, err
+}
+
+func (r *reader) fetchOutcome(ctx context.Context, e *execution) (*Ended, error) {
 	ended := &Ended{Ref: refOf(e), Time: e.GetCloseTime().AsTime()}
 	var result run.Result
 	err := r.client.GetWorkflow(ctx, ended.WorkflowID, ended.RunID).Get(ctx, &result)

@@ -35,6 +35,7 @@ type reader struct {
 	client    client.Client
 	namespace string
 	polled    sync.Map // task queue to bool
+	outcomes  sync.Map // Ref to *Ended
 }
 
 func (r *reader) job(ctx context.Context, s *subject) (Job, error) {
