@@ -62,13 +62,13 @@ func (r *Relation) Bound(ctx context.Context, column sqltype.Column, typed strin
 	if column.Type.Kind == sqltype.Varchar {
 		return &typed, nil
 	}
-	value := quoteText(typed)
+	value := sqltype.Quote(typed)
 	if parts := typedTimestamp.FindStringSubmatch(typed); parts != nil {
 		zone := parts[3]
 		if strings.EqualFold(zone, "Z") {
 			zone = "UTC"
 		}
-		value = quoteText(strings.TrimSpace(parts[1] + " " + parts[2] + " " + zone))
+		value = sqltype.Quote(strings.TrimSpace(parts[1] + " " + parts[2] + " " + zone))
 		// A plain cast would drop the zone that was typed.
 		if zone != "" && column.Type.Kind == sqltype.Timestamp {
 			value = fmt.Sprintf("at_timezone(CAST(%s AS timestamp(12) with time zone), current_timezone())", value)

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/trinodb/trino-go-client/trino"
@@ -148,13 +149,12 @@ func (e queryError) Error() string {
 
 // IsOutOfMemory reports whether a query failed for want of memory in Trino.
 func IsOutOfMemory(err error) bool {
-	failure, ok := errors.AsType[queryError](err)
-	return ok && (failure.ErrorName == "EXCEEDED_LOCAL_MEMORY_LIMIT" || failure.ErrorName == "EXCEEDED_GLOBAL_MEMORY_LIMIT")
+	return failedWith(err, "EXCEEDED_LOCAL_MEMORY_LIMIT", "EXCEEDED_GLOBAL_MEMORY_LIMIT")
 }
 
-func isInvalidArgument(err error) bool {
+func failedWith(err error, names ...string) bool {
 	failure, ok := errors.AsType[queryError](err)
-	return ok && failure.ErrorName == "INVALID_FUNCTION_ARGUMENT"
+	return ok && slices.Contains(names, failure.ErrorName)
 }
 
 // classify is the one place that decides which of Trino's failures are worth another attempt.

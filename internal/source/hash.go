@@ -38,7 +38,7 @@ func digest(x string, t sqltype.Type, zone string, depth int) string {
 	case kind == sqltype.Varbinary:
 		bytes = "xxhash64(" + x + ")"
 	case kind == sqltype.Timestamp:
-		bytes = fmt.Sprintf("xxhash64(to_utf8(%s || %s))", wire(x, t, depth), quoteText(zone))
+		bytes = fmt.Sprintf("xxhash64(to_utf8(%s || %s))", wire(x, t, depth), sqltype.Quote(zone))
 	case kind.IsNested() && castsToJSON(t):
 		bytes = jsonDigest(x)
 	case kind == sqltype.Array:

@@ -72,14 +72,14 @@ func (r *Relation) Rows(ctx context.Context, s Selection, each func(Row) error) 
 	if s.Rows < packRows || s.KeysOnly {
 		return r.read(ctx, plain, each)
 	}
-	packed, begun := plain, false
-	packed.pack = newPack(r.columns, r.key)
-	err := r.read(ctx, packed, func(row Row) error {
+	joined, begun := plain, false
+	joined.pack = newPack(r.columns, r.key)
+	err := r.read(ctx, joined, func(row Row) error {
 		begun = true
 		return each(row)
 	})
 	// Trino joins no more than a megabyte. The sort meets every row before it gives the first.
-	if !begun && isInvalidArgument(err) {
+	if !begun && failedWith(err, "INVALID_FUNCTION_ARGUMENT") {
 		return r.read(ctx, plain, each)
 	}
 	return err

@@ -14,17 +14,15 @@ func (c *Client) subquery() string { return "(\n" + c.statement + "\n)" }
 
 func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 // literal writes a value, given as package sqltype writes it, for comparing with a column of type t.
 func literal(text string, t sqltype.Type) string {
 	switch t.Kind {
 	case sqltype.Varchar:
-		return quoteText(text)
+		return sqltype.Quote(text)
 	case sqltype.TimestampTZ:
 		text += " UTC"
 	}
-	return fmt.Sprintf("CAST(%s AS %s)", quoteText(text), t)
+	return fmt.Sprintf("CAST(%s AS %s)", sqltype.Quote(text), t)
 }
 
 // wire converts x to what package sqltype promises. Times travel as text, as the driver would

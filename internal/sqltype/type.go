@@ -130,3 +130,6 @@ func Names(columns []Column) []string {
 	}
 	return names
 }
+
+// Quote writes text as a varchar literal.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"trino2es/internal/logstash/conf"
+	"trino2es/internal/sqltype"
 )
 
 var parameter = regexp.MustCompile(`:\w+`)
@@ -72,5 +73,5 @@ func (s *settings) literal(at conf.Position, v conf.Value) string {
 	default:
 		s.blockf(at, "a parameter must be text, a number or a list; write this one into the query")
 	}
-	return quoteText(s.resolved(at, v.Text))
+	return sqltype.Quote(s.resolved(at, v.Text))
 }

@@ -27,8 +27,6 @@ func quoteName(name string) string {
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
-func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 // token is a word, a quoted text or a sign of a statement. Comments are not tokens.
 type token struct {
 	text       string

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"trino2es/internal/sqltype"
 )
 
 // maxValueBytes stops filters that double a field again and again.
@@ -50,7 +52,7 @@ type part struct {
 }
 
 func constant(text string) *value {
-	return &value{kind: constantKind, sql: quoteText(text), known: &text}
+	return &value{kind: constantKind, sql: sqltype.Quote(text), known: &text}
 }
 
 func column(name string) *value { return &value{kind: columnKind, sql: quoteName(name), column: name} }
@@ -107,7 +109,7 @@ func format(parts []part) *value {
 		if p.value.known != nil || p.value.kind == formatKind {
 			return p.value.sql
 		}
-		return fmt.Sprintf("coalesce(%s, %s)", p.value.text(), quoteText("%{"+p.name+"}"))
+		return fmt.Sprintf("coalesce(%s, %s)", p.value.text(), sqltype.Quote("%{"+p.name+"}"))
 	}, "", " || ", "")
 	if v.kind != formatKind || slices.ContainsFunc(parts, func(p part) bool { return p.value.known == nil }) {
 		return v
@@ -148,7 +150,7 @@ func object(members []part) *value {
 	case 0:
 		return &value{kind: objectKind, sql: "CAST(MAP() AS map(varchar, varchar))"}
 	case 1:
-		return compose(objectKind, members, func(p part) string { return p.value.sql }, "MAP(ARRAY["+quoteText(members[0].name)+"], ARRAY[", "", "])")
+		return compose(objectKind, members, func(p part) string { return p.value.sql }, "MAP(ARRAY["+sqltype.Quote(members[0].name)+"], ARRAY[", "", "])")
 	}
 	return compose(objectKind, members, func(p part) string { return p.value.sql + " AS " + quoteName(p.name) }, "(SELECT ", ", ", ")")
 }
@@ -162,10 +164,10 @@ func (v *value) member(name string) *value {
 			return v.parts[i].value
 		}
 	case v.kind == jsonKind:
-		path := quoteText(`$["` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"]`)
+		path := sqltype.Quote(`$["` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"]`)
 		return bounded(&value{kind: jsonKind, sql: "json_extract(" + v.sql + ", " + path + ")", opaque: v.opaque})
 	case v.kind == columnKind:
-		return &value{kind: sqlKind, sql: "element_at(" + v.sql + ", " + quoteText(name) + ")"}
+		return &value{kind: sqlKind, sql: "element_at(" + v.sql + ", " + sqltype.Quote(name) + ")"}
 	}
 	return nil
 }
