@@ -34,7 +34,7 @@ func digest(x string, t sqltype.Type, zone string, depth int) string {
 	case kind == sqltype.Real || kind == sqltype.Double || (kind == sqltype.Decimal && t.Precision <= 15):
 		bytes = fmt.Sprintf("to_ieee754_64(CAST(%s AS double))", x)
 	case kind == sqltype.Date:
-		bytes = fmt.Sprintf("to_big_endian_64(date_diff('day', DATE '1970-01-01', %s))", x)
+		bytes = "to_big_endian_64(" + daysSQL(x) + ")"
 	case kind == sqltype.Varbinary:
 		bytes = "xxhash64(" + x + ")"
 	case kind == sqltype.Timestamp:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -25,6 +26,7 @@ type form int
 const (
 	asInteger form = iota // eight bytes
 	asDouble              // eight bytes
+	asDate                // four bytes of days, as Trino is slow to write dates
 	asText                // four bytes of length, then what wire gives
 )
 
@@ -46,8 +48,11 @@ func newPack(columns, key []sqltype.Column) (p pack) {
 		case kind == sqltype.Double:
 			p = append(p, packed{i, asDouble})
 		case kind == sqltype.Boolean || kind == sqltype.Real || kind == sqltype.Varbinary || kind.IsNested():
-		// Trino alone mends a key that is not UTF-8, so that its id never depends on how it was read.
-		case sqltype.Find(key, column.Name) < 0:
+		// Trino alone writes and mends a key's text, so that its id never depends on how it was read.
+		case sqltype.Find(key, column.Name) >= 0:
+		case kind == sqltype.Date:
+			p = append(p, packed{i, asDate})
+		default:
 			p = append(p, packed{i, asText})
 		}
 	}
@@ -65,6 +70,8 @@ func (p pack) sql(columns []sqltype.Column) string {
 			pieces = append(pieces, "to_big_endian_64(CAST("+name+" AS bigint))")
 		case asDouble:
 			pieces = append(pieces, "to_ieee754_64("+name+")")
+		case asDate:
+			pieces = append(pieces, "to_big_endian_32(CAST("+daysSQL(name)+" AS integer))")
 		case asText:
 			bytes := "to_utf8(" + wire(name, column.Type, 0) + ")"
 			pieces = append(pieces, "to_big_endian_32(CAST(length("+bytes+") AS integer))", bytes)
@@ -85,6 +92,9 @@ func (p pack) unpack(data []byte, values []any) {
 			value, at = int64(binary.BigEndian.Uint64(data[at:])), at+8
 		case member.form == asDouble:
 			value, at = math.Float64frombits(binary.BigEndian.Uint64(data[at:])), at+8
+		case member.form == asDate:
+			days := int32(binary.BigEndian.Uint32(data[at:]))
+			value, at = time.Unix(int64(days)*24*60*60, 0).UTC().Format(time.DateOnly), at+4
 		default:
 			end := at + 4 + int(binary.BigEndian.Uint32(data[at:]))
 			value, at = mended(texts[at+4:end]), end

@@ -54,6 +54,17 @@ func TestAnyTextIsPacked(t *testing.T) {
 	requirePackedAsPlain(t, "SELECT id, from_utf8(from_hex(hex)) AS text, 'after' AS next FROM UNNEST(split('"+strings.Join(texts, ",")+"', ',')) WITH ORDINALITY t(hex, id)", len(texts))
 }
 
+func TestAnyDateIsPacked(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(5, 6))
+	// The epoch, the Gregorian reform, and the ends of the years 0 and 9999.
+	days := []string{"-1", "0", "-141428", "-141427", "-719529", "-719528", "2932896", "2932897", "-2147483648", "2147483647"}
+	for range 300 {
+		days = append(days, fmt.Sprint(int32(random.Uint32())>>random.IntN(20)))
+	}
+	requirePackedAsPlain(t, "SELECT id, date_add('day', CAST(days AS bigint), DATE '1970-01-01') AS day FROM UNNEST(split('"+strings.Join(days, ",")+"', ',')) WITH ORDINALITY t(days, id)", len(days))
+}
+
 // Such text comes only from files, as no function of Trino's makes it. Java replaces it like this.
 func TestTextThatIsNotUTF8IsMended(t *testing.T) {
 	t.Parallel()

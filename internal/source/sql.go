@@ -63,6 +63,8 @@ func wire(x string, t sqltype.Type, depth int) string {
 	}
 }
 
+func daysSQL(date string) string { return "date_diff('day', DATE '1970-01-01', " + date + ")" }
+
 // bucketSQL is bucket.Of.
 func bucketSQL(keyHash string, bits int) string {
 	return fmt.Sprintf("bitwise_right_shift(%s + 2147483648, %d)", keyHash, 32-bits)
