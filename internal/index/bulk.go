@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +20,9 @@ import (
 )
 
 const bulkTimeout = 2 * time.Minute
+
+// bodies holds the buffers of requests that were answered in full.
+var bodies = sync.Pool{New: func() any { return new([]byte) }}
 
 // Action is what an Op does.
 type Action string
@@ -128,15 +133,15 @@ type bulkReply struct {
 
 // send makes one request, and returns the ops that have no outcome yet with the reason for that.
 func (w *Writer) send(ctx context.Context, ops []*Op, size int64) (again []*Op, err error) {
-	// The buffer is not pooled: the transport may still be reading it after a refusal.
-	body := make([]byte, 0, size)
+	body := bodies.Get().(*[]byte)
+	*body = slices.Grow((*body)[:0], int(size))
 	for _, op := range ops {
-		body = op.appendTo(body)
+		*body = op.appendTo(*body)
 	}
 	reply := bulkReply{Items: make([]bulkAnswer, 0, len(ops))}
 	began := time.Now()
 	err = w.client.once(ctx, bulkTimeout, esapi.BulkRequest{
-		Index: escape(w.index), Pipeline: w.pipeline, Body: bytes.NewReader(body),
+		Index: escape(w.index), Pipeline: w.pipeline, Body: bytes.NewReader(*body),
 		FilterPath: []string{"items.*.status", "items.*.error"},
 	}, &reply)
 	if observe := w.client.observer.Bulk; observe != nil {
@@ -148,6 +153,7 @@ func (w *Writer) send(ctx context.Context, ops []*Op, size int64) (again []*Op, 
 	if len(reply.Items) != len(ops) {
 		return ops, fmt.Errorf("%s answered for %d of %d documents", w.client.server, len(reply.Items), len(ops))
 	}
+	bodies.Put(body) // no sooner: after a refusal the transport may still be reading it
 	for i, op := range ops {
 		item := reply.Items[i].Put
 		switch op.Action {
