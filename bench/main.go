@@ -43,7 +43,7 @@ var scenarios = []scenario{
 	{"crowd", "30 scheduled jobs beside a backfill", (*bench).crowd},
 }
 
-const defaultPlan = "ceiling:5,load:5,changes:3,bento:3,growth,growth-page-by,large,crowd"
+const defaultPlan = "ceiling:5,load:5,changes:3,bento:3,growth:3,growth-page-by:3,large,crowd"
 
 type bench struct {
 	scale float64

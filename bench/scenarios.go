@@ -11,6 +11,8 @@ import (
 const (
 	fewChanged    = 0.001
 	documentBytes = 100_000
+	// warmLoads is high because Trino, started afresh, spends seconds of each early load on compiling itself.
+	warmLoads = 8
 )
 
 // changedShares are the shares of rows that are changed, from none to all.
@@ -34,14 +36,14 @@ func (b *bench) unchangedOrders(ctx context.Context) (loadedOrders, error) {
 	return loadedOrders{table, "totalprice"}, err
 }
 
-// warmUp takes the servers through two loads and a comparison. Their compilers need that long to settle.
+// warmUp takes the servers through loads and a comparison.
 func (b *bench) warmUp(ctx context.Context) error {
 	log.Print("warming up")
 	orders, err := b.unchangedOrders(ctx)
 	if err != nil {
 		return err
 	}
-	for range 2 {
+	for range warmLoads {
 		if err := b.dropIndices(ctx); err != nil {
 			return err
 		}
