@@ -29,6 +29,8 @@ type Job struct {
 	TimeZone string  `json:"time_zone,omitzero"`
 	PageBy   string  `json:"page_by,omitzero"`
 	Cursor   *Cursor `json:"cursor,omitzero"`
+	// LatestBy names the column whose highest value picks one of several rows with the same key.
+	LatestBy string `json:"latest_by,omitzero"`
 
 	DeleteMissing bool `json:"delete_missing,omitzero"`
 	// MaxDeletes is a count, or a share of the documents that the run covers. Empty is 10%.
