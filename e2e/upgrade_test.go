@@ -1,0 +1,164 @@
+package e2e
+
+import (
+	"encoding/json"
+	"maps"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Each case restores what the release stored, and lets the present programs go on from there.
+func TestUpgradeFromTheRelease(t *testing.T) {
+	recordIfAsked(t)
+	onBothServers(t, func(t *testing.T, e *env) {
+		broker := e.pinnedServers()
+		broker.DisguiseStoredTopic()
+		broker.Fill()
+		e.Worker()
+
+		cases := map[string]func(*env){
+			"plain": checkCreated, "page_by": checkUnchanged, "merge": checkUnchanged, "lookups": checkUnchanged,
+			"routing": checkRouting, "cursor": checkCursor, "delete_missing": checkDeletes, "adopted": checkAdopted,
+			"rebuilt": checkRebuilt, "unfinished": checkUnfinished, "rejects": checkRejects,
+		}
+		if e.SearchURL == searchURL { // these would ask the second server nothing new
+			maps.Copy(cases, map[string]func(*env){
+				"template": checkUnchanged, "logstash": checkUnchanged, "pipeline": checkUnchanged, "shared": checkShared,
+				"running": checkRunning, "cron": checkSchedule, "interval": checkSchedule, "table": broker.checkStore,
+			})
+		}
+		for name, check := range cases {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				check(e.pinnedCase(t, name))
+			})
+		}
+	})
+}
+
+func allUnchanged(rows int) tally { return tally{Rows: rows, Unchanged: rows} }
+
+// syncUntouched runs the case's job, which must find every document of an index as it should be.
+func (e *env) syncUntouched(index restoredIndex) {
+	e.t.Helper()
+	require.Equal(e.t, allUnchanged(len(index.Documents)), e.Sync(e.pinnedJob(e.caseName())).tally)
+	index.RequireUntouched()
+}
+
+func checkUnchanged(e *env) { e.syncUntouched(e.restoreIndices()[""]) }
+
+// An index that the release created still gains a mapping for a new column. The query has no rows,
+// so the server cannot have guessed it.
+func checkCreated(e *env) {
+	index := e.restoreIndices()[""]
+	e.syncUntouched(index)
+	e.Sync(e.pinnedJob("plain", "SELECT id,", "SELECT id, true AS added,", "t(id)", "t(id) WHERE false"))
+	require.Equal(e.t, "boolean", e.FieldTypes()["added"])
+	index.RequireOnly(0, 0)
+}
+
+func checkAdopted(e *env) {
+	index := e.restoreIndices()[""]
+	result := e.Sync(e.pinnedJob("adopted"))
+	require.Equal(e.t, 1, result.Foreign)
+	require.Equal(e.t, allUnchanged(len(index.Documents)-1), result.tally)
+	index.RequireUntouched()
+}
+
+func checkRouting(e *env) {
+	index := e.restoreIndices()[""]
+	require.Contains(e.t, e.CLI(2, "run", e.pinnedJob("routing", "routing: Region", "")).Stderr(), "are routed")
+	e.syncUntouched(index)
+}
+
+func checkDeletes(e *env) {
+	index := e.restoreIndices()[""]
+	intruder := e.pinnedJob("delete_missing", "delete_missing: true\nmax_deletes: 1", "name: intruder")
+	require.Contains(e.t, e.CLI(2, "run", intruder).Stderr(), `belongs to the job "delete_missing"`)
+
+	rows := len(index.Documents) - 1
+	result := e.Sync(e.pinnedJob("delete_missing", "t(id)", "t(id) WHERE id <> 2"))
+	require.Equal(e.t, tally{Rows: rows, Unchanged: rows, Deleted: 1}, result.tally)
+	index.RequireOnly(0, 1)
+	for _, doc := range e.Docs() {
+		require.NotEqual(e.t, json.Number("2"), doc["id"])
+	}
+}
+
+func (e *env) cursorOf(job string) string {
+	e.t.Helper()
+	return decodeJSON[struct{ Value string }](e.t, []byte(e.CLI(0, "cursor", "show", job, "--json").Stdout())).Value
+}
+
+// followCursor checks that a job has its stored cursor, and reads only so many rows from it on.
+// The first run after an upgrade may compare all rows.
+func (e *env) followCursor(index restoredIndex, name string, rows int) {
+	e.t.Helper()
+	job, stored := e.pinnedJob(name), index.Meta().Jobs[name].Cursor.Value
+	require.NotEmpty(e.t, stored)
+	require.Equal(e.t, stored, e.cursorOf(job))
+
+	first := e.Sync(job)
+	require.Equal(e.t, allUnchanged(first.Rows), first.tally)
+	later := e.Sync(job)
+	require.Equal(e.t, allUnchanged(rows), later.tally)
+	require.Equal(e.t, &stored, later.Cursor)
+}
+
+func checkCursor(e *env) {
+	index := e.restoreIndices()[""]
+	e.followCursor(index, "cursor", 2) // the last row, and one within the lookback
+	index.RequireUntouched()
+}
+
+func checkShared(e *env) {
+	index := e.restoreIndices()[""]
+	e.followCursor(index, "shared_a", 1)
+	e.followCursor(index, "shared_b", 1)
+	index.RequireUntouched()
+}
+
+func checkRebuilt(e *env) {
+	indices := e.restoreIndices()
+	e.syncUntouched(indices["-v2"])
+	indices["-v1"].RequireUntouched()
+}
+
+func checkUnfinished(e *env) {
+	indices := e.restoreIndices()
+	serving, next := indices["-v1"], indices["-v2"]
+	rows, loaded := len(serving.Documents), len(next.Documents)
+
+	result := e.Run(0, "backfill", e.pinnedJob("unfinished"), "--rebuild")
+	require.Equal(e.t, tally{Rows: rows, Written: rows - loaded, Unchanged: loaded}, result.tally)
+	next.RequireOnly(rows-loaded, 0)
+	serving.RequireOnly(0, 0)
+	require.Equal(e.t, goldenValues(e.t, serving.Documents), goldenValues(e.t, e.storedDocuments(e.Index)))
+
+	behindAlias, settings := e.Settings()
+	require.Equal(e.t, next.env.Index, behindAlias)
+	require.NotEmpty(e.t, next.Meta().Restore)
+	for name, value := range next.Meta().Restore {
+		require.Equal(e.t, value, settings[name], "%s is as it was before the load", name)
+	}
+}
+
+func checkRejects(e *env) {
+	indices := e.restoreIndices()
+	var want []deadLetter
+	for _, doc := range indices["-rejects"].Documents {
+		letter := decodeJSON[deadLetter](e.t, doc.Source)
+		// These two are stored as text.
+		letter.Key, letter.Row = decodeJSON[any](e.t, []byte(letter.Key.(string))), decodeJSON[any](e.t, []byte(letter.Row.(string)))
+		want = append(want, letter)
+	}
+	listed := e.CLI(0, "rejects", "list", e.pinnedJob("rejects"), "--json").Stdout()
+	require.ElementsMatch(e.t, want, decodeJSON[[]deadLetter](e.t, []byte(listed)))
+
+	// The refused row goes in, and the duplicate's twin is there already.
+	require.Equal(e.t, tally{Rows: 2, Written: 1, Unchanged: 1}, e.Run(0, "rejects", "retry", e.pinnedJob("rejects_mended")).tally)
+	indices[""].RequireOnly(1, 0)
+	e.RequireIndexEquals("SELECT id, CAST(id AS varchar) AS n FROM (VALUES 1, 2, 3) t(id)")
+	require.Empty(e.t, e.storedDocuments(e.Index+"-rejects"))
+}
