@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"trino2es/internal/tree"
 )
 
 var errEmpty = Mistakef("", "is empty; a job needs query, key and index")
@@ -15,16 +17,22 @@ var errEmpty = Mistakef("", "is empty; a job needs query, key and index")
 // FromJSON reads and validates a job. Its errors are *Mistake.
 func FromJSON(data []byte) (Job, error) {
 	j, err := decode(data)
-	if err != nil {
-		return j, err
+	if err == nil {
+		err = j.Validate()
 	}
-	return j, j.Validate()
+	return j, shorten(err)
 }
 
 func decode(data []byte) (Job, error) {
 	var j Job
 	if len(bytes.TrimSpace(data)) == 0 {
 		return j, errEmpty
+	}
+	if len(data) > maxJSONBytes {
+		return j, Mistakef("", "is %d bytes of JSON; the limit is %d", len(data), maxJSONBytes)
+	}
+	if err := tree.CheckJSON(data, nil); err != nil {
+		return j, Mistakef("", "%v", err)
 	}
 	err := json.Unmarshal(data, &j,
 		json.RejectUnknownMembers(true),
@@ -40,7 +48,10 @@ func decode(data []byte) (Job, error) {
 		}
 		return j, Mistakef(fieldPath(syntactic.JSONPointer), "%v", syntactic.Err)
 	}
-	return j, err
+	if err != nil {
+		return j, err
+	}
+	return j, j.checkSizes()
 }
 
 // decodeBool also takes the words that older YAML reads as booleans.

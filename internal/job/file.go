@@ -14,16 +14,16 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-)
 
-const maxFileBytes = 1 << 20
+	"trino2es/internal/tree"
+)
 
 // File is a job and the places in the files that it came from.
 type File struct {
 	Job  Job
 	Path string
 
-	lines     map[string]int // by lower-case field path
+	lines     tree.Lines
 	queryPath string
 	queryLine int // of the query's first line; zero when its lines are not the file's
 }
@@ -35,9 +35,9 @@ func IsFileName(path string) bool {
 
 // Load reads and validates a job in YAML or JSON. Every error wraps a *Mistake.
 func Load(path string) (*File, error) {
-	f := &File{Path: path, queryPath: path, lines: map[string]int{}}
+	f := &File{Path: path, queryPath: path, lines: tree.Lines{}}
 	if err := f.load(); err != nil {
-		return nil, f.Locate(err)
+		return nil, f.Locate(shorten(err))
 	}
 	return f, nil
 }
@@ -49,7 +49,7 @@ func (f *File) load() error {
 	}
 	data := jsontext.Value(text)
 	if strings.EqualFold(filepath.Ext(f.Path), ".json") || data.IsValid() {
-		err = f.indexJSON(text)
+		err = f.indexJSON(data)
 	} else {
 		data, err = f.convertYAML(text)
 	}
@@ -92,7 +92,8 @@ func readText(path string) (string, error) {
 		return "", fmt.Errorf("cannot be read: %w", errors.Unwrap(err))
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.UTF8Validator)), maxFileBytes+1))
+	decoder := transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator)
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, decoder), maxFileBytes+1))
 	if err != nil {
 		return "", fmt.Errorf("cannot be read as UTF-8 text: %w", err)
 	}
@@ -111,11 +112,8 @@ func (f *File) Locate(err error) error {
 	if mistake.QueryLine > 0 && f.queryLine > 0 {
 		return fmt.Errorf("%s:%d: %w", f.queryPath, f.queryLine+mistake.QueryLine-1, mistake)
 	}
-	path := strings.Split(strings.ToLower(mistake.Field), ".")
-	for n := len(path); n > 0; n-- {
-		if line := f.lines[strings.Join(path[:n], ".")]; line > 0 {
-			return fmt.Errorf("%s:%d: %w", f.Path, line, mistake)
-		}
+	if line := f.lines.Find(mistake.Field); line > 0 {
+		return fmt.Errorf("%s:%d: %w", f.Path, line, mistake)
 	}
 	return fmt.Errorf("%s: %w", f.Path, mistake)
 }

@@ -25,7 +25,7 @@ func TestStatement(t *testing.T) {
 		"SELECT 1) UNION (SELECT": "closes nothing",
 		"SELECT 'a":               "' that is never closed",
 		"SELECT 1 /* a":           "/* that is never closed",
-		"SELECT " + strings.Repeat("1", maxQueryBytes): "the limit is",
+		"SELECT 1 /*/":            "/* that is never closed",
 	} {
 		if _, err := (Job{Query: query}).Statement(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", query, err, want)

@@ -26,11 +26,23 @@ func (m *Mistake) Error() string {
 	return m.Field + ": " + m.Message
 }
 
+// maxMisspeltBytes is longer than any name that people type. Comparing two costs the product of their lengths.
+const maxMisspeltBytes = 128
+
 // Suggest returns ` (did you mean "x"?)` when a known name is close to word, and otherwise nothing.
 func Suggest(word string, known []string) string {
 	best, bestDistance := "", min(len(word)/3, 2)+2
+	word = strings.ToLower(word)
+	if len(word) > maxMisspeltBytes {
+		return ""
+	}
 	for _, name := range known {
-		if d := editDistance(strings.ToLower(word), strings.ToLower(name)); d < bestDistance {
+		lower := strings.ToLower(name)
+		// The distance is at least the difference in length, which is much quicker to find.
+		if max(len(word)-len(lower), len(lower)-len(word)) >= bestDistance {
+			continue
+		}
+		if d := editDistance(word, lower); d < bestDistance {
 			best, bestDistance = name, d
 		}
 	}

@@ -16,6 +16,9 @@ type Timetable struct {
 	Zone string
 }
 
+// maxScheduleBytes is enough to list every value of all seven fields.
+const maxScheduleBytes = 2000
+
 var shorthands = map[string]string{
 	"@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *", "@monthly": "0 0 1 * *", "@weekly": "0 0 * * 0",
 	"@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@hourly": "0 * * * *",
@@ -36,6 +39,9 @@ func (j Job) validateSchedule() error {
 func (j Job) Timetable() (Timetable, error) {
 	if !j.IsScheduled() {
 		return Timetable{}, Mistakef("schedule", `is missing; add one, such as schedule: "*/5 * * * *"`)
+	}
+	if len(j.Schedule) > maxScheduleBytes {
+		return Timetable{}, Mistakef("schedule", "is %d bytes long; the limit is %d", len(j.Schedule), maxScheduleBytes)
 	}
 	t, err := parseSchedule(strings.Fields(j.Schedule), j.TimeZone)
 	if err != nil {

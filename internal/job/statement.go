@@ -2,15 +2,14 @@ package job
 
 import (
 	"fmt"
-	"regexp"
+	"iter"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // maxQueryBytes leaves room below Trino's 1,000,000 characters for the SQL put around a query.
 const maxQueryBytes = 500_000
-
-// sqlToken matches a comment, a quoted string or name, a word, or any other single character.
-var sqlToken = regexp.MustCompile(`(?s)--[^\n\r]*|/\*.*?\*/|/\*|'[^']*'|"[^"]*"|\w+|\S`)
 
 // Statement returns the query ready to stand in parentheses: one query, with nothing after its
 // last token. Its lines keep their numbers.
@@ -23,8 +22,7 @@ func (j Job) Statement() (string, error) {
 	}
 	var open []int
 	end, ended := 0, false
-	for _, span := range sqlToken.FindAllStringIndex(j.Query, -1) {
-		at, token := span[0], j.Query[span[0]:span[1]]
+	for at, token := range sqlTokens(j.Query) {
 		switch {
 		case token == "/*":
 			return "", mistake(at, "has a /* that is never closed")
@@ -46,7 +44,7 @@ func (j Job) Statement() (string, error) {
 		case token == ")":
 			open = open[:len(open)-1]
 		}
-		end = span[1]
+		end = at + len(token)
 	}
 	switch {
 	case end == 0:
@@ -64,3 +62,49 @@ func startsQuery(token string) bool {
 	}
 	return false
 }
+
+// sqlTokens gives each token and its offset. It finds them one at a time: each /* that is never
+// closed takes a search of all the rest, so the caller must be able to stop at the first.
+func sqlTokens(query string) iter.Seq2[int, string] {
+	const spaces = " \t\n\f\r"
+	return func(yield func(int, string) bool) {
+		for rest := strings.TrimLeft(query, spaces); rest != ""; {
+			size := tokenSize(rest)
+			if !yield(len(query)-len(rest), rest[:size]) {
+				return
+			}
+			rest = strings.TrimLeft(rest[size:], spaces)
+		}
+	}
+}
+
+// tokenSize measures the comment, quoted text, word or other character that text begins with.
+// Of what is never closed, the token is just the opening sign.
+func tokenSize(text string) int {
+	enclosed := func(opening int, closing string) int {
+		if inside := strings.Index(text[opening:], closing); inside >= 0 {
+			return opening + inside + len(closing)
+		}
+		return opening
+	}
+	until := func(ends func(rune) bool) int {
+		if size := strings.IndexFunc(text, ends); size >= 0 {
+			return size
+		}
+		return len(text)
+	}
+	switch first, size := utf8.DecodeRuneInString(text); {
+	case strings.HasPrefix(text, "--"):
+		return until(func(r rune) bool { return r == '\n' || r == '\r' })
+	case strings.HasPrefix(text, "/*"):
+		return enclosed(2, "*/")
+	case first == '\'' || first == '"':
+		return enclosed(1, text[:1])
+	case isWordRune(first):
+		return until(func(r rune) bool { return !isWordRune(r) })
+	default:
+		return size
+	}
+}
+
+func isWordRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
