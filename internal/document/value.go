@@ -18,6 +18,9 @@ type writer struct {
 	buf       []byte
 	zone      *time.Location
 	nonFinite int64
+	// naming is true while the writer makes an id, a routing value or the name of a map's entry.
+	// No server reads those as times, so they are in UTC whatever the year.
+	naming bool
 }
 
 func appendString[T string | []byte](dst []byte, s T) []byte {
@@ -34,7 +37,7 @@ func (w *writer) value(t *sqltype.Type, value any) {
 			w.buf = append(w.buf, value...)
 		case sqltype.Timestamp, sqltype.TimestampTZ:
 			w.buf = append(w.buf, '"')
-			w.text(t, value)
+			w.unquoted(t, value)
 			w.buf = append(w.buf, '"')
 		default:
 			w.buf = appendString(w.buf, value)
@@ -45,16 +48,23 @@ func (w *writer) value(t *sqltype.Type, value any) {
 			w.buf = append(w.buf, "null"...)
 			return
 		}
-		w.text(t, value)
+		w.unquoted(t, value)
 	case []byte:
 		w.buf = append(base64.StdEncoding.AppendEncode(append(w.buf, '"'), value), '"')
 	default:
-		w.text(t, value)
+		w.unquoted(t, value)
 	}
 }
 
-// text writes what value writes, without the quotes and escapes of a JSON string.
+// text writes a value as a name: an id or a part of one, a routing value, or a key of a map.
 func (w *writer) text(t *sqltype.Type, value any) {
+	w.naming = true
+	w.unquoted(t, value)
+	w.naming = false
+}
+
+// unquoted writes what value writes, without the quotes and escapes of a JSON string.
+func (w *writer) unquoted(t *sqltype.Type, value any) {
 	switch value := value.(type) {
 	case nil:
 		w.buf = append(w.buf, "null"...)
@@ -98,7 +108,12 @@ func (w *writer) timestamp(value string, zone *time.Location) {
 		w.buf = append(w.buf, value...) // the index will refuse it, with the value in its reason
 		return
 	}
-	w.buf = sqltype.InZone(wall, zone).AppendFormat(w.buf, time.RFC3339Nano)
+	// Year 1 east of UTC needs no such care: it is year 0 in UTC, which the servers take.
+	instant := sqltype.InZone(wall, zone)
+	if !w.naming {
+		instant = sqltype.BeforeYear10000(instant, zone)
+	}
+	w.buf = instant.AppendFormat(w.buf, time.RFC3339Nano)
 }
 
 // trimFraction drops the zeros that end a fraction, and then a bare point.

@@ -45,6 +45,22 @@ func InZone(wall time.Time, zone *time.Location) time.Time {
 	return wall.Add(-before)
 }
 
+// BeforeYear10000 returns an instant in UTC if its year there is at most 9999, as RFC 3339 demands.
+// A later one is moved to a zone in which it is still 9999: the given one, or else the nearest whole
+// hour west of UTC. It stays in UTC if no place on earth is so far behind.
+func BeforeYear10000(instant time.Time, zone *time.Location) time.Time {
+	if instant = instant.UTC(); instant.Year() <= 9999 {
+		return instant
+	}
+	if local := instant.In(zone); local.Year() <= 9999 {
+		return local
+	}
+	if west := instant.In(time.FixedZone("", -(instant.Hour()+1)*60*60)); west.Year() <= 9999 && instant.Hour()*60*60 < maxOffsetSeconds {
+		return west
+	}
+	return instant
+}
+
 // LoadZone resolves a name such as Europe/Berlin or an offset such as +08:00. Empty is UTC.
 func LoadZone(name string) (*time.Location, error) {
 	if name == "" || strings.EqualFold(name, "UTC") {

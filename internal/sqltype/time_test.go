@@ -74,8 +74,20 @@ func TestInZoneFindsTheFirstInstantWithThatClock(t *testing.T) {
 	}
 }
 
+func TestAnOffsetMayBeFourteenHours(t *testing.T) {
+	for name, want := range map[string]int{"+14:00": 14 * 3600, "-14:00": -14 * 3600} {
+		zone, err := LoadZone(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, got := time.Unix(0, 0).In(zone).Zone(); got != want {
+			t.Errorf("%s is %d seconds from UTC, want %d", name, got, want)
+		}
+	}
+}
+
 func TestLoadZoneRefuses(t *testing.T) {
-	for _, name := range []string{"Local", "localtime", "Berlin", "+8", "+15:00"} {
+	for _, name := range []string{"Local", "localtime", "Berlin", "+8", "+14:01", "-14:01"} {
 		if zone, err := LoadZone(name); err == nil {
 			t.Errorf("%q was read as %v", name, zone)
 		}
