@@ -60,7 +60,7 @@ func TestErrorsGiveLineColumnAndCause(t *testing.T) {
 	}
 }
 
-func TestAbsurdSizeAndNestingAreRefused(t *testing.T) {
+func TestAbsurdNestingIsRefused(t *testing.T) {
 	for _, text := range []string{
 		"input { a { b => " + strings.Repeat("[", 500_000),
 		"input { a { b => " + strings.Repeat("{c=>", 200_000),
@@ -72,10 +72,26 @@ func TestAbsurdSizeAndNestingAreRefused(t *testing.T) {
 		_, err := Parse("f", text)
 		require.ErrorContains(t, err, "nested deeper than the limit of 64")
 	}
-	_, err := Parse("f", strings.Repeat("#", MaxBytes+1))
-	require.ErrorContains(t, err, "larger than the limit")
-	_, err = Parse("f", "filter {"+strings.Repeat("a{b=>1}", 100_000))
-	require.ErrorContains(t, err, "more plugins and settings than the limit")
+}
+
+func TestAFileMayReachEachLimitButNotPassIt(t *testing.T) {
+	for _, c := range []struct {
+		limit   int
+		text    func(n int) string
+		refusal string
+	}{
+		{1 << 20, func(n int) string { return strings.Repeat("#", n) }, "larger than the limit of 1048576 bytes"},
+		{10_000, func(n int) string { return "filter { a {" + strings.Repeat(" b => 1", n-1) + " } }" }, "more plugins and settings than the limit of 10000"},
+		{10_000, func(n int) string { return "filter {" + strings.Repeat(" a {}", n) + " }" }, "more plugins and settings than the limit of 10000"},
+		{64, func(n int) string {
+			return "filter { a { b => " + strings.Repeat("[", n-2) + strings.Repeat("]", n-2) + " } }"
+		}, "nested deeper than the limit of 64 levels"},
+	} {
+		_, err := Parse("f", c.text(c.limit))
+		require.NoError(t, err, c.refusal)
+		_, err = Parse("f", c.text(c.limit+1))
+		require.ErrorContains(t, err, c.refusal)
+	}
 }
 
 func withoutPositions(c Config) Config {

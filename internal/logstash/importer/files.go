@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"trino2es/internal/logstash/conf"
+	"trino2es/internal/tree"
 )
 
 // pipeline is the joined sections of one pipeline's files, and the settings it ran with.
@@ -96,19 +97,12 @@ func (im *importer) loadList(path string) (pipelines []*pipeline, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var entries []yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &entries); err != nil || len(entries) == 0 {
-		message := "must be a list of pipelines, each beginning with - pipeline.id:"
-		if _, mistyped := errors.AsType[*yaml.TypeError](err); err != nil && !mistyped {
-			message = "is not YAML, which is indented with spaces: " + strings.TrimPrefix(err.Error(), "yaml: ")
-		}
-		return nil, &conf.Error{At: conf.Position{File: path}, Message: message}
+	entries, places, err := parseList(path, text)
+	if err != nil {
+		return nil, err
 	}
-	if len(entries) > maxJobs {
-		return nil, errTooManyJobs(conf.Position{File: path})
-	}
-	for _, entry := range entries {
-		p, err := im.loadEntry(conf.Position{File: path, Line: entry.Line, Column: entry.Column}, &entry)
+	for i, entry := range entries {
+		p, err := im.loadEntry(conf.Position{File: path, Line: places[i].Line, Column: places[i].Column}, entry)
 		if err != nil {
 			return nil, err
 		}
@@ -117,13 +111,38 @@ func (im *importer) loadList(path string) (pipelines []*pipeline, err error) {
 	return pipelines, nil
 }
 
-func (im *importer) loadEntry(at conf.Position, entry *yaml.Node) (*pipeline, error) {
-	var tree map[string]any
-	if entry.Decode(&tree) != nil {
-		return nil, &conf.Error{At: at, Message: "must be a pipeline's settings, each given once, such as pipeline.id and path.config"}
+// parseList returns the entries of a pipelines.yml, and the node that each came from.
+func parseList(path, text string) (entries []any, places []*yaml.Node, err error) {
+	at := conf.Position{File: path}
+	roots, err := tree.ParseYAML(text)
+	var list any
+	if err == nil && len(roots) > 0 {
+		list, err = tree.Value(roots[0])
+	}
+	entries, _ = list.([]any)
+	switch refusal, refused := errors.AsType[*tree.Error](err); {
+	case refused:
+		if refusal.Line > 0 {
+			at.Line, at.Column = refusal.Line, 1
+		}
+		return nil, nil, &conf.Error{At: at, Message: refusal.Message}
+	case err != nil:
+		return nil, nil, &conf.Error{At: at, Message: "is not YAML, which is indented with spaces: " + strings.TrimPrefix(err.Error(), "yaml: ")}
+	case len(entries) == 0:
+		return nil, nil, &conf.Error{At: at, Message: "must be a list of pipelines, each beginning with - pipeline.id:"}
+	case len(entries) > maxJobs:
+		return nil, nil, errTooManyJobs(at)
+	}
+	return entries, roots[0].Content, nil
+}
+
+func (im *importer) loadEntry(at conf.Position, entry any) (*pipeline, error) {
+	settings, ok := entry.(map[string]any)
+	if !ok {
+		return nil, &conf.Error{At: at, Message: "must be a pipeline's settings, such as pipeline.id and path.config"}
 	}
 	set := map[string]string{}
-	flatten(set, "", tree)
+	flatten(set, "", settings)
 	take := func(name string) string {
 		defer delete(set, name)
 		return set[name]
@@ -158,9 +177,10 @@ func (im *importer) loadEntry(at conf.Position, entry *yaml.Node) (*pipeline, er
 }
 
 // flatten writes nested settings with dots, as pipelines.yml allows both forms.
-func flatten(set map[string]string, prefix string, tree map[string]any) {
-	for name, value := range tree {
-		if inner, ok := value.(map[string]any); ok {
+func flatten(set map[string]string, prefix string, settings map[string]any) {
+	const maxPrefixBytes = 100 // longer than any of Logstash's, and copied for every name below it
+	for name, value := range settings {
+		if inner, ok := value.(map[string]any); ok && len(prefix)+len(name) < maxPrefixBytes {
 			flatten(set, prefix+name+".", inner)
 		} else if value != nil {
 			set[prefix+name] = fmt.Sprint(value)

@@ -5,6 +5,8 @@
 package importer
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 
 	"trino2es/internal/job"
@@ -130,7 +132,7 @@ func errTooManyJobs(at conf.Position) error {
 func (im *importer) finish(j *Job) {
 	j.job.Name = j.Name
 	if len(j.findings.of(blocker)) == 0 {
-		if err := j.job.Validate(); err != nil {
+		if err := readBack(j.job); err != nil {
 			j.findings.blockf(j.input, "the job is not valid: %v", err)
 		}
 	}
@@ -139,4 +141,13 @@ func (im *importer) finish(j *Job) {
 		j.File += ".draft"
 	}
 	im.findings = append(im.findings, j.findings...)
+}
+
+// readBack validates a job as a worker would, which holds it to the limits of size too.
+func readBack(j job.Job) error {
+	data, err := json.Marshal(j, jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		_, err = job.FromJSON(data)
+	}
+	return err
 }

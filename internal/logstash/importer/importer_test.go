@@ -157,18 +157,6 @@ func TestOtherPluginsAreListedAndTheJobStands(t *testing.T) {
 	assert.Len(t, o.jobs, 1)
 }
 
-func TestAbsurdPipelinesAreRefused(t *testing.T) {
-	flow := oneFlow(everything, "", byID) + "\n"
-	for want, text := range map[string]string{
-		"larger than the limit": strings.Repeat(flow, 10_000),
-		"inputs times bytes":    strings.Repeat(flow, 1000),
-		"more jobs than":        strings.Repeat(flow, 40),
-	} {
-		_, err := Import(filepath.Join(writeFiles(t, map[string]string{"a.conf": text}), "a.conf"), Options{LookupEnv: environment})
-		assert.ErrorContains(t, err, want)
-	}
-}
-
 func TestAJSONFilterWithNothingToParseDoesNothing(t *testing.T) {
 	sql := "SELECT id, a FROM t"
 	j := importText(t, oneFlow(statement(sql), `json { source => message remove_field => a }`, byID), Options{}).only(t)

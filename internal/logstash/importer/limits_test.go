@@ -1,0 +1,66 @@
+package importer
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func importFiles(t *testing.T, files map[string]string) (*Result, error) {
+	return Import(writeFiles(t, files), Options{LookupEnv: environment})
+}
+
+func TestAnImportMayReachEachLimitButNotPassIt(t *testing.T) {
+	input := "input { jdbc { " + localURL + everything + "} }\n"
+	output := "output { elasticsearch { " + byID + "} }\n"
+	padded := func(text string, size int) string { return text + strings.Repeat("#", size-len(text)) }
+	type files = map[string]string
+	for _, c := range []struct {
+		limit   int
+		files   func(n int) files
+		refusal string
+	}{
+		{1 << 20, func(n int) files { return files{"a.conf": padded(input+output, n)} }, "a.conf: is larger than the limit of 1048576 bytes"},
+		{1 << 20, func(n int) files {
+			return files{"a.conf": padded(input, 1000), "b.conf": padded(output, n-1000)}
+		}, "is larger than the limit of 1048576 bytes"},
+		{1000, func(n int) files { return files{"a.conf": input + strings.Repeat(output, n)} }, "more jobs than the limit of 1000"},
+		{(16 << 20) / 32, func(n int) files {
+			return files{"a.conf": padded(strings.Repeat(input, 32)+output, n)}
+		}, "inputs times bytes of configuration is past the limit of 16777216"},
+	} {
+		result, err := importFiles(t, c.files(c.limit))
+		require.NoError(t, err, c.refusal)
+		require.NotEmpty(t, result.Jobs)
+		require.Empty(t, result.Problems)
+		_, err = importFiles(t, c.files(c.limit+1))
+		require.ErrorContains(t, err, c.refusal)
+	}
+}
+
+func TestPipelinesYMLMayShareSettingsButNotRepeatThemWithoutEnd(t *testing.T) {
+	flow := oneFlow(everything, "", byID)
+	result, err := importFiles(t, map[string]string{
+		"a.conf":        flow,
+		"pipelines.yml": "- &first {pipeline.id: a, path.config: a.conf}\n- {<<: *first, pipeline.id: b}\n",
+	})
+	require.NoError(t, err)
+	require.Equal(t, []string{"a", "b"}, []string{result.Jobs[0].Name, result.Jobs[1].Name})
+
+	_, err = importFiles(t, map[string]string{
+		"pipelines.yml": fmt.Sprintf("- a: &a %s\n  b: [%s]", strings.Repeat("x", 400_000), strings.Repeat("*a, ", 20_000)),
+	})
+	require.ErrorContains(t, err, "pipelines.yml:2:1: has more text than the limit of 1048576 bytes")
+}
+
+func TestAJobPastTheLimitsOfAJobFileIsADraft(t *testing.T) {
+	result, err := importFiles(t, map[string]string{
+		"a.conf": oneFlow(everything, "", byID+`template => "t.json"`),
+		"t.json": `{"settings": {"words": [` + strings.Repeat("1,", 50_000) + `1]}}`,
+	})
+	require.NoError(t, err)
+	require.True(t, result.Jobs[0].Draft)
+	require.Contains(t, fmt.Sprint(result.Problems), "more values than the limit of 50000")
+}
