@@ -156,18 +156,22 @@ func (e *event) cursorColumn(p *predicate, tracked string) string {
 	if tracked == "" && e.open && !p.nested && len(p.row) == 1 {
 		return columnOf(p.row)
 	}
-	if e.open || slices.ContainsFunc(e.columns, func(c selected) bool { return strings.EqualFold(c.name, tracked) }) {
+	if e.maySelect(tracked) {
+		return tracked
+	}
+	return ""
+}
+
+// trackedColumn returns the column that :sql_last_value came from, or nothing if that was the clock.
+func (s *settings) trackedColumn() string {
+	if tracked := s.text("tracking_column"); s.flag(false, "use_column_value") {
 		return tracked
 	}
 	return ""
 }
 
 // readCursor chooses the column that takes the place of :sql_last_value.
-func (s *settings) readCursor(compared *predicate) {
-	tracked := s.text("tracking_column")
-	if !s.flag(false, "use_column_value") {
-		tracked = ""
-	}
+func (s *settings) readCursor(compared *predicate, tracked string) {
 	if compared == nil {
 		s.pass("tracking_column use_column_value", "the job has no cursor")
 		return

@@ -53,6 +53,14 @@ func (e *event) fieldName(column string) string {
 	return strings.ToLower(column)
 }
 
+// selects reports whether the statement names a column.
+func (e *event) selects(name string) bool {
+	return slices.ContainsFunc(e.columns, func(c selected) bool { return strings.EqualFold(c.name, name) })
+}
+
+// maySelect is also true of any name that the statement's * may hold.
+func (e *event) maySelect(name string) bool { return name != "" && (e.open || e.selects(name)) }
+
 // pathOf splits a field reference. Anything absurdly deep is one odd name.
 func pathOf(reference string) []string {
 	if path := logstash.Path(reference); len(path) <= conf.MaxDepth {

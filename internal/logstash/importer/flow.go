@@ -18,6 +18,7 @@ type flow struct {
 	// base is what the input decides of each of its jobs. Its query is the bare statement.
 	base        job.Job
 	statementAt conf.Position
+	order       []ordering
 	runtime     job.LogstashRuntime
 	trino       connection
 }

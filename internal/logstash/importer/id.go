@@ -20,6 +20,8 @@ type identity struct {
 	// bound is the column behind each field reference that the id reads. Empty is none.
 	bound map[string]string
 	key   []string
+	// replaces is true if a row took the place of an earlier one with its id.
+	replaces bool
 }
 
 // readID finds the id's fingerprint. Its columns are bound once the document's are known.
@@ -30,6 +32,7 @@ func (s *settings) readID(j *job.Job, q *projection) {
 		return
 	}
 	id := &identity{at: at, value: s.sprintf(text), bound: map[string]string{}}
+	id.replaces = slices.Contains([]string{"", "index", "update"}, s.fixed("action"))
 	for _, p := range flattened(id.value) {
 		switch {
 		case p.value.kind != hashKind:
@@ -78,6 +81,10 @@ func (q *projection) bindID(j *job.Job) {
 	}
 	if !q.id.isBare() {
 		id.DocumentID = q.formatOf(q.id.value, id)
+	}
+	// This needs the key, and may add a column that the fingerprint must then leave out.
+	if q.id.replaces {
+		q.chooseLatest(j)
 	}
 	if id.ConcatenateAllFields {
 		q.withhold(h)

@@ -26,10 +26,13 @@ func newFlow(im *importer, p *pipeline, input *conf.Plugin) *flow {
 	s.readTrino()
 	s.readSchedule()
 
-	sql, compared := s.withoutLastValue(s.withoutLimit(s.statement()))
+	written := s.withoutLimit(s.statement())
+	sql, compared := s.withoutLastValue(written)
 	f.base.Query = sql
 	f.event = newEvent(sql, keepsCase, p.labels())
-	s.readCursor(compared)
+	tracked := s.trackedColumn()
+	s.readCursor(compared, tracked)
+	s.readOrder(sql != written, tracked)
 	s.decorateInput()
 
 	s.pass("jdbc_driver_class jdbc_driver_library", "no JDBC driver is used")
