@@ -169,6 +169,15 @@ func TestMistakesInTheEnvironmentNameTheVariableAndNoSecret(t *testing.T) {
 	}
 }
 
+func TestTheFileMayHaveOneMiBAndNoMore(t *testing.T) {
+	setUp(t)
+	const setting = "\ntask_queue: last"
+	text := strings.Repeat("#", 1<<20-len(setting)) + setting
+	require.Equal(t, "last", must(Load(write(t, "config.yaml", text))).TaskQueue)
+	_, err := Load(write(t, "config.yaml", "#"+text))
+	requireRefusal(t, err, "larger than the limit of 1048576 bytes")
+}
+
 func TestMistakesInTheFileNameThePlaceAndNoSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"version: 2":                        "upgrade trino2es",
@@ -182,7 +191,6 @@ func TestMistakesInTheFileNameThePlaceAndNoSecret(t *testing.T) {
 		"trino: {a: {password:hunter2}}":    "unknown setting",
 		"trino: {a: {url: [a, b]}}":         "must be one value",
 		"trino: {a: {url: a}, a: {url: b}}": "already defined",
-		strings.Repeat("#", maxFileBytes+1): "larger than the limit",
 		"task_queue: a\n---\ntrino: {}":     "more than one YAML document",
 
 		"trino: {a: {url: 'https://ann:hunter2@t.example'}}":            "holds a password",

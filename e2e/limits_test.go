@@ -1,0 +1,101 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheLongestNamesAndQueryLoad(t *testing.T) {
+	onBothServers(t, func(t *testing.T, e *env) {
+		e.Worker()
+		e.Index += strings.Repeat("i", 240-len(e.Index))
+		// The second row is refused, so the longest of the names that are made from the index's is used too.
+		query := "SELECT * FROM (VALUES (1, '1'), (2, 'x')) t(id, n) WHERE n <> ''"
+		query = query[:len(query)-1] + strings.Repeat("x", 500_000-len(query)) + "'"
+		name := object{"name": e.Name + strings.Repeat("n", 128-len(e.Name))}
+
+		require.Equal(t, tally{Rows: 2, Written: 1, Rejected: 1}, e.Run(3, "run", e.Job(query, countIsLong, name)).tally)
+		require.Equal(t, 1, e.Count())
+		require.Contains(t, e.CLI(2, "run", e.Job(query+" ")).Stderr(), "is 500001 bytes long; the limit is 500000")
+		require.Contains(t, e.CLI(2, "run", e.Job(numbered(1), object{"index": e.Index + "i"})).Stderr(), "is 241 bytes long; the limit is 240")
+	})
+}
+
+func TestAColumnMayBeNestedSixteenLevelsAndNoMore(t *testing.T) {
+	onBothServers(t, func(t *testing.T, e *env) {
+		e.Worker()
+		// Rows cost the index a level of its own limit each, which arrays do not.
+		nested := func(levels int) string {
+			return e.Job(numbered(1, strings.Repeat("ROW(", levels)+"id"+strings.Repeat(")", levels)+" AS deep"), plainIDs)
+		}
+		require.Equal(t, tally{Rows: 1, Written: 1}, e.Sync(nested(16)).tally)
+		require.Equal(t, strings.Repeat(`{"field0":`, 16)+"1"+strings.Repeat("}", 16), encodeJSON(t, e.Docs()["1"]["deep"]))
+		require.Contains(t, e.CLI(2, "run", nested(17)).Output(), `column "deep" is nested deeper than the limit of 16 levels`)
+	})
+}
+
+func TestAKeyMayHave63ColumnsAndNoMore(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	keyOf := func(size int) string {
+		var key, columns []string
+		for i := range size {
+			key, columns = append(key, fmt.Sprint("k", i)), append(columns, fmt.Sprintf("id + %d AS k%[1]d", i))
+		}
+		return e.Job(numbered(2, columns...), object{"key": key})
+	}
+	require.Equal(t, tally{Rows: 2, Written: 2}, e.Sync(keyOf(63)).tally)
+	require.Contains(t, e.CLI(2, "run", keyOf(64)).Stderr(), "key: has 64 entries; the limit is 63")
+}
+
+func TestTextIsSearchableUpTo8191CharactersAndStoredBeyond(t *testing.T) {
+	onBothServers(t, func(t *testing.T, e *env) {
+		e.Worker()
+		query := numbered(2, "rpad('', CAST(8190 + id AS integer), '語') AS text")
+		require.Equal(t, tally{Rows: 2, Written: 2}, e.Sync(e.Job(query, plainIDs)).tally)
+		e.RequireIndexEquals(query)
+		found := e.Search("POST", e.Index+"/_search?filter_path=hits.hits._id", `{"query":{"exists":{"field":"text"}}}`)
+		require.JSONEq(t, `{"hits":{"hits":[{"_id":"1"}]}}`, string(found))
+	})
+}
+
+func TestADeadLetterKeepsUpTo256KiBOfItsDocument(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	const limit, frame = 256 << 10, len(`{"id":1,"n":"x","pad":""}`)
+	query := numbered(2, "'x' AS n", fmt.Sprintf("rpad('', CAST(%d + id AS integer), 'p') AS pad", limit-frame-1))
+	require.Equal(t, 2, e.Run(3, "run", e.Job(query, plainIDs, countIsLong)).Rejected)
+
+	rows := map[string]any{}
+	for _, letter := range e.DeadLetters() {
+		rows[letter.ID] = letter.Row
+	}
+	require.Len(t, encodeJSON(t, rows["1"]), limit)
+	require.IsType(t, object{}, rows["1"])
+	require.IsType(t, "", rows["2"], "a document that was cut is shown as text")
+}
+
+func TestAScheduleCommandHoldsAJobOfLessThan128KiB(t *testing.T) {
+	e := newEnv(t)
+	job := func(padding int) string {
+		return e.Job("SELECT 1 AS id"+strings.Repeat(" ", padding), object{"schedule": "@daily"})
+	}
+	argument := func(command string) string {
+		return command[strings.Index(command, "{") : strings.LastIndex(command, "}")+1]
+	}
+	room := 128<<10 - 1 - len(argument(e.CLI(0, "schedule-command", job(0)).Stdout()))
+
+	require.Len(t, argument(e.CLI(0, "schedule-command", job(room)).Stdout()), 128<<10-1)
+	require.Contains(t, e.CLI(2, "schedule-command", job(room+1)).Stderr(), "the job is 131072 bytes")
+}
+
+func TestStdinHoldsUpTo64MiBOfKeys(t *testing.T) {
+	e := newEnv(t)
+	// A doubtful first line shows that the input was within the limit, and keeps anything from being deleted.
+	keys := "a \n" + strings.Repeat("\n", 64<<20-3)
+	require.Contains(t, e.CLIWithInput(2, keys, "table", "delete", e.Name).Stderr(), `line 1, "a ", has white space`)
+	require.Contains(t, e.CLIWithInput(2, keys+"\n", "table", "delete", e.Name).Stderr(), "more than 64 MiB of keys")
+}
