@@ -113,13 +113,14 @@ func TestAFileMayReachEachLimitButNotPassIt(t *testing.T) {
 			saveFile(t, "q.sql", padded("SELECT 1", ",", n))
 			return loadYAML("query_file: q.sql\nkey: a\nindex: a\n")
 		}, "query: is 500001 bytes long; the limit is 500000"},
-		// The three colons of leastYAML and the # are signs too.
-		{120_000, func(n int) error { return loadYAML(leastYAML + "#" + strings.Repeat(",", n-4)) }, "has 120001 of the signs"},
+		// The three colons of leastYAML are signs too.
+		{120_000, func(n int) error { return loadYAML(leastYAML + "#" + strings.Repeat(",", n-3)) }, "has 120001 of the signs"},
 		{1 << 20, func(n int) error {
 			const repeated = 300_000
 			rest := n - 3*repeated - len("query"+"SELECT 1 id"+"key"+"id"+"index"+"orders"+"settings"+"abcd")
 			return loadYAML(fmt.Sprintf("%ssettings: {a: &a %s, b: *a, c: *a, d: %s}", leastYAML, strings.Repeat("x", repeated), strings.Repeat("x", rest)))
 		}, "more text than the limit of 1048576 bytes, counting each alias"},
+		{20_000, func(n int) error { return loadYAML(leastYAML + strings.Repeat(" # a\n", n)) }, "has 20001 comments"},
 		{10_000, func(n int) error { return loadYAML(leastYAML + strings.Repeat(" ", 1000) + strings.Repeat("# ", n)) }, "has 10001 comments and is indented by up to 1000"},
 	} {
 		require.NoError(t, c.read(c.limit), c.refusal)
@@ -148,7 +149,7 @@ func TestCostlyFilesAreRefusedCheaply(t *testing.T) {
 		{"one name many times", strings.Repeat("a: 1\n", 40_000), `j.yaml:2: this is not YAML: mapping key "a" already defined`},
 		{"many key columns", "key: [" + series(40_000, "k%d", ",") + "]", "key: has 40000 entries"},
 		{"a value in every byte", "{" + strings.Repeat("a,", 500_000) + "}", "the limit for YAML is 120000"},
-		{"comments below deep lists", strings.Repeat("- ", 9000) + "a\n" + strings.Repeat("#\n\n #\n\n", 50_000) + "- b", "has 100000 comments and is indented"},
+		{"comments below deep lists", strings.Repeat("- ", 9000) + "a\n" + strings.Repeat("#\n\n #\n\n", 10_000) + "- b", "has 20000 comments and is indented"},
 		{"a long tag", "%TAG !a! " + long + "\n---\n[" + strings.Repeat("!a!b 1,", 40_000) + "]", "j.yaml:1: has a %TAG directive"},
 		{"a long schedule", leastYAML + "schedule: '" + strings.Repeat("*,", 100_000) + "* * * * *'", "schedule: is 200009 bytes long"},
 		{"a long value in a message", leastYAML + "time_zone: " + long, "is not a time zone; write a name such as"},

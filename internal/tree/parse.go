@@ -11,8 +11,10 @@ import (
 
 // The YAML parser cannot be stopped once it has begun, so its cost is bounded from the text.
 const (
-	// MaxSigns bounds the signs that can begin a value or a comment, each of which costs up to 400 bytes.
+	// MaxSigns bounds the signs that can begin a value, each of which costs up to 400 bytes.
 	MaxSigns = 120_000
+	// maxComments is lower, as a comment costs twice that.
+	maxComments = 20_000
 	// maxCommentSteps bounds comments times indentation: at the end of each level of indentation,
 	// the parser goes through the comments before it.
 	maxCommentSteps = 10_000_000
@@ -46,9 +48,12 @@ func ParseYAML(text string) (roots []*yaml.Node, err error) {
 }
 
 func checkCost(text string) error {
+	if signs := countSigns(text); signs > MaxSigns {
+		return errorf(0, `has %d of the signs , : ? [ { and "- "; the limit for YAML is %d, so put long text in a file of its own`, signs, MaxSigns)
+	}
 	comments := countComments(text)
-	if signs := countSigns(text) + comments; signs > MaxSigns {
-		return errorf(0, `has %d of the signs , : ? [ { # and "- "; the limit for YAML is %d, so put long text in a file of its own`, signs, MaxSigns)
+	if comments > maxComments {
+		return errorf(0, "has %d comments, counting each # in quoted text as one; the limit is %d", comments, maxComments)
 	}
 	if width := widestIndent(text); comments*min(width, maxParserDepth) > maxCommentSteps {
 		return errorf(0, "has %d comments and is indented by up to %d; the limit for the two multiplied is %d", comments, width, maxCommentSteps)
