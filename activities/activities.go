@@ -22,7 +22,8 @@ type PrepareInput struct {
 
 // Prepare checks the job, and creates or adopts its index.
 func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (run.Plan, error) {
-	defer a.begin(ctx, in.Request.Job.Name).end()
+	ctx, h := a.begin(ctx, in.Request.Job.Name, nil)
+	defer h.end()
 	plan, err := a.Env.Prepare(ctx, in.Request, in.RunID)
 	return plan, classify(ctx, err)
 }
@@ -36,7 +37,8 @@ type SurveyInput struct {
 
 // Survey finds the pages that differ.
 func (a *Activities) Survey(ctx context.Context, in SurveyInput) (run.Survey, error) {
-	defer a.begin(ctx, in.Plan.Job.Name).end()
+	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
+	defer h.end()
 	survey, err := a.Env.Survey(ctx, in.Plan, in.Within)
 	return survey, classify(ctx, err)
 }
@@ -54,9 +56,10 @@ func (a *Activities) SyncPage(ctx context.Context, task run.PageTask) (run.PageO
 			attempt.From = &run.Checkpoint{}
 		}
 	}
-	p := a.beginPage(ctx, task, attempt.From)
-	defer p.end()
-	attempt.Report = p.report
+	ctx, h := a.begin(ctx, task.Plan.Job.Name, attempt.From)
+	defer h.end()
+	h.tellProgress(task.Number)
+	attempt.Report = h.report
 	outcome, err := a.Env.Page(ctx, task, attempt)
 	return outcome, classify(ctx, err, outcome.Checkpoint)
 }
@@ -65,11 +68,13 @@ func (a *Activities) SyncPage(ctx context.Context, task run.PageTask) (run.PageO
 type CountedInput struct {
 	Plan   run.Plan   `json:"plan"`
 	Counts run.Counts `json:"counts"`
+	Effect run.Effect `json:"effect,omitzero"`
 }
 
 // FindExtras counts the documents that have no row.
 func (a *Activities) FindExtras(ctx context.Context, in CountedInput) (run.Extras, error) {
-	defer a.begin(ctx, in.Plan.Job.Name).end()
+	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
+	defer h.end()
 	extras, err := a.Env.FindExtras(ctx, in.Plan, in.Counts)
 	return extras, classify(ctx, err)
 }
@@ -82,15 +87,17 @@ type SweepInput struct {
 
 // Sweep deletes the extras that a second look in Trino confirms, and returns how many.
 func (a *Activities) Sweep(ctx context.Context, in SweepInput) (int64, error) {
-	defer a.begin(ctx, in.Plan.Job.Name).end()
+	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
+	defer h.end()
 	deleted, err := a.Env.Sweep(ctx, in.Plan, in.Extras, activity.GetInfo(ctx).Attempt > 1)
 	return deleted, classify(ctx, err, run.Checkpoint{Counts: run.Counts{Deleted: deleted}})
 }
 
 // Finish makes the documents searchable, and moves the cursor and the alias.
 func (a *Activities) Finish(ctx context.Context, in CountedInput) (run.Closing, error) {
-	defer a.begin(ctx, in.Plan.Job.Name).end()
-	closing, err := a.Env.Finish(ctx, in.Plan, in.Counts)
+	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
+	defer h.end()
+	closing, err := a.Env.Finish(ctx, in.Plan, in.Counts, in.Effect)
 	return closing, classify(ctx, err)
 }
 
@@ -103,8 +110,12 @@ func (a *Activities) Report(ctx context.Context, result run.Result) error {
 		log.Warn("run failed", append(fields, "error", result.Error)...)
 	case result.Skipped != "":
 		log.Info("run skipped", append(fields, "reason", result.Skipped)...)
+	case result.DryRun && result.Kind == run.Verify:
+		log.Info("run completed", append(fields, "dry_run", true, "rows", result.Rows, "missing", result.Missing, "different", result.Different, "extra", result.Extra)...)
+	case result.DryRun:
+		log.Info("run completed", append(fields, "dry_run", true, "rows", result.Rows, "would_write", result.Written, "would_delete", result.Deleted, "would_reject", result.Rejected)...)
 	default:
-		log.Info("run completed", append(fields, "rows", result.Rows, "written", result.Written, "deleted", result.Deleted, "rejected", result.Rejected)...)
+		log.Info("run completed", append(fields, "rows", result.Rows, "written", result.Written, "deleted", result.Deleted, "rejected", result.Rejected, "compared", result.Compared)...)
 	}
 	return nil
 }

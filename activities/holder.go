@@ -26,8 +26,7 @@ func (a *Activities) FindHolder(ctx context.Context, workflowID string) (holder 
 	if err != nil {
 		return holder, err
 	}
-	if err = described.GetMemoValue(MemoJob, &holder.Job); err == nil {
-		err = described.GetMemoValue(MemoKind, &holder.Kind)
-	}
+	_ = described.GetMemoValue(MemoJob, &holder.Job) // a command that only holds the lock names none
+	err = described.GetMemoValue(MemoKind, &holder.Kind)
 	return holder, err
 }

@@ -12,7 +12,7 @@ import (
 	"trino2es/activities"
 	"trino2es/internal/config"
 	"trino2es/internal/metrics"
-	"trino2es/internal/reconcile"
+	"trino2es/internal/servers"
 	"trino2es/internal/table"
 	"trino2es/workflows"
 )
@@ -54,7 +54,7 @@ func StartWorker(c client.Client, cfg *config.Config, m *metrics.Metrics, logger
 	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = largeSlots, true
 	large := worker.New(c, workflows.LargeQueue(cfg.TaskQueue), options)
 
-	steps := &activities.Activities{Env: &reconcile.Env{Config: cfg, Views: w.views, Metrics: m}}
+	steps := &activities.Activities{Env: servers.Env(cfg, w.views, m)}
 	for _, queue := range []worker.Worker{main, large} {
 		queue.RegisterActivity(steps)
 		if err := queue.Start(); err != nil {

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"trino2es/internal/job"
+	"trino2es/internal/target"
 )
 
 func (a *app) adoptCommand() *cobra.Command {
@@ -24,15 +24,8 @@ With delete_missing, the job then deletes the former owners' documents that its 
 			if err != nil {
 				return err
 			}
-			env, err := a.env()
-			if err != nil {
-				return err
-			}
 			j, former := file.Job, []string(nil)
-			err = a.betweenRuns(command.Context(), j, func(ctx context.Context, j job.Job) (err error) {
-				former, err = env.Adopt(ctx, j)
-				return err
-			})
+			err = a.editRecord(command.Context(), j, func(record *target.Record) { former = record.HandOver(j) })
 			switch {
 			case err != nil:
 				return err

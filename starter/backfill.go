@@ -1,12 +1,7 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
-	"context"
-	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +24,7 @@ func (a *app) backfillCommand() *cobra.Command {
 	from := flags.String("from", "", "the first `value` of page_by to load")
 	to := flags.String("to", "", "the `value` of page_by to stop before")
 	rebuild := flags.Bool("rebuild", false, "fill a new index, then move the job's index name to it as an alias")
-	flags.BoolVarP(&l.request.ReplaceIndex, "yes", "y", false, "let --rebuild delete a plain index whose name the alias needs")
+	flags.BoolVarP(&l.request.ReplaceIndex, "yes", "y", false, "accept what --rebuild says will be lost, such as a plain index whose name the alias needs")
 	pace := paceFlags(command)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -50,7 +45,7 @@ func (a *app) backfillCommand() *cobra.Command {
 		}
 		if *rebuild {
 			l.request.Kind = run.Rebuild
-			if err := l.confirmReplace(command.Context()); err != nil {
+			if err := l.confirmRebuild(command.Context()); err != nil {
 				return err
 			}
 		}
@@ -68,29 +63,4 @@ func paceFlags(command *cobra.Command) func(*run.Request) error {
 		j.PagesAtOnce, j.DocsPerSecond = cmp.Or(*pages, j.PagesAtOnce), cmp.Or(*rate, j.DocsPerSecond)
 		return j.Validate()
 	}
-}
-
-// confirmReplace asks only at a terminal. Without a yes, the worker refuses to replace a plain index.
-func (l *launch) confirmReplace(ctx context.Context) error {
-	if l.request.ReplaceIndex || l.request.DryRun || !isTerminal(os.Stdin) {
-		return nil
-	}
-	env, err := l.env()
-	if err != nil {
-		return err
-	}
-	j := l.request.Job
-	client, err := env.Index(j)
-	if err != nil {
-		return nil // only the worker needs the connection
-	}
-	defer client.Close()
-	if info, _ := client.Inspect(ctx, j.Index); info == nil || info.Name != j.Index {
-		return nil
-	}
-	fmt.Fprintf(l.errOut, "%s is a plain index. Once the new one is full, it will be deleted and its name made an alias. Go on? [y/N] ", j.Index)
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	l.request.ReplaceIndex = answer == "y" || answer == "yes"
-	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"trino2es/workflows"
 )
 
 func (a *app) cancelCommand() *cobra.Command {
@@ -26,7 +28,7 @@ func (a *app) cancelCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if writer == nil || (writer.Job != j.Name && writer.Job != "") {
+			if writer == nil || writer.Kind == workflows.HoldKind || (writer.Job != j.Name && writer.Job != "") {
 				return fmt.Errorf("%s is not running", j.Name)
 			}
 			// With no run id, the request also reaches a run that has just continued as new.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"trino2es/internal/check"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 )
 
@@ -33,7 +33,7 @@ It shows the columns, the mapping and a sample document. It needs neither Tempor
 			if err != nil {
 				return err
 			}
-			report, err := env.Check(command.Context(), file.Job)
+			report, err := check.Job(command.Context(), env, file.Job)
 			if err != nil {
 				return file.Locate(err)
 			}
@@ -49,7 +49,7 @@ It shows the columns, the mapping and a sample document. It needs neither Tempor
 	return command
 }
 
-func (a *app) printReport(report *reconcile.Report) error {
+func (a *app) printReport(report *check.Report) error {
 	state := "does not exist; the first run creates it"
 	if report.Exists {
 		state = fmt.Sprintf("exists, with %s documents; its mapping is kept", run.Number(report.Documents))

@@ -8,6 +8,7 @@ import (
 
 	"trino2es/internal/job"
 	"trino2es/internal/reconcile"
+	"trino2es/internal/target"
 )
 
 func (a *app) cursorCommand() *cobra.Command {
@@ -36,20 +37,18 @@ func (a *app) cursor(ctx context.Context, name string, reset bool) error {
 	if j.Cursor == nil {
 		return usagef("the job %s has no cursor", j.Name)
 	}
-	env, err := a.env()
-	if err != nil {
-		return err
-	}
+	var cursor *target.Cursor
 	if reset {
-		if err := a.betweenRuns(ctx, j, env.ResetCursor); err != nil {
+		err = a.editRecord(ctx, j, func(record *target.Record) { record.ResetCursor(j.Name) })
+	} else {
+		err = a.withCluster(j, func(cluster reconcile.Cluster) error {
+			x, err := target.Find(ctx, cluster.Indices, j.Index)
+			if x != nil {
+				cursor = x.Record.Jobs[j.Name].Cursor
+			}
 			return err
-		}
+		})
 	}
-	return a.showCursor(ctx, env, j)
-}
-
-func (a *app) showCursor(ctx context.Context, env *reconcile.Env, j job.Job) error {
-	cursor, err := env.Cursor(ctx, j)
 	if err != nil {
 		return err
 	}
@@ -72,14 +71,34 @@ func (a *app) showCursor(ctx context.Context, env *reconcile.Env, j job.Job) err
 	return nil
 }
 
-// betweenRuns makes a change to an index's bookkeeping that a run in progress would undo.
-func (a *app) betweenRuns(ctx context.Context, j job.Job, change func(context.Context, job.Job) error) error {
+// editRecord changes the record in a job's index under its lock, as a run in progress would undo the change.
+func (a *app) editRecord(ctx context.Context, j job.Job, edit func(*target.Record)) error {
 	r, err := a.runs(ctx)
 	if err != nil {
 		return err
 	}
-	if err := r.AwaitTurn(ctx, j); err != nil {
+	return a.withCluster(j, func(cluster reconcile.Cluster) error {
+		return r.Hold(ctx, j, func(ctx context.Context) error {
+			x, err := target.Find(ctx, cluster.Indices, j.Index)
+			if x == nil {
+				return err
+			}
+			edit(&x.Record)
+			return x.Save(ctx)
+		})
+	})
+}
+
+// withCluster lends a connection to a job's cluster.
+func (a *app) withCluster(j job.Job, use func(reconcile.Cluster) error) error {
+	env, err := a.env()
+	if err != nil {
 		return err
 	}
-	return change(ctx, j)
+	cluster, err := env.Servers.Cluster(j)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	return use(cluster)
 }

@@ -12,8 +12,10 @@ import (
 	"trino2es/internal/job"
 	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
+	"trino2es/internal/servers"
 	"trino2es/internal/table"
 	"trino2es/starter/internal/runs"
+	"trino2es/starter/internal/schedules"
 	"trino2es/workflows"
 )
 
@@ -24,6 +26,8 @@ type launch struct {
 	withWorker bool
 	// file is nil for a job that came from Temporal.
 	file *job.File
+	// attended means that there is a worker.
+	attended bool
 }
 
 func (a *app) newLaunch(command *cobra.Command, kind run.Kind) *launch {
@@ -81,7 +85,7 @@ func (a *app) env() (*reconcile.Env, error) {
 	}
 	views := table.NewViews(cfg.DataDir, a.logger())
 	a.atExit(views.Close)
-	return &reconcile.Env{Config: cfg, Views: views}, nil
+	return servers.Env(cfg, views, nil), nil
 }
 
 func (a *app) say(format string, args ...any) { fmt.Fprintf(a.errOut, format+"\n", args...) }
@@ -89,10 +93,10 @@ func (a *app) say(format string, args ...any) { fmt.Fprintf(a.errOut, format+"\n
 // attend makes sure that there is a worker.
 func (l *launch) attend(ctx context.Context) (*runs.Runs, error) {
 	r, err := l.runs(ctx)
-	if err != nil {
-		return nil, err
+	if err != nil || l.attended {
+		return r, err
 	}
-	if !l.withWorker {
+	if l.attended = true; !l.withWorker {
 		return r, r.RequireWorker(ctx)
 	}
 	worker, err := host.StartWorker(r.Client, l.loaded, nil, l.logger())
@@ -129,12 +133,32 @@ func (l *launch) follow(ctx context.Context, r *runs.Runs, ref runs.Ref) error {
 	result, err := r.Follow(ctx, ref, meter.show)
 	meter.close()
 	if err == nil {
+		result.Warnings = append(result.Warnings, l.staleSchedules(ctx, r)...)
 		return l.report(result)
 	}
 	if ctx.Err() != nil {
 		err = l.interrupted(r, ref)
 	}
 	return l.reportFailure(ref, err)
+}
+
+// staleSchedules warns of the schedules whose next tick would undo a run. A hand-made one can have any
+// id, and to find it all must be read, which is worth it only after a backfill.
+func (l *launch) staleSchedules(ctx context.Context, r *runs.Runs) (warnings []string) {
+	j, store := l.request.Job, schedules.Store{Service: r.Client.WorkflowService(), Namespace: host.Namespace()}
+	var all []schedules.Schedule
+	// The run has ended well, whatever Temporal says of its schedules.
+	if workflows.TypeOf(l.request.Kind) == workflows.BackfillType {
+		all, _ = store.All(ctx, schedules.ID(j.Name))
+	} else if own, found, _ := store.Find(ctx, schedules.ID(j.Name)); found {
+		all = append(all, own)
+	}
+	for _, s := range all {
+		if held, err := s.Job(); err == nil && held.Name == j.Name && workflows.WriterID(held) == workflows.WriterID(j) && !held.MakesSameIndex(j) {
+			warnings = append(warnings, fmt.Sprintf("the schedule %s holds another form of the job, and its next tick writes that; bring it up to date with `trino2es apply`", s.ID))
+		}
+	}
+	return warnings
 }
 
 func (l *launch) interrupted(r *runs.Runs, ref runs.Ref) error {

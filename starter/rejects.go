@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"trino2es/internal/job"
+	"trino2es/internal/reconcile"
 	"trino2es/internal/rejects"
 	"trino2es/internal/run"
 )
@@ -40,17 +43,10 @@ func (a *app) listRejects(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	env, err := a.env()
-	if err != nil {
-		return err
-	}
-	client, err := env.Index(j)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	store := rejects.Open(client, j)
+	return a.withCluster(j, func(cluster reconcile.Cluster) error { return a.printRejects(ctx, j, cluster.DeadLetters(j)) })
+}
 
+func (a *app) printRejects(ctx context.Context, j job.Job, store *rejects.Store) error {
 	if a.json { // streamed, as there may be millions
 		out := jsontext.NewEncoder(a.out, jsontext.WithIndent("  "))
 		if err := out.WriteToken(jsontext.BeginArray); err != nil {
@@ -66,7 +62,7 @@ func (a *app) listRejects(command *cobra.Command, args []string) error {
 		return out.WriteToken(jsontext.EndArray)
 	}
 	var count int64
-	err = store.Each(ctx, func(letter rejects.Letter) error {
+	err := store.Each(ctx, func(letter rejects.Letter) error {
 		count++
 		_, err := fmt.Fprintf(a.out, "%s  %s\n  %s\n  %s\n  %s in run %s\n", printable(letter.ID), letter.Key,
 			printable(letter.Reason), run.Clip(string(letter.Row), 1000), letter.Time.Format(time.RFC3339), letter.RunID)

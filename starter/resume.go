@@ -13,6 +13,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		Long: `Carry on a job's failed, cancelled or terminated run, with its range and its options.
 
 What the index already has is not fetched again. A run that is still going is followed.
+A run is not carried on once the job has run in an edited form.
 Give the job's file in place of its name to carry on with a corrected job.`,
 		Example: `  trino2es resume orders
   trino2es resume orders.yaml --docs-per-second 2000`,
@@ -36,7 +37,7 @@ Give the job's file in place of its name to carry on with a corrected job.`,
 			return err
 		}
 		if last == nil {
-			return fmt.Errorf("there is nothing to resume: %s has no failed, cancelled or terminated run that a later one has not made good", j.Name)
+			return fmt.Errorf("there is nothing to resume: %s has no failed, cancelled or terminated run that a later one has not made good or overtaken with an edited job", j.Name)
 		}
 		if l.file = file; file != nil {
 			request.Job = j

@@ -17,7 +17,7 @@ func (l *launch) report(result run.Result) error {
 	if result.DryRun {
 		unresolved = result.Extra + result.Missing + result.Different
 	}
-	if result.Rejected > 0 || (result.Kind == run.Verify && unresolved > 0) {
+	if result.Rejected+result.Owed > 0 || (result.Kind == run.Verify && unresolved > 0) {
 		return errAttention
 	}
 	return nil
@@ -29,6 +29,9 @@ func (l *launch) print(result run.Result) error {
 	}
 	line := func(format string, args ...any) { fmt.Fprintln(l.out, printable(fmt.Sprintf(format, args...))) }
 	n := run.Number
+	if result.DryRun {
+		printPreview(line, result.Rebuild)
+	}
 	if result.Kind == run.Verify {
 		line("%s: %s rows compared: %s missing, %s different, %s extra", result.Job, n(result.Rows), n(result.Missing), n(result.Different), n(result.Extra))
 	}
@@ -40,6 +43,9 @@ func (l *launch) print(result run.Result) error {
 			result.Job, n(result.Rows), n(result.Written), n(result.Unchanged), n(result.Rejected), n(result.Deleted))
 	}
 	line("  %.1f s; %d of %d pages skipped", result.Seconds, result.PagesSkipped, result.Pages)
+	if l.request.Job.Cursor != nil && result.Kind == run.Sync && result.Compared == run.ComparedEverything {
+		line("  compared every row: %s", result.Because)
+	}
 	if result.Cursor != nil {
 		line("  cursor: %s", *result.Cursor)
 	}
@@ -49,7 +55,7 @@ func (l *launch) print(result run.Result) error {
 	for _, warning := range result.Warnings {
 		line("  warning: %s", warning)
 	}
-	if result.Rejected > 0 && !result.DryRun {
+	if result.Rejected+result.Owed > 0 && !result.DryRun {
 		line("See the rejected rows with `trino2es rejects list %s`.", result.Job)
 	}
 	return nil

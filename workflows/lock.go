@@ -55,7 +55,8 @@ func (r *runner) delegate(ctx workflow.Context) (run.Result, error) {
 func (r *runner) reasonToSkip(ctx workflow.Context, id string) string {
 	var holder activities.Holder
 	err := workflow.ExecuteLocalActivity(forLocal(ctx, "See who writes the index"), "FindHolder", id).Get(ctx, &holder)
-	if err == nil && holder.Kind == run.Sync && holder.Job != r.request.Job.Name && workflow.Now(ctx).Sub(r.state.Started) < turnWait {
+	brief := holder.Kind == HoldKind || (holder.Kind == run.Sync && holder.Job != r.request.Job.Name)
+	if err == nil && brief && workflow.Now(ctx).Sub(r.state.Started) < turnWait {
 		return ""
 	}
 	return fmt.Sprintf("another run (a %s of %s) is writing %s, as the workflow %s",

@@ -17,6 +17,7 @@ type runningPage struct {
 	task run.PageTask
 	// counts are the last that the page reported.
 	counts run.Counts
+	effect run.Effect
 }
 
 // pageWindow keeps several pages running until all are done or one fails.
@@ -91,7 +92,7 @@ func (w *pageWindow) start(page *runningPage) {
 			page.counts = at.Counts
 		}
 		if err == nil {
-			page.counts, err = outcome.Counts, w.checkRejected(outcome.Counts)
+			page.counts, page.effect, err = outcome.Counts, outcome.Effect, w.checkRejected(outcome.Counts)
 		}
 		if err == nil && outcome.Unfinished && w.failure == nil {
 			// Its worker is stopping. A new activity leaves the attempts for real faults.
@@ -106,6 +107,7 @@ func (w *pageWindow) start(page *runningPage) {
 func (w *pageWindow) settle(page *runningPage, err error) {
 	w.running = slices.DeleteFunc(w.running, func(other *runningPage) bool { return other == page })
 	w.state.Result.Add(page.counts)
+	w.state.Effect.Add(page.effect)
 	w.state.Fetched += page.counts.Rows
 	switch {
 	case w.failure != nil:

@@ -35,6 +35,8 @@ type State struct {
 	Fetched  int64     `json:"fetched,omitzero"`
 	// Large sends the pages to the queue for large runs.
 	Large bool `json:"large,omitzero"`
+	// Effect is what the run's writes have done to the index.
+	Effect run.Effect `json:"effect,omitzero"`
 }
 
 type runner struct {
@@ -78,13 +80,13 @@ func (r *runner) introduce(ctx workflow.Context) error {
 func (r *runner) run(ctx workflow.Context) (run.Result, error) {
 	var err error
 	for _, step := range []func(workflow.Context) error{r.introduce, r.prepare, r.syncPages, r.sweep, r.finish} {
-		if err = step(ctx); err != nil {
+		if err = step(ctx); err != nil || (r.request.PreviewOnly && r.state.Plan != nil) {
 			break
 		}
 	}
 	if errors.Is(err, errContinue) {
 		r.state.Plan.Request = run.Request{}
-		return run.Result{}, workflow.NewContinueAsNewError(ctx, TypeOf(r.request.Kind), RunInput{r.request, &r.state})
+		return run.Result{}, workflow.NewContinueAsNewError(ctx, TypeOf(r.request.Kind), RunInput{Request: r.request, State: &r.state})
 	}
 	return r.end(ctx, err)
 }
@@ -100,7 +102,10 @@ func (r *runner) prepare(ctx workflow.Context) error {
 		return err
 	}
 	r.state.Plan = &plan
-	r.warn(plan.Warnings...)
+	r.state.Result.Comparison, r.state.Result.Rebuild = plan.Comparison, plan.Rebuild
+	if r.warn(plan.Warnings...); r.request.PreviewOnly {
+		return nil
+	}
 	return r.survey(ctx, nil)
 }
 
@@ -128,57 +133,6 @@ func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 	return nil
 }
 
-// sweep runs only after every page has succeeded, and holds the guard over the whole run.
-func (r *runner) sweep(ctx workflow.Context) error {
-	plan, result := *r.state.Plan, &r.state.Result
-	if !plan.LooksForExtras() {
-		return nil
-	}
-	var extras run.Extras
-	r.enter(ctx, "looking for documents with no row")
-	err := workflow.ExecuteActivity(r.forStep(ctx, "Find documents with no row"), steps.FindExtras, r.counted()).Get(ctx, &extras)
-	if err != nil || extras.Count == 0 {
-		return err
-	}
-	if plan.Kind == run.Verify {
-		result.Extra += extras.Count
-		r.keep(run.SampleExtra, extras.Samples)
-	}
-	if !plan.Sweeps() || (plan.Kind == run.Verify && plan.DryRun) {
-		return nil
-	}
-	tripped := r.guard(extras)
-	if plan.DryRun {
-		result.Deleted = extras.Count
-		r.keep(run.SampleDelete, extras.Samples)
-		if tripped != nil {
-			r.warn("a real run would fail: " + tripped.Error())
-		}
-		return nil
-	}
-	if tripped != nil {
-		return tripped
-	}
-	r.enter(ctx, "deleting")
-	summary := fmt.Sprintf("Delete %s documents", run.Number(extras.Count))
-	err = workflow.ExecuteActivity(r.forStep(ctx, summary), steps.Sweep, activities.SweepInput{Plan: plan, Extras: extras}).Get(ctx, &result.Deleted)
-	if at, ok := checkpointOf(err); ok {
-		result.Deleted = at.Counts.Deleted
-	}
-	return err
-}
-
-func (r *runner) guard(extras run.Extras) error {
-	if extras.Count <= extras.Limit {
-		return nil
-	}
-	cause := fmt.Sprintf("%s of %s documents have no row, and max_deletes allows %s", run.Number(extras.Count), run.Number(extras.Documents), run.Number(extras.Limit))
-	if r.state.Result.Rows == 0 {
-		cause = fmt.Sprintf("the query returned no rows, which always trips max_deletes, and the index has %s documents", run.Number(extras.Count))
-	}
-	return &stop{cause + ", so nothing was deleted", fmt.Sprintf("If the source is right, run: %s --allow-deletes %d", r.resumeCommand(), extras.Count)}
-}
-
 func (r *runner) finish(ctx workflow.Context) error {
 	var closing run.Closing
 	r.enter(ctx, "finishing")
@@ -186,7 +140,7 @@ func (r *runner) finish(ctx workflow.Context) error {
 		return err
 	}
 	result := &r.state.Result
-	result.Cursor, result.Foreign = r.state.Plan.NextCursor, closing.Foreign
+	result.Cursor, result.Foreign, result.Owed = r.state.Plan.NextCursor, closing.Foreign, closing.Owed
 	r.warn(closing.Warnings...)
 	// Until a repair stamps them, rows' own documents are among the foreign ones.
 	switch {
@@ -207,8 +161,9 @@ func (r *runner) warnOfCounts() {
 		count int64
 		text  string
 	}{
-		{result.Duplicates, "rows that share a key or an id with another: %s; their pages differ in every run until the key is unique"},
+		{result.Duplicates, "rows that share a key or an id with another: %s; their pages differ in every run until the key is unique, or latest_by picks one"},
 		{result.Rejected - result.Duplicates, "rows that were refused: %s; their pages differ in every run until they go in"},
+		{result.Owed - result.Rejected, "rows that an earlier run rejected, and that this one did not read: %s"},
 		{result.NonFinite, "NaN or infinite values written as null: %s"},
 		{result.Foreign, "documents that trino2es did not write, and never deletes: %s"},
 	} {
@@ -219,7 +174,7 @@ func (r *runner) warnOfCounts() {
 }
 
 func (r *runner) counted() activities.CountedInput {
-	in := activities.CountedInput{Plan: *r.state.Plan, Counts: r.state.Result.Counts}
+	in := activities.CountedInput{Plan: *r.state.Plan, Counts: r.state.Result.Counts, Effect: r.state.Effect}
 	in.Counts.Samples = nil
 	return in
 }

@@ -28,6 +28,9 @@ const (
 	MemoKind = activities.MemoKind
 )
 
+// HoldKind is the kind of a workflow that only holds an index's lock, for a command's short change. It names no job.
+const HoldKind run.Kind = "change"
+
 // WriterPrefix begins the id of every workflow that may write an index.
 const WriterPrefix = "trino2es/"
 
@@ -70,23 +73,30 @@ func Sync(ctx workflow.Context, input json.RawMessage) (run.Result, error) {
 	return r.delegate(ctx)
 }
 
-// RunInput is a request and, after continue-as-new, how far it has got.
-type RunInput struct {
-	run.Request
-	State *State `json:"state,omitzero"`
+// Run carries out a request of any kind. One that names no kind is a sync.
+func Run(ctx workflow.Context, in RunInput) (run.Result, error) { return carryOut(ctx, in, run.Sync) }
+
+// Backfill is Run, for which a request that names no kind is a backfill.
+func Backfill(ctx workflow.Context, in RunInput) (run.Result, error) {
+	return carryOut(ctx, in, run.Backfill)
 }
 
-// Run carries out a request of any kind.
-func Run(ctx workflow.Context, in RunInput) (run.Result, error) {
+func carryOut(ctx workflow.Context, in RunInput, usual run.Kind) (run.Result, error) {
+	// A run that began before inputs were checked goes on as it began.
+	checked := in.State == nil && (in.mistake != nil || in.Kind == "") &&
+		workflow.GetVersion(ctx, "strict-input", workflow.DefaultVersion, 1) == 1
+	if checked {
+		in.Kind = cmp.Or(in.Kind, usual)
+	}
 	r := newRunner(ctx, in)
-	if !in.DryRun && workflow.GetInfo(ctx).WorkflowExecution.ID != WriterID(in.Job) {
+	switch {
+	case checked && in.mistake != nil:
+		return r.end(ctx, cmp.Or(r.introduce(ctx), in.mistake))
+	case !in.DryRun && workflow.GetInfo(ctx).WorkflowExecution.ID != WriterID(in.Job):
 		return r.delegate(ctx)
 	}
 	return r.run(ctx)
 }
-
-// Backfill is Run.
-func Backfill(ctx workflow.Context, in RunInput) (run.Result, error) { return Run(ctx, in) }
 
 // Memo returns the memo of a request's workflow.
 func Memo(request run.Request) map[string]any {

@@ -22,6 +22,9 @@ func BitsFor(rows int64) int {
 	return min(max(bits.Len64(uint64(rows/rowsPerBucket)), minBits), MaxBits)
 }
 
+// ExactBitsFor returns the fewest bits that keep the sums of so many rows exact, with room for uneven buckets.
+func ExactBitsFor(rows int64) int { return max(bits.Len64(uint64(2*rows/maxExactRows)), 1) }
+
 // Of returns the bucket of a key hash. Buckets are numbered from zero in key-hash order.
 func Of(key int32, bits int) int {
 	return int((int64(key) - math.MinInt32) >> (32 - bits))
@@ -40,13 +43,25 @@ func SpanOf(bucket, bits int) Span {
 }
 
 // Fingerprint sums up rows: how many, and the totals of their hashes' two signed halves.
-type Fingerprint struct{ Rows, High, Low int64 }
+type Fingerprint struct {
+	Rows int64 `json:"rows"`
+	High int64 `json:"high"`
+	Low  int64 `json:"low"`
+}
+
+// One returns the fingerprint of the one row with a hash.
+func One(hash int64) Fingerprint { return Fingerprint{1, hash >> 32, int64(int32(hash))} }
 
 // Add takes other's rows in.
 func (f *Fingerprint) Add(other Fingerprint) {
 	f.Rows += other.Rows
 	f.High += other.High
 	f.Low += other.Low
+}
+
+// Remove takes other's rows out.
+func (f *Fingerprint) Remove(other Fingerprint) {
+	f.Add(Fingerprint{-other.Rows, -other.High, -other.Low})
 }
 
 // Matches reports whether both sides hold the same rows. Sums too large to be exact never match.

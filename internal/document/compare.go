@@ -25,25 +25,53 @@ func (d *Document) KeyIn(source jsontext.Value) (key jsontext.Value, same bool) 
 }
 
 // Differences lists the fields in which a stored document is not what d says. It goes by the
-// values, not by the stamp.
-func (e *Encoder) Differences(d *Document, source jsontext.Value) []string {
+// values, not by the stamp. piped allows for what an ingest pipeline adds.
+func (e *Encoder) Differences(d *Document, source jsontext.Value, piped bool) []string {
 	if bytes.Equal(d.Body, source) {
 		return nil
 	}
 	want, got := members(d.Body), members(source)
 	ignored := []string{StampField}
-	if e.shape != nil {
-		ignored = append(ignored, e.shape.EventFields()...)
+	if e.style.Shape != nil {
+		for _, added := range e.style.Shape.Added() {
+			if added.Type.Kind != "" { // the others repeat the id
+				ignored = append(ignored, added.Name)
+			}
+		}
 	}
 	for _, name := range ignored {
 		delete(want, name)
 		delete(got, name)
 	}
-	return comparison{loose: e.job.Merge || e.job.Pipeline != ""}.differing(want, got)
+	if e.job.Merge {
+		maps.DeleteFunc(got, func(name string, _ jsontext.Value) bool { return want[name] == nil })
+	}
+	return comparison{adds: piped, rounds: piped || e.job.Merge}.differing(want, got)
 }
 
-// comparison is loose for documents that the server rewrites: it may add fields and round numbers.
-type comparison struct{ loose bool }
+// MergeOver returns d's body with the top-level fields that it lacks and that stored documents have.
+// Each of its own fields stays whole. Of two stored documents the first counts.
+func (d *Document) MergeOver(stored ...jsontext.Value) []byte {
+	body, taken := []byte("{"), members(d.Body)
+	for _, source := range stored {
+		fields := members(source)
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			if taken[name] == nil {
+				taken[name] = fields[name]
+				// A bulk request has one line a document. The value was just read as JSON.
+				body, _ = jsontext.AppendFormat(append(body, label(name)...), fields[name], jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
+				body = append(body, ',')
+			}
+		}
+	}
+	return append(body, d.Body[1:]...)
+}
+
+// comparison allows for what a server does to documents that it rewrites.
+type comparison struct {
+	// adds allows further fields, and rounds numbers that are equal as doubles.
+	adds, rounds bool
+}
 
 func members(object jsontext.Value) map[string]jsontext.Value {
 	var fields map[string]jsontext.Value
@@ -58,7 +86,7 @@ func (c comparison) differing(want, got map[string]jsontext.Value) (names []stri
 		}
 	}
 	for name := range got {
-		if want[name] == nil && !c.loose {
+		if want[name] == nil && !c.adds {
 			names = append(names, name)
 		}
 	}
@@ -94,7 +122,7 @@ func (c comparison) equalNumbers(want, got string) bool {
 	if x != y || errX != nil || errY != nil {
 		return false
 	}
-	if c.loose {
+	if c.rounds {
 		return true
 	}
 	a, okA := new(big.Rat).SetString(want)

@@ -1,6 +1,9 @@
 package document
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Document is one encoded row. Its bytes lie in the buffer that it was appended to.
 type Document struct {
@@ -27,21 +30,19 @@ func (e *Encoder) Append(buf []byte, key int32, hash int64, values []any) ([]byt
 		return piece
 	}
 
-	w.buf = e.appendKeyID(w.buf, values)
+	w.buf = e.IDs.appendKeyID(w.buf, values)
 	d.KeyID = cut()
-	if d.ID = d.KeyID; e.HasCustomIDs() {
+	if d.ID = d.KeyID; e.IDs.AreCustom() {
 		var err error
-		if w.buf, err = e.AppendID(w.buf, values); err != nil {
+		if w.buf, err = e.IDs.Append(w.buf, values); err != nil {
 			d.Refusal = err.Error()
 		}
 		d.ID = cut()
 	}
 	e.writeKey(&w, values)
 	d.KeyJSON = cut()
-	if e.routing >= 0 && values[e.routing] != nil {
-		w.text(&e.columns[e.routing].Type, values[e.routing])
-		d.Routing = cut()
-	}
+	e.writeRouting(&w, values)
+	d.Routing = cut()
 
 	w.nonFinite = 0
 	w.buf = append(w.buf, '{')
@@ -51,17 +52,40 @@ func (e *Encoder) Append(buf []byte, key int32, hash int64, values []any) ([]byt
 			w.buf = append(w.buf, ',')
 		}
 	}
-	if e.shape != nil {
-		w.buf = e.shape.AppendID(e.shape.AppendEventFields(w.buf, time.Now()), d.ID)
+	if e.style.Shape != nil {
+		w.buf = e.style.Shape.AppendAdded(w.buf, d.ID, time.Now())
 	}
 	d.NonFinite = w.nonFinite
-	tokens, err := e.writeLookups(&w, values, &d)
+	tokens, err := e.Lookups.write(&w, values, &d)
 	if err != nil {
 		return buf, d, err
 	}
-	w.buf = append(appendStamp(w.buf, d.Stamp, tokens), '}')
+	signer := ""
+	if e.Signed {
+		signer = e.job.Name
+	}
+	w.buf = append(appendStamp(w.buf, d.Stamp, tokens, signer), '}')
 	d.Body = cut()
 	return w.buf, d, nil
+}
+
+// Address returns a row's id and routing value. A row that can have no id gets one that no document has.
+func (e *Encoder) Address(values []any) (id, routing string) {
+	idBytes, _ := e.IDs.Append(nil, values)
+	w := writer{zone: e.zone}
+	e.writeRouting(&w, values)
+	return string(idBytes), string(w.buf)
+}
+
+// AddressFollowsKey reports whether a row's key is enough to give its Address.
+func (e *Encoder) AddressFollowsKey() bool {
+	return e.IDs.FollowKey() && (e.routing < 0 || slices.Contains(e.IDs.key, e.routing))
+}
+
+func (e *Encoder) writeRouting(w *writer, values []any) {
+	if e.routing >= 0 && values[e.routing] != nil {
+		w.text(&e.columns[e.routing].Type, values[e.routing])
+	}
 }
 
 func (e *Encoder) writeField(w *writer, i int, value any) {
@@ -70,8 +94,8 @@ func (e *Encoder) writeField(w *writer, i int, value any) {
 }
 
 func (e *Encoder) writeValue(w *writer, i int, value any) {
-	if e.shape != nil {
-		if out, handled := e.shape.AppendValue(w.buf, i, value); handled {
+	if e.style.Shape != nil {
+		if out, handled := e.style.Shape.AppendValue(w.buf, i, value); handled {
 			w.buf = out
 			return
 		}
@@ -81,7 +105,7 @@ func (e *Encoder) writeValue(w *writer, i int, value any) {
 
 func (e *Encoder) writeKey(w *writer, values []any) {
 	separator := byte('{')
-	for _, i := range e.key {
+	for _, i := range e.IDs.key {
 		w.buf, separator = append(w.buf, separator), ','
 		if e.fields[i] != "" {
 			e.writeField(w, i, values[i])

@@ -30,7 +30,7 @@ func encoder(t require.TestingT, j job.Job, types ...sqltype.Type) *Encoder {
 	if j.Key == nil {
 		j.Key = job.Names{"a"}
 	}
-	e, err := NewEncoder(j, columnsOf(types...), "")
+	e, err := NewEncoder(j, columnsOf(types...), Style{})
 	require.NoError(t, err)
 	return e
 }
@@ -107,9 +107,9 @@ func TestTextComesBackAsItWent(t *testing.T) {
 func TestStampsComeBackAsTheyWent(t *testing.T) {
 	seeded(t, func(t *rapid.T) {
 		want := Stamp{rapid.Int32().Draw(t, "key"), rapid.Int64().Draw(t, "hash"), rapid.Int64().Draw(t, "lookups")}
-		got, ok := ReadStamp(append(appendStamp([]byte("{"), want, []string{"x"}), '}'))
+		got, ok := ReadStamp(append(appendStamp([]byte("{"), want, []string{"x"}, "a \"job\""), '}'))
 		require.True(t, ok)
-		require.Equal(t, want, got)
+		require.Equal(t, Signed{want, `a "job"`}, got)
 	})
 }
 
@@ -142,49 +142,30 @@ func TestIDsOutliveAChangeOfZoneOrDigits(t *testing.T) {
 func TestTemplates(t *testing.T) {
 	e := encoder(t, job.Job{ID: &job.ID{Template: "{{{A}}}-{b}"}}, of(sqltype.Varchar), of(sqltype.Date))
 	require.Equal(t, "{x}-2020-07-09", string(encode(t, e, "x", "2020-07-09").ID))
-	require.Len(t, e.Warnings(), 1, "b is no part of the key")
+	require.Len(t, e.IDs.Warnings(), 1, "b is no part of the key")
 	require.Contains(t, encode(t, e, strings.Repeat("x", 500), "2020-07-09").Refusal, "513 bytes")
 
 	for template, want := range map[string]string{"{a": "stray {", "plain": "names no column", "{z}": `no column "z"`} {
-		_, err := NewEncoder(job.Job{Key: job.Names{"a"}, ID: &job.ID{Template: template}}, columnsOf(of(sqltype.Varchar)), "")
+		_, err := NewEncoder(job.Job{Key: job.Names{"a"}, ID: &job.ID{Template: template}}, columnsOf(of(sqltype.Varchar)), Style{})
 		require.ErrorContains(t, err, want)
 	}
-}
-
-func TestAJobsMappingsLieOverTheDerivedOnes(t *testing.T) {
-	text := of(sqltype.Varchar)
-	row := sqltype.Type{Kind: sqltype.Row, Fields: columnsOf(text, of(sqltype.Integer))}
-	e := encoder(t, job.Job{Mappings: jsontext.Value(`{"dynamic":"strict","properties":{
-		"a":{"type":"text"}, "b":{"type":"nested","properties":{"a":{"type":"text"}}}, "c":{"index":false}, "d":{"properties":{"x":{"type":"long"}}}}}`)},
-		text, row, of(sqltype.BigInt), of(sqltype.JSON))
-	mapping, err := e.Mapping()
-	require.NoError(t, err)
-	require.Equal(t, "integer", mapping.Find("trino2es.key").Type())
-	delete(mapping["properties"].(map[string]any), StampField)
-	got, err := json.Marshal(mapping)
-	require.NoError(t, err)
-	require.JSONEq(t, `{"dynamic":"strict","properties":{
-		"a":{"type":"text"},
-		"b":{"type":"nested","properties":{"a":{"type":"text"},"b":{"type":"integer"}}},
-		"c":{"type":"long","index":false},
-		"d":{"properties":{"x":{"type":"long"}}}}}`, string(got))
 }
 
 func TestDifferencesGoByValue(t *testing.T) {
 	types := []sqltype.Type{of(sqltype.Varchar), of(sqltype.Decimal)}
 	strict, merged := encoder(t, job.Job{}, types...), encoder(t, job.Job{Merge: true}, types...)
 	d := encode(t, strict, "é", "12345678901234567890.10")
-	require.Empty(t, strict.Differences(d, jsontext.Value(`{"b": 12345678901234567890.1, "a": "\u00e9"}`)))
+	require.Empty(t, strict.Differences(d, jsontext.Value(`{"b": 12345678901234567890.1, "a": "\u00e9"}`), false))
 	rounded := jsontext.Value(`{"a":"é","b":1.2345678901234567e19,"z":1}`)
-	require.Equal(t, []string{"b", "z"}, strict.Differences(d, rounded))
-	require.Empty(t, merged.Differences(d, rounded))
-	require.Equal(t, []string{"a", "b"}, merged.Differences(d, jsontext.Value(`{"b":"12345678901234567890.10"}`)))
+	require.Equal(t, []string{"b", "z"}, strict.Differences(d, rounded, false))
+	require.Empty(t, merged.Differences(d, rounded, false))
+	require.Equal(t, []string{"a", "b"}, merged.Differences(d, jsontext.Value(`{"b":"12345678901234567890.10"}`), false))
 }
 
 func TestATokenGoesStaleWithItsEntry(t *testing.T) {
 	table := map[string]string{"a:b": ""}
 	e := encoder(t, job.Job{Lookups: []job.Lookup{{Topic: "t", Column: "a", Into: "found"}}}, of(sqltype.Varchar))
-	e.UseTable(0, func(key []byte) ([]byte, bool, error) {
+	e.Lookups.Use(0, func(key []byte) ([]byte, bool, error) {
 		value, found := table[string(key)]
 		return []byte(value), found, nil
 	})
@@ -195,7 +176,7 @@ func TestATokenGoesStaleWithItsEntry(t *testing.T) {
 	}
 	require.NoError(t, json.Unmarshal(d.Body, &stored, json.MatchCaseInsensitiveNames(true)))
 	for _, want := range []bool{false, true} {
-		stale, err := e.IsStale(stored.Stamp.Uses[0])
+		stale, err := e.Lookups.IsStale(stored.Stamp.Uses[0])
 		require.NoError(t, err)
 		require.Equal(t, want, stale)
 		delete(table, "a:b")

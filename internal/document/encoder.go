@@ -3,49 +3,61 @@ package document
 
 import (
 	"encoding/json/jsontext"
-	"encoding/json/v2"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"trino2es/internal/job"
-	"trino2es/internal/logstash"
 	"trino2es/internal/sqltype"
 )
-
-// version is the format of documents, of default ids and of the hashes. It is part of every
-// row hash, so raising it rewrites every document.
-const version = 1
 
 var reservedFields = []string{
 	StampField, "_id", "_index", "_source", "_routing", "_type", "_version", "_seq_no", "_primary_term",
 	"_field_names", "_ignored", "_doc_count", "_nested_path", "_tier", "_data_stream_timestamp",
 }
 
+// Style makes documents look as another program's did. The zero value is trino2es's own.
+type Style struct {
+	IDs   IDScheme
+	Shape Shape
+	// Secret is a key that the ids depend on.
+	Secret string
+}
+
+// Shape names and writes a document's fields in another program's way. i is a column's position.
+type Shape interface {
+	// Name returns a column's field, or "" to leave the column out.
+	Name(i int) string
+	// Type returns the type that a column's values have in documents.
+	Type(i int) sqltype.Type
+	// AppendValue writes a value's JSON, unless the usual will do.
+	AppendValue(dst []byte, i int, value any) (out []byte, handled bool)
+	// Added lists the fields that no column holds. One with no type is left to the index to map.
+	Added() []sqltype.Column
+	// AppendAdded writes `"name":value,` for each of those.
+	AppendAdded(dst, id []byte, now time.Time) []byte
+}
+
 // Encoder makes the documents of one job. It is safe for concurrent use.
 type Encoder struct {
+	IDs     *IDs
+	Lookups *Lookups
+	// Signed makes each document name its job, as those of a shared index must.
+	Signed bool
+
 	job     job.Job
 	columns []sqltype.Column
+	style   Style
 	zone    *time.Location
-	key     []int
 	routing int // negative without routing
 	// fields holds each column's field name, empty if it has none, and labels the same as `"name":`.
 	fields []string
 	labels [][]byte
-
-	template    []templatePart
-	logstashIDs *logstash.IDs
-	shape       *logstash.Shape
-	lookups     []lookup
-	secret      string
 }
 
-// NewEncoder checks a job against its query's columns. secret is the key of a Logstash id's HMAC.
-// Its errors are *job.Mistake.
-func NewEncoder(j job.Job, columns []sqltype.Column, secret string) (_ *Encoder, err error) {
-	e := &Encoder{job: j, columns: columns, routing: -1, secret: secret}
+// NewEncoder checks a job against its query's columns. Its errors are *job.Mistake.
+func NewEncoder(j job.Job, columns []sqltype.Column, style Style) (_ *Encoder, err error) {
+	e := &Encoder{job: j, columns: columns, style: style, routing: -1, fields: sqltype.Names(columns)}
 	if e.zone, err = sqltype.LoadZone(j.TimeZone); err != nil {
 		return nil, job.Mistakef("time_zone", "%v", err)
 	}
@@ -54,12 +66,20 @@ func NewEncoder(j job.Job, columns []sqltype.Column, secret string) (_ *Encoder,
 			return nil, err
 		}
 	}
-	for _, step := range []func() error{e.findKey, e.prepareIDs, e.nameFields, e.prepareLookups} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	if e.IDs, err = newIDs(j, columns, e.zone, style.IDs); err != nil {
+		return nil, err
 	}
-	return e, nil
+	for i := range e.fields {
+		if style.Shape != nil {
+			e.fields[i] = style.Shape.Name(i)
+		}
+		if isReserved(e.fields[i]) {
+			return nil, job.Mistakef("query", "the field name %q is reserved; rename the column with AS", e.fields[i])
+		}
+		e.labels = append(e.labels, label(e.fields[i]))
+	}
+	e.Lookups, err = newLookups(j, columns, e.zone, e.fields)
+	return e, err
 }
 
 // FindColumn returns the position of the column that a job's field names, or a *job.Mistake.
@@ -71,36 +91,6 @@ func FindColumn(columns []sqltype.Column, field, name string) (int, error) {
 	return 0, job.Mistakef(field, "the query has no column %q%s; it has %s", name, job.Suggest(name, names), strings.Join(names, ", "))
 }
 
-func (e *Encoder) findKey() error {
-	for _, name := range e.job.Key {
-		i, err := FindColumn(e.columns, "key", name)
-		if err != nil {
-			return err
-		}
-		e.key = append(e.key, i)
-	}
-	return nil
-}
-
-func (e *Encoder) nameFields() (err error) {
-	e.fields = sqltype.Names(e.columns)
-	if e.job.Logstash != nil {
-		if e.shape, err = logstash.NewShape(e.job, e.columns); err != nil {
-			return err
-		}
-		for i := range e.fields {
-			e.fields[i] = e.shape.Name(i)
-		}
-	}
-	for _, field := range e.fields {
-		if isReserved(field) {
-			return job.Mistakef("query", "the field name %q is reserved; rename the column with AS", field)
-		}
-		e.labels = append(e.labels, label(field))
-	}
-	return nil
-}
-
 func isReserved(field string) bool {
 	top, _, _ := strings.Cut(field, ".")
 	return slices.Contains(reservedFields, top)
@@ -110,8 +100,8 @@ func label(field string) []byte { return append(appendString(nil, field), ':') }
 
 // Key returns the key's columns, in the job's order.
 func (e *Encoder) Key() []sqltype.Column {
-	key := make([]sqltype.Column, len(e.key))
-	for n, i := range e.key {
+	key := make([]sqltype.Column, len(e.IDs.key))
+	for n, i := range e.IDs.key {
 		key[n] = e.columns[i]
 	}
 	return key
@@ -120,24 +110,30 @@ func (e *Encoder) Key() []sqltype.Column {
 // Field returns the field that holds a column. It is empty if documents leave the column out.
 func (e *Encoder) Field(column string) string { return e.fields[sqltype.Find(e.columns, column)] }
 
-// Salt is everything that shapes a document besides its row. Changing any of it rewrites the documents.
-func (e *Encoder) Salt() string {
-	columns := make([]string, len(e.columns))
-	for i, column := range e.columns {
-		columns[i] = strconv.Quote(column.Name) + " " + column.Type.String()
+// DataFields returns the fields that hold a row's values, other than its key.
+func (e *Encoder) DataFields() []string {
+	fields := []string{}
+	for i, name := range e.fields {
+		if name != "" && !slices.Contains(e.IDs.key, i) {
+			fields = append(fields, name)
+		}
 	}
-	slices.Sort(columns)
-	j := e.job
-	shaping := job.Job{
-		Key: sqltype.Names(e.Key()), ID: j.ID, Routing: strings.ToLower(j.Routing), Pipeline: j.Pipeline,
-		Merge: j.Merge, Logstash: j.Logstash, Lookups: j.Lookups,
+	for _, l := range e.job.Lookups {
+		fields = append(fields, l.Into)
 	}
-	options, _ := json.Marshal(shaping, json.Deterministic(true)) // a job that was read from JSON can be written
-	salt := fmt.Sprintf("%d\n%s\n%s", version, strings.Join(columns, ","), options)
-	if e.secret != "" {
-		salt += "\n" + e.secretDigest()
+	return fields
+}
+
+// Fields returns every top-level field that a document may have.
+func (e *Encoder) Fields() []string {
+	fields := append(e.DataFields(), StampField)
+	for _, i := range e.IDs.key {
+		fields = append(fields, e.fields[i])
 	}
-	return salt
+	if e.style.Shape != nil {
+		fields = append(fields, sqltype.Names(e.style.Shape.Added())...)
+	}
+	return fields
 }
 
 // Bound returns the JSON that documents hold for a column's value, given as a range's bound.

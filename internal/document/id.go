@@ -1,18 +1,17 @@
 package document
 
 import (
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/spaolacci/murmur3"
 
 	"trino2es/internal/job"
-	"trino2es/internal/logstash"
 	"trino2es/internal/sqltype"
 )
 
@@ -35,79 +34,102 @@ type templatePart struct {
 	column int
 }
 
-func (e *Encoder) prepareIDs() (err error) {
-	switch id := e.job.ID; {
-	case id == nil:
-		return nil
-	case id.Logstash != nil:
-		if e.logstashIDs, err = logstash.NewIDs(e.job, e.columns, e.secret); err != nil || len(e.key) > 0 {
-			return err
-		}
-		e.job.Key = e.logstashIDs.Key()
-		return e.findKey()
+// IDScheme gives rows the ids that another program gave them.
+type IDScheme interface {
+	// Append writes a row's id. An error says why the row can have none.
+	Append(dst []byte, values []any) ([]byte, error)
+	// Key names the columns that the ids are made of. They are the key of a job that has none.
+	Key() []string
+	Warnings() []string
+}
+
+// IDs gives rows their ids: by a scheme, by a template, or else as the hash of the key.
+type IDs struct {
+	columns  []sqltype.Column
+	zone     *time.Location
+	key      []int
+	scheme   IDScheme
+	template []templatePart
+}
+
+func newIDs(j job.Job, columns []sqltype.Column, zone *time.Location, scheme IDScheme) (_ *IDs, err error) {
+	ids := &IDs{columns: columns, zone: zone, scheme: scheme}
+	if len(j.Key) == 0 && scheme != nil {
+		j.Key = scheme.Key()
 	}
-	for _, token := range templateToken.FindAllString(e.job.ID.Template, -1) {
+	for _, name := range j.Key {
+		i, err := FindColumn(columns, "key", name)
+		if err != nil {
+			return nil, err
+		}
+		ids.key = append(ids.key, i)
+	}
+	if j.ID != nil && j.ID.Template != "" {
+		ids.template, err = parseTemplate(j, columns)
+	}
+	return ids, err
+}
+
+func parseTemplate(j job.Job, columns []sqltype.Column) (template []templatePart, err error) {
+	for _, token := range templateToken.FindAllString(j.ID.Template, -1) {
 		part := templatePart{token, -1}
 		switch {
 		case token == "{{" || token == "}}":
 			part.text = token[:1]
 		case token == "{" || token == "}":
-			return job.Mistakef("id.template", "has a stray %s; put a column's name in braces, or double a brace to keep it", token)
+			return nil, job.Mistakef("id.template", "has a stray %s; put a column's name in braces, or double a brace to keep it", token)
 		case token[0] == '{':
-			if part.column, err = FindColumn(e.columns, "id.template", token[1:len(token)-1]); err != nil {
-				return err
+			if part.column, err = FindColumn(columns, "id.template", token[1:len(token)-1]); err != nil {
+				return nil, err
 			}
 		}
-		e.template = append(e.template, part)
+		template = append(template, part)
 	}
-	if !slices.ContainsFunc(e.template, func(p templatePart) bool { return p.column >= 0 }) {
-		return job.Mistakef("id.template", "names no column, so every row would have the same id; write it like \"{%s}\"", e.job.Key[0])
+	if !slices.ContainsFunc(template, func(p templatePart) bool { return p.column >= 0 }) {
+		return nil, job.Mistakef("id.template", "names no column, so every row would have the same id; write it like \"{%s}\"", j.Key[0])
 	}
-	return nil
+	return template, nil
 }
 
-// HasCustomIDs reports whether ids are not the default ones, so that two keys may share one.
-func (e *Encoder) HasCustomIDs() bool { return e.job.ID != nil }
+// AreCustom reports whether ids are not the default ones, so that two keys may share one.
+func (ids *IDs) AreCustom() bool { return ids.scheme != nil || ids.template != nil }
 
-// LogstashIDs returns the job's Logstash ids, or nil.
-func (e *Encoder) LogstashIDs() *logstash.IDs { return e.logstashIDs }
-
-// IDsFollowKey reports whether a row's key is enough to give its id.
-func (e *Encoder) IDsFollowKey() bool {
-	return !slices.ContainsFunc(e.template, func(p templatePart) bool { return p.column >= 0 && !slices.Contains(e.key, p.column) })
+// FollowKey reports whether a row's key is enough to give its id.
+func (ids *IDs) FollowKey() bool {
+	return !slices.ContainsFunc(ids.template, func(p templatePart) bool { return p.column >= 0 && !slices.Contains(ids.key, p.column) })
 }
 
 // Warnings says what is allowed but risky about the job's ids.
-func (e *Encoder) Warnings() []string {
-	if e.logstashIDs != nil {
-		return e.logstashIDs.Warnings()
+func (ids *IDs) Warnings() []string {
+	if ids.scheme != nil {
+		return ids.scheme.Warnings()
 	}
-	if !e.IDsFollowKey() {
+	if !ids.FollowKey() {
 		return []string{"id.template uses a column outside the key: when its value changes the row gets a second document, and only delete_missing removes the first"}
 	}
 	return nil
 }
 
-// AppendID writes a row's id. An error says why the row can have none.
-func (e *Encoder) AppendID(dst []byte, values []any) (_ []byte, err error) {
+// Append writes a row's id. An error says why the row can have none.
+func (ids *IDs) Append(dst []byte, values []any) (_ []byte, err error) {
 	start := len(dst)
 	switch {
-	case e.logstashIDs != nil:
-		if dst, err = e.logstashIDs.Append(dst, values); err != nil {
+	case ids.scheme != nil:
+		if dst, err = ids.scheme.Append(dst, values); err != nil {
 			return dst, err
 		}
-	case e.template != nil:
-		w := writer{buf: dst, zone: e.zone}
-		for _, part := range e.template {
+	case ids.template != nil:
+		w := writer{buf: dst, zone: ids.zone}
+		for _, part := range ids.template {
 			if part.column < 0 {
 				w.buf = append(w.buf, part.text...)
 			} else {
-				w.text(&e.columns[part.column].Type, values[part.column])
+				w.text(&ids.columns[part.column].Type, values[part.column])
 			}
 		}
 		dst = w.buf
 	default:
-		return e.appendKeyID(dst, values), nil
+		return ids.appendKeyID(dst, values), nil
 	}
 	switch size := len(dst) - start; {
 	case size == 0:
@@ -119,10 +141,10 @@ func (e *Encoder) AppendID(dst []byte, values []any) (_ []byte, err error) {
 }
 
 // appendKeyID writes the default id. Elasticsearch stores URL-safe base64 as the 16 bytes that it stands for.
-func (e *Encoder) appendKeyID(dst []byte, values []any) []byte {
+func (ids *IDs) appendKeyID(dst []byte, values []any) []byte {
 	start := len(dst)
-	for _, i := range e.key {
-		dst = appendKeyValue(dst, &e.columns[i].Type, values[i])
+	for _, i := range ids.key {
+		dst = appendKeyValue(dst, &ids.columns[i].Type, values[i])
 	}
 	first, second := murmur3.Sum128(dst[start:])
 	var sum [16]byte
@@ -167,10 +189,4 @@ func appendKeyMembers(dst []byte, t *sqltype.Type, members []any) []byte {
 		}
 	}
 	return dst
-}
-
-// secretDigest changes with the HMAC key. It is too short to test guesses of the key against.
-func (e *Encoder) secretDigest() string {
-	sum := sha256.Sum256([]byte(e.secret))
-	return fmt.Sprintf("%x", sum[:2])
 }

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
 	"trino2es/internal/job"
+	"trino2es/internal/sqltype"
 )
 
 // Getter returns a key's value in a table.
@@ -24,40 +26,52 @@ type lookup struct {
 	get    Getter
 }
 
-func (e *Encoder) prepareLookups() error {
-	taken := slices.Clone(e.fields)
-	for _, l := range e.job.Lookups {
-		column, err := FindColumn(e.columns, "lookups", l.Column)
-		if err != nil {
-			return err
-		}
-		if isReserved(l.Into) || slices.Contains(taken, l.Into) {
-			return job.Mistakef("lookups", "the field name %q is taken; give into another", l.Into)
-		}
-		taken = append(taken, l.Into)
-		e.lookups = append(e.lookups, lookup{Lookup: l, column: column, label: label(l.Into)})
-	}
-	return nil
+// Lookups copies values from tables into documents.
+type Lookups struct {
+	columns []sqltype.Column
+	zone    *time.Location
+	all     []lookup
+	// writesNull is set under merge, where a field that is left out keeps its old value.
+	writesNull bool
 }
 
-// UseTable gives the job's i-th lookup its table. Every lookup needs one before a row is encoded.
-func (e *Encoder) UseTable(i int, get Getter) { e.lookups[i].get = get }
+func newLookups(j job.Job, columns []sqltype.Column, zone *time.Location, fields []string) (*Lookups, error) {
+	ls, taken := &Lookups{columns: columns, zone: zone, writesNull: j.Merge}, slices.Clone(fields)
+	for _, l := range j.Lookups {
+		column, err := FindColumn(columns, "lookups", l.Column)
+		if err != nil {
+			return nil, err
+		}
+		if isReserved(l.Into) || slices.Contains(taken, l.Into) {
+			return nil, job.Mistakef("lookups", "the field name %q is taken; give into another", l.Into)
+		}
+		taken = append(taken, l.Into)
+		ls.all = append(ls.all, lookup{Lookup: l, column: column, label: label(l.Into)})
+	}
+	return ls, nil
+}
 
-// writeLookups writes the looked-up fields, and returns a token for each entry that they depend on.
-func (e *Encoder) writeLookups(w *writer, values []any, d *Document) (tokens []string, err error) {
-	for i, l := range e.lookups {
+// Use gives the job's i-th lookup its table. Every lookup needs one before a row is encoded.
+func (ls *Lookups) Use(i int, get Getter) { ls.all[i].get = get }
+
+// Exist reports whether the job has any lookup.
+func (ls *Lookups) Exist() bool { return len(ls.all) > 0 }
+
+// write writes the looked-up fields, and returns a token for each entry that they depend on.
+func (ls *Lookups) write(w *writer, values []any, d *Document) (tokens []string, err error) {
+	for i, l := range ls.all {
 		var value []byte
 		found := false
 		if values[l.column] != nil {
-			key := e.lookupKey(l.column, values[l.column])
+			key := ls.key(l.column, values[l.column])
 			if value, found, err = l.get(key); err != nil {
 				return nil, err
 			}
 			tokens = append(tokens, token(i, key, value, found))
 		}
 		switch {
-		case !found && e.job.Merge:
-			w.buf = append(append(w.buf, l.label...), "null,"...) // leaving it out would keep the old value
+		case !found && ls.writesNull:
+			w.buf = append(append(w.buf, l.label...), "null,"...)
 		case !found:
 		case l.IsJSON():
 			compact, err := jsontext.AppendFormat(nil, value)
@@ -79,12 +93,12 @@ func (e *Encoder) writeLookups(w *writer, values []any, d *Document) (tokens []s
 	return tokens, nil
 }
 
-func (e *Encoder) lookupKey(column int, value any) []byte {
+func (ls *Lookups) key(column int, value any) []byte {
 	if raw, ok := value.([]byte); ok {
 		return raw
 	}
-	w := writer{zone: e.zone}
-	w.text(&e.columns[column].Type, value)
+	w := writer{zone: ls.zone}
+	w.text(&ls.columns[column].Type, value)
 	return w.buf
 }
 
@@ -98,16 +112,16 @@ func token(lookup int, key, value []byte, found bool) string {
 }
 
 // IsStale reports whether the entry behind a document's token has changed since.
-func (e *Encoder) IsStale(stored string) (bool, error) {
+func (ls *Lookups) IsStale(stored string) (bool, error) {
 	parts := strings.Split(stored, ":")
 	i, err := strconv.Atoi(parts[0])
-	if err != nil || i < 0 || i >= len(e.lookups) || len(parts) != 3 {
+	if err != nil || i < 0 || i >= len(ls.all) || len(parts) != 3 {
 		return true, nil
 	}
 	key, err := base64.RawURLEncoding.DecodeString(parts[2])
 	if err != nil {
 		return true, nil
 	}
-	value, found, err := e.lookups[i].get(key)
+	value, found, err := ls.all[i].get(key)
 	return token(i, key, value, found) != stored, err
 }

@@ -1,12 +1,13 @@
 package document
 
 import (
+	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"maps"
+	"slices"
 	"strings"
 
-	"trino2es/internal/job"
-	"trino2es/internal/logstash"
 	"trino2es/internal/sqltype"
 )
 
@@ -15,6 +16,24 @@ const maxKeywordChars = 8191
 
 // Mapping is a JSON object of Elasticsearch's mapping language.
 type Mapping map[string]any
+
+// UnmarshalJSON keeps numbers as they are written: a double would round the long ones.
+func (m *Mapping) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(data, (*map[string]any)(m), json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.Decoder, value *any) error {
+		if in.PeekKind() != '0' {
+			return errors.ErrUnsupported
+		}
+		number, err := in.ReadValue()
+		*value = number.Clone()
+		return err
+	})))
+}
+
+// String returns the mapping as JSON, which is the same for equal mappings.
+func (m Mapping) String() string {
+	text, _ := json.Marshal(m, json.Deterministic(true)) // it holds only what JSON can
+	return string(text)
+}
 
 // Properties returns the mappings of the fields inside m, by name.
 func (m Mapping) Properties() map[string]Mapping {
@@ -55,66 +74,56 @@ func Object(fields map[string]Mapping) Mapping {
 	return Mapping{"properties": properties}
 }
 
-// StampMapping maps StampField. Only the key hash and the tokens are searched; the rest is summed or read.
-func StampMapping() Mapping {
-	return Object(map[string]Mapping{
+// StampMapping maps only StampField. Only the key hash and the tokens are searched; the rest is summed or read.
+// signed adds the name of the job, for a shared index.
+func StampMapping(signed bool) Mapping {
+	fields := map[string]Mapping{
 		"key":     {"type": "integer"},
 		"high":    {"type": "integer", "index": false},
 		"low":     {"type": "integer", "index": false},
 		"lookups": {"type": "long", "index": false},
 		"uses":    {"type": "keyword"},
-	})
+	}
+	if signed {
+		fields["job"] = Mapping{"type": "keyword"}
+	}
+	return Object(map[string]Mapping{StampField: Object(fields)})
 }
 
-// Mapping returns the job's mappings laid over those that follow from the Trino types.
-func (e *Encoder) Mapping() (Mapping, error) {
-	fields := map[string]Mapping{}
+// Derived returns the mapping that follows from the Trino types, without the stamp.
+func (e *Encoder) Derived() Mapping {
+	fields, shape := map[string]Mapping{}, e.style.Shape
 	for i, name := range e.fields {
 		t := e.columns[i].Type
-		if e.shape != nil {
-			t = e.shape.Type(i)
+		if shape != nil {
+			t = shape.Type(i)
 		}
 		if name != "" {
 			fields[name] = derive(t)
 		}
 	}
-	if e.shape != nil {
-		for _, name := range e.shape.EventFields() {
-			if fields[name] = derive(sqltype.Type{Kind: sqltype.Varchar}); name == logstash.TimestampField {
-				fields[name] = derive(sqltype.Type{Kind: sqltype.TimestampTZ})
+	if shape != nil {
+		for _, added := range shape.Added() {
+			if added.Type.Kind != "" {
+				fields[added.Name] = derive(added.Type)
 			}
 		}
 	}
-	for _, l := range e.lookups {
+	for _, l := range e.job.Lookups {
 		if !l.IsJSON() { // the fields of a JSON value are left to dynamic mapping, so that they can be searched
 			fields[l.Into] = derive(sqltype.Type{Kind: sqltype.Varchar})
 		}
 	}
-	var own Mapping
-	if len(e.job.Mappings) > 0 {
-		if err := json.Unmarshal(e.job.Mappings, &own); err != nil {
-			return nil, job.Mistakef("mappings", "%v", err)
-		}
-	}
-	return overlay(overlay(Object(fields), own), Object(map[string]Mapping{StampField: StampMapping()})), nil
+	return Object(fields)
 }
 
-// overlay merges objects field by field. Any other field is replaced whole, as its options suit only its type.
-func overlay(base, top Mapping) Mapping {
-	if _, isObject := base["properties"]; !isObject || (top.Type() != "object" && top.Type() != "nested") {
-		if _, typed := top["type"]; typed || base == nil || base.Type() == "object" {
-			return top
-		}
-	}
-	merged, fields := maps.Clone(base), base.Properties()
-	maps.Copy(merged, top)
-	for name, field := range top.Properties() {
-		fields[name] = overlay(fields[name], field)
-	}
-	if len(fields) > 0 {
-		maps.Copy(merged, Object(fields))
-	}
-	return merged
+// LooksDerived reports whether some Trino type gives a field this mapping, its inner fields aside.
+func (m Mapping) LooksDerived() bool {
+	own := maps.Clone(m)
+	delete(own, "fields")
+	delete(own, "properties")
+	kinds := append(slices.Collect(maps.Keys(fieldTypes)), sqltype.Varchar, sqltype.Map)
+	return len(own) == 0 || slices.ContainsFunc(kinds, func(kind sqltype.Kind) bool { return derive(sqltype.Type{Kind: kind}).String() == own.String() })
 }
 
 func derive(t sqltype.Type) Mapping {

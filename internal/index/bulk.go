@@ -5,18 +5,17 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 
 	"trino2es/internal/fault"
+	"trino2es/internal/job"
 )
 
 const bulkTimeout = 2 * time.Minute
@@ -27,23 +26,24 @@ var bodies = sync.Pool{New: func() any { return new([]byte) }}
 // Action is what an Op does.
 type Action string
 
-// The actions. Merge updates some fields, and creates the document if there is none.
+// The actions.
 const (
 	Put    Action = "index"
 	Create Action = "create"
-	Merge  Action = "update"
 	Delete Action = "delete"
 )
 
 // Outcome is how an Op ended.
 type Outcome int
 
-// The outcomes. Lost means that a Create found a document, or that an Op's Version was out of date.
+// The outcomes.
 const (
-	Pending Outcome = iota
-	Done
-	Absent // there was nothing to delete
-	Lost
+	Pending  Outcome = iota
+	Created          // there was no document before
+	Done             // a document was replaced or deleted
+	Absent           // there was nothing to delete
+	Conflict         // a Create found a document, or the Op's Version was out of date
+	Dropped          // an ingest pipeline dropped the document
 	Rejected
 )
 
@@ -66,45 +66,39 @@ type Op struct {
 	Reason string
 }
 
-// Writer sends bulk requests to one index. It is safe for concurrent use.
-type Writer struct {
-	client          *Client
-	index, pipeline string
-	// tooLarge is the smallest request that the server has refused for its size.
-	tooLarge atomic.Int64
-}
-
-// Writer returns a writer. An empty pipeline is the index's default.
-func (c *Client) Writer(index, pipeline string) *Writer {
-	w := &Writer{client: c, index: index, pipeline: pipeline}
-	w.tooLarge.Store(math.MaxInt64)
-	return w
+// Ingest says which ingest pipelines a write passes through.
+type Ingest struct {
+	// Pipeline is empty for the index's default.
+	Pipeline string
+	// Runs means that there is some pipeline, which may drop or divert a document. The server
+	// then says more of each.
+	Runs bool
 }
 
 // Write gives every op an outcome, or fails. Only what the server could not take is sent again.
-func (w *Writer) Write(ctx context.Context, ops []*Op) error {
+func (d *Documents) Write(ctx context.Context, ingest Ingest, ops []*Op) error {
 	var pause backoff
 	for len(ops) > 0 {
 		size := int64(0)
 		for _, op := range ops {
 			size += op.size()
 		}
-		if len(ops) > 1 && size >= w.tooLarge.Load() {
-			if err := w.Write(ctx, ops[:len(ops)/2]); err != nil {
+		if limit := d.tooLarge.Load(); len(ops) > 1 && limit > 0 && size >= limit {
+			if err := d.Write(ctx, ingest, ops[:len(ops)/2]); err != nil {
 				return err
 			}
 			ops = ops[len(ops)/2:]
 			continue
 		}
-		again, err := w.send(ctx, ops, size)
+		again, err := d.send(ctx, ingest, ops, size)
 		switch {
 		case hasStatus(err, http.StatusRequestEntityTooLarge) && len(ops) == 1:
 			ops[0].Outcome = Rejected
 			ops[0].Reason = fmt.Sprintf("the document of %d bytes is larger than the server takes in one request (HTTP 413)", len(ops[0].Body))
 			return nil
 		case hasStatus(err, http.StatusRequestEntityTooLarge):
-			w.tooLarge.Store(min(size, w.tooLarge.Load()))
-		case err != nil && !w.client.wait(ctx, &pause, err):
+			d.tooLarge.Store(size)
+		case err != nil && !d.client.wait(ctx, &pause, err):
 			return err
 		case len(again) < len(ops):
 			pause.waited = 0 // patience is for a server that takes nothing
@@ -117,13 +111,16 @@ func (w *Writer) Write(ctx context.Context, ops []*Op) error {
 type bulkItem struct {
 	Status int          `json:"status"`
 	Error  *serverError `json:"error"`
+	// The rest is asked for only where a pipeline runs.
+	Result string `json:"result"`
+	Index  string `json:"_index"`
+	ID     string `json:"_id"`
 }
 
 // bulkAnswer has the one member that is named as the op's action.
 type bulkAnswer struct {
 	Put    bulkItem `json:"index"`
 	Create bulkItem `json:"create"`
-	Merge  bulkItem `json:"update"`
 	Delete bulkItem `json:"delete"`
 }
 
@@ -132,26 +129,29 @@ type bulkReply struct {
 }
 
 // send makes one request, and returns the ops that have no outcome yet with the reason for that.
-func (w *Writer) send(ctx context.Context, ops []*Op, size int64) (again []*Op, err error) {
+func (d *Documents) send(ctx context.Context, ingest Ingest, ops []*Op, size int64) (again []*Op, err error) {
 	body := bodies.Get().(*[]byte)
 	*body = slices.Grow((*body)[:0], int(size))
 	for _, op := range ops {
 		*body = op.appendTo(*body)
 	}
 	reply := bulkReply{Items: make([]bulkAnswer, 0, len(ops))}
+	paths := []string{"items.*.status", "items.*.error"}
+	if ingest.Runs {
+		paths = append(paths, "items.*.result", "items.*._index", "items.*._id")
+	}
 	began := time.Now()
-	err = w.client.once(ctx, bulkTimeout, esapi.BulkRequest{
-		Index: escape(w.index), Pipeline: w.pipeline, Body: bytes.NewReader(*body),
-		FilterPath: []string{"items.*.status", "items.*.error"},
+	err = d.client.once(ctx, bulkTimeout, esapi.BulkRequest{
+		Index: escape(d.index), Pipeline: ingest.Pipeline, Body: bytes.NewReader(*body), FilterPath: paths,
 	}, &reply)
-	if observe := w.client.observer.Bulk; observe != nil {
+	if observe := d.client.observer.Bulk; observe != nil {
 		observe(time.Since(began))
 	}
 	if err != nil {
 		return ops, err
 	}
 	if len(reply.Items) != len(ops) {
-		return ops, fmt.Errorf("%s answered for %d of %d documents", w.client.server, len(reply.Items), len(ops))
+		return ops, fmt.Errorf("%s answered for %d of %d documents", d.client.server, len(reply.Items), len(ops))
 	}
 	bodies.Put(body) // no sooner: after a refusal the transport may still be reading it
 	for i, op := range ops {
@@ -159,10 +159,11 @@ func (w *Writer) send(ctx context.Context, ops []*Op, size int64) (again []*Op, 
 		switch op.Action {
 		case Create:
 			item = reply.Items[i].Create
-		case Merge:
-			item = reply.Items[i].Merge
 		case Delete:
 			item = reply.Items[i].Delete
+		}
+		if item.Index != "" && item.Error == nil && (item.Index != d.index || item.ID != string(op.ID)) {
+			return ops, Diverted(op, item.Index, item.ID)
 		}
 		if op.Outcome = op.outcomeOf(item); op.Outcome == Rejected {
 			op.Reason = item.Error.Error()
@@ -171,10 +172,10 @@ func (w *Writer) send(ctx context.Context, ops []*Op, size int64) (again []*Op, 
 			continue
 		}
 		if item.Error == nil {
-			return ops, fmt.Errorf("%s gave a document the status %d and no reason", w.client.server, item.Status)
+			return ops, fmt.Errorf("%s gave a document the status %d and no reason", d.client.server, item.Status)
 		}
 		item.Error.Status = item.Status
-		if err = w.client.classify(item.Error); fault.IsPermanent(err) {
+		if err = d.client.classify(item.Error); fault.IsPermanent(err) {
 			return ops, err
 		}
 		again = append(again, op)
@@ -182,18 +183,27 @@ func (w *Writer) send(ctx context.Context, ops []*Op, size int64) (again []*Op, 
 	return again, err
 }
 
+// Diverted is the error for a document that a pipeline has put somewhere else than the op said.
+func Diverted(op *Op, index, id string) error {
+	return job.Mistakef("pipeline", "put the document %q into %s as %q, where no run can find it to compare or delete; a pipeline must leave _index and _id alone", op.ID, index, id)
+}
+
 // outcomeOf blames the document only for what is its own fault. A fault of the index stays Pending.
 func (op *Op) outcomeOf(item bulkItem) Outcome {
 	conditional := op.Action == Create || op.Version != Version{}
 	switch status, failure := item.Status, item.Error; {
+	case item.Result == "noop":
+		return Dropped
+	case status == http.StatusCreated:
+		return Created
 	case status >= http.StatusOK && status < http.StatusMultipleChoices:
 		return Done
 	case status == http.StatusNotFound && op.Action == Delete && failure == nil:
 		return Absent
 	case failure == nil:
 		return Pending
-	case conditional && (status == http.StatusConflict || failure.Type == "document_missing_exception"):
-		return Lost
+	case conditional && status == http.StatusConflict:
+		return Conflict
 	case failure.Type == "index_closed_exception" || strings.HasPrefix(failure.Reason, "pipeline with id"):
 		return Pending
 	case status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || failure.Type == "fail_processor_exception":
@@ -211,19 +221,13 @@ func (op *Op) appendTo(dst []byte) []byte {
 	if len(op.Routing) > 0 {
 		dst, _ = jsontext.AppendQuote(append(dst, `,"routing":`...), op.Routing)
 	}
-	versioned := op.Version != Version{}
-	if versioned {
+	if op.Version != (Version{}) {
 		dst = strconv.AppendInt(append(dst, `,"if_seq_no":`...), op.Version.SeqNo, 10)
 		dst = strconv.AppendInt(append(dst, `,"if_primary_term":`...), op.Version.PrimaryTerm, 10)
 	}
 	dst = append(dst, "}}\n"...)
-	switch {
-	case op.Action == Delete:
+	if op.Action == Delete {
 		return dst
-	case op.Action == Merge && versioned:
-		return append(append(append(dst, `{"doc":`...), op.Body...), "}\n"...)
-	case op.Action == Merge:
-		return append(append(append(dst, `{"doc_as_upsert":true,"doc":`...), op.Body...), "}\n"...)
 	}
 	return append(append(dst, op.Body...), '\n')
 }

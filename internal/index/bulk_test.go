@@ -17,7 +17,7 @@ func TestAnyIDAndRoutingStayOnTheActionLine(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		id, routing := rapid.String().Draw(t, "id"), rapid.String().Draw(t, "routing")
 		op := Op{
-			Action: rapid.SampledFrom([]Action{Put, Create, Merge, Delete}).Draw(t, "action"),
+			Action: rapid.SampledFrom([]Action{Put, Create, Delete}).Draw(t, "action"),
 			ID:     []byte(id), Routing: []byte(routing), Body: []byte(`{"a":1}`),
 			Version: rapid.SampledFrom([]Version{{}, {0, 1}}).Draw(t, "version"),
 		}
@@ -43,8 +43,8 @@ func TestOnlyADocumentsOwnFaultRejectsIt(t *testing.T) {
 	}{
 		{Put, serverError{Status: 400, Type: "mapper_parsing_exception"}, Rejected, false},
 		{Put, serverError{Status: 500, Type: "fail_processor_exception"}, Rejected, false},
-		{Create, serverError{Status: 409, Type: "version_conflict_engine_exception"}, Lost, false},
-		{Merge, serverError{Status: 409, Type: "version_conflict_engine_exception"}, Pending, false},
+		{Create, serverError{Status: 409, Type: "version_conflict_engine_exception"}, Conflict, false},
+		{Put, serverError{Status: 409, Type: "version_conflict_engine_exception"}, Pending, false},
 		{Put, serverError{Status: 429, Type: "es_rejected_execution_exception"}, Pending, false},
 		{Put, serverError{Status: 503, Type: "cluster_block_exception"}, Pending, false},
 		{Put, serverError{Status: 429, Type: "cluster_block_exception"}, Pending, true},
@@ -53,7 +53,7 @@ func TestOnlyADocumentsOwnFaultRejectsIt(t *testing.T) {
 		{Delete, serverError{Status: 404, Type: "index_not_found_exception"}, Pending, true},
 	} {
 		op := Op{Action: c.action}
-		require.Equal(t, c.want, op.outcomeOf(bulkItem{c.failure.Status, &c.failure}), c.failure)
+		require.Equal(t, c.want, op.outcomeOf(bulkItem{Status: c.failure.Status, Error: &c.failure}), c.failure)
 		if c.want == Pending {
 			require.Equal(t, c.permanent, fault.IsPermanent(new(Client).classify(&c.failure)), c.failure)
 		}

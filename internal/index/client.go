@@ -36,7 +36,7 @@ type Observer struct {
 	Retry func()
 }
 
-// Client reaches one cluster. It is safe for concurrent use.
+// Client reaches one cluster. Indices and Documents make its requests. It is safe for concurrent use.
 type Client struct {
 	server    string
 	transport esapi.Transport
@@ -74,6 +74,12 @@ func NewClient(conn Connection, observer Observer) (*Client, error) {
 // Close frees the client's connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
+// Indices returns the requests about whole indices.
+func (c *Client) Indices() Indices { return Indices{c} }
+
+// Documents returns the requests about the documents of one index.
+func (c *Client) Documents(index string) *Documents { return &Documents{client: c, index: index} }
+
 // serverError is a refusal of a request, or of one item in it.
 type serverError struct {
 	Status   int          `json:"-"`
@@ -103,10 +109,11 @@ func hasStatus(err error, status int) bool {
 	return ok && refusal.Status == status
 }
 
-// IsNotFound reports whether a request failed because its index does not exist.
-func IsNotFound(err error) bool {
-	refusal, ok := errors.AsType[*serverError](err)
-	return ok && refusal.Type == "index_not_found_exception"
+// ErrNoIndex is the cause of a request's failure when its index does not exist.
+var ErrNoIndex = errors.New("no such index")
+
+func (e *serverError) Is(target error) bool {
+	return target == ErrNoIndex && e.Type == "index_not_found_exception"
 }
 
 // classify is the one place that decides which refusals are worth another attempt.
@@ -129,6 +136,12 @@ func (c *Client) classify(e *serverError) error {
 
 // once sends a request and decodes the answer into reply, if that is not nil.
 func (c *Client) once(ctx context.Context, timeout time.Duration, request esapi.Request, reply any) error {
+	switch request.(type) {
+	case esapi.BulkRequest, esapi.IndicesCreateRequest, esapi.IndicesPutMappingRequest, esapi.IndicesPutSettingsRequest, esapi.IndicesUpdateAliasesRequest:
+		if err := CheckLease(ctx); err != nil {
+			return err
+		}
+	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	response, err := request.Do(limited, c.transport)

@@ -14,6 +14,7 @@ const (
 	lowField     = document.StampField + ".low"
 	lookupsField = document.StampField + ".lookups"
 	usesField    = document.StampField + ".uses"
+	jobField     = document.StampField + ".job"
 )
 
 // object is JSON on its way to the server.
@@ -66,6 +67,21 @@ func Between(field string, from, to jsontext.Value, dates bool) Query {
 
 // Ours matches the documents that trino2es wrote.
 func Ours() Query { return Has(keyField) }
+
+// Foreign matches the documents that trino2es did not write.
+func Foreign() Query { return Not(Ours()) }
+
+// Routed matches the documents that were written with a routing value.
+func Routed() Query { return Has("_routing") }
+
+// WithIDs matches documents by their ids, under any routing.
+func WithIDs(ids []string) Query { return In("_id", ids...) }
+
+// WithKeys matches our documents that have one of the key hashes.
+func WithKeys(keys []int32) Query { return In(keyField, keys...) }
+
+// WrittenBy matches the documents that name one of the jobs.
+func WrittenBy(jobs []string) Query { return In(jobField, jobs...) }
 
 // InSpan matches our documents by their key hash.
 func InSpan(span bucket.Span) Query {

@@ -2,10 +2,10 @@ package index
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/document"
@@ -34,14 +34,14 @@ func (s sums) fingerprint(rows int64) bucket.Fingerprint {
 var sumAggregations = object{"high": object{"sum": object{"field": highField}}, "low": object{"sum": object{"field": lowField}}}
 
 // Fingerprint sums up our documents that match.
-func (c *Client) Fingerprint(ctx context.Context, index string, q Query) (bucket.Fingerprint, error) {
+func (d *Documents) Fingerprint(ctx context.Context, q Query) (bucket.Fingerprint, error) {
 	body := object{"query": All(Ours(), q), "size": 0, "track_total_hits": true, "aggs": sumAggregations}
-	reply, err := search[Hit, sums](ctx, c, index, body, "hits.total", "aggregations")
+	reply, err := search[Hit, sums](ctx, d, body, "hits.total", "aggregations")
 	return reply.Aggregations.fingerprint(reply.Hits.Total.Value), err
 }
 
 // Buckets sums up our documents that match, by bucket. They must lie in at most 65,535 buckets.
-func (c *Client) Buckets(ctx context.Context, index string, q Query, bits int) (map[int]bucket.Fingerprint, error) {
+func (d *Documents) Buckets(ctx context.Context, q Query, bits int) (map[int]bucket.Fingerprint, error) {
 	type histogram struct {
 		Keys struct {
 			Buckets []struct {
@@ -51,7 +51,7 @@ func (c *Client) Buckets(ctx context.Context, index string, q Query, bits int) (
 			} `json:"buckets"`
 		} `json:"keys"`
 	}
-	reply, err := search[Hit, histogram](ctx, c, index, object{"query": q, "size": 0, "track_total_hits": false, "aggs": object{"keys": object{
+	reply, err := search[Hit, histogram](ctx, d, object{"query": q, "size": 0, "track_total_hits": false, "aggs": object{"keys": object{
 		"histogram": object{"field": keyField, "interval": int64(1) << (32 - bits), "min_doc_count": 1},
 		"aggs":      sumAggregations,
 	}}}, "aggregations")
@@ -62,15 +62,16 @@ func (c *Client) Buckets(ctx context.Context, index string, q Query, bits int) (
 	return buckets, err
 }
 
-// Stamped is one of our documents. Its address is filled in only on request.
+// Stamped is one of our documents. Each request says whether it fills in more than the stamp.
 type Stamped struct {
 	document.Stamp
 	Address
+	Version Version
 }
 
 // Stamps returns our documents that have one of the key hashes. Addresses cost several times
 // what stamps do, as the server must unpack the stored documents for them.
-func (c *Client) Stamps(ctx context.Context, index string, keys []int32, withAddresses bool) ([]Stamped, error) {
+func (d *Documents) Stamps(ctx context.Context, keys []int32, withAddresses bool) ([]Stamped, error) {
 	type hit struct {
 		ID      string   `json:"_id"`
 		Routing string   `json:"_routing"`
@@ -82,13 +83,13 @@ func (c *Client) Stamps(ctx context.Context, index string, keys []int32, withAdd
 	for _, field := range []string{keyField, highField, lowField, lookupsField} {
 		order = append(order, object{field: object{"missing": 0, "unmapped_type": "long"}})
 	}
-	body := object{"query": All(In(keyField, keys...)), "size": size, "track_total_hits": false, "_source": false, "sort": order}
+	body := object{"query": All(WithKeys(keys)), "size": size, "track_total_hits": false, "_source": false, "sort": order}
 	if !withAddresses {
 		body["stored_fields"] = "_none_"
 	}
 	var stamps []Stamped
 	for {
-		reply, err := search[hit, struct{}](ctx, c, index, body, "hits.hits.sort", "hits.hits._id", "hits.hits._routing")
+		reply, err := search[hit, struct{}](ctx, d, body, "hits.hits.sort", "hits.hits._id", "hits.hits._routing")
 		if err != nil {
 			return nil, err
 		}
@@ -96,7 +97,7 @@ func (c *Client) Stamps(ctx context.Context, index string, keys []int32, withAdd
 		stamps = slices.Grow(stamps, len(hits))
 		for _, h := range hits {
 			stamp := document.Stamp{Key: int32(h.Sort[0]), Hash: document.JoinHash(int32(h.Sort[1]), int32(h.Sort[2])), Lookups: h.Sort[3]}
-			stamps = append(stamps, Stamped{stamp, Address{h.ID, h.Routing}})
+			stamps = append(stamps, Stamped{Stamp: stamp, Address: Address{h.ID, h.Routing}})
 		}
 		if len(hits) < size {
 			return stamps, nil
@@ -107,7 +108,7 @@ func (c *Client) Stamps(ctx context.Context, index string, keys []int32, withAdd
 
 // MayHold reports whether a document may have one of the stamps; false is certain. It costs a fraction
 // of Stamps, which returns a hit for each. Older servers can aggregate a field that they cannot search.
-func (c *Client) MayHold(ctx context.Context, index string, stamps []document.Stamp) (bool, error) {
+func (d *Documents) MayHold(ctx context.Context, stamps []document.Stamp) (bool, error) {
 	type matches struct {
 		Lows struct {
 			Buckets []struct{} `json:"buckets"`
@@ -118,35 +119,31 @@ func (c *Client) MayHold(ctx context.Context, index string, stamps []document.St
 		keys[i], lows[i] = stamp.Key, int32(stamp.Hash)
 	}
 	// Asking for a hit keeps the request, which is never repeated, out of the server's cache.
-	reply, err := search[Hit, matches](ctx, c, index, object{
-		"query": All(In(keyField, keys...)), "size": 1, "stored_fields": "_none_", "track_total_hits": false,
+	reply, err := search[Hit, matches](ctx, d, object{
+		"query": All(WithKeys(keys)), "size": 1, "stored_fields": "_none_", "track_total_hits": false,
 		"aggs": object{"lows": object{"terms": object{"field": lowField, "include": lows, "size": 1}}},
 	}, "aggregations")
 	return len(reply.Aggregations.Lows.Buckets) > 0, err
 }
 
-// Keyed is one of our documents and its key hash.
-type Keyed struct {
-	Hit
-	Key int32
-}
-
-// ScanBuckets yields our documents that match and are in a set of buckets, in key-hash order.
-func (c *Client) ScanBuckets(ctx context.Context, index string, q Query, set bucket.Set) iter.Seq2[Keyed, error] {
-	return func(yield func(Keyed, error) bool) {
+// ScanBuckets yields our documents that match and are in a set of buckets, in key-hash order,
+// with their addresses and versions.
+func (d *Documents) ScanBuckets(ctx context.Context, q Query, set bucket.Set) iter.Seq2[Stamped, error] {
+	return func(yield func(Stamped, error) bool) {
 		for spans := range slices.Chunk(slices.Collect(set.Spans()), maxClauses) {
 			ranges := make([]Query, len(spans))
 			for i, span := range spans {
 				ranges[i] = InSpan(span)
 			}
-			for hit, err := range c.Scan(ctx, index, All(q, Any(ranges...)), false, keyField, highField, lowField) {
-				var key int64
-				if err == nil {
-					if key, err = strconv.ParseInt(string(hit.Sort[0]), 10, 32); err != nil {
-						err = fmt.Errorf("the document %q has a key hash that trino2es did not write: %w", hit.ID, err)
+			for hit, err := range d.Scan(ctx, All(q, Any(ranges...)), false, keyField, highField, lowField) {
+				var parts [3]int32
+				for i := 0; i < len(parts) && err == nil; i++ {
+					if err = json.Unmarshal(hit.Sort[i], &parts[i]); err != nil {
+						err = fmt.Errorf("the document %q has a hash that trino2es did not write: %w", hit.ID, err)
 					}
 				}
-				if !yield(Keyed{hit, int32(key)}, err) || err != nil {
+				stamp := document.Stamp{Key: parts[0], Hash: document.JoinHash(parts[1], parts[2])}
+				if !yield(Stamped{stamp, hit.Address(), hit.Version}, err) || err != nil {
 					return
 				}
 			}
@@ -155,7 +152,7 @@ func (c *Client) ScanBuckets(ctx context.Context, index string, q Query, set buc
 }
 
 // Tokens yields every distinct lookup token of the documents that match.
-func (c *Client) Tokens(ctx context.Context, index string, q Query) iter.Seq2[string, error] {
+func (d *Documents) Tokens(ctx context.Context, q Query) iter.Seq2[string, error] {
 	type key struct {
 		Token string `json:"token"`
 	}
@@ -170,7 +167,7 @@ func (c *Client) Tokens(ctx context.Context, index string, q Query) iter.Seq2[st
 		page := object{"size": maxHits, "sources": []object{{"token": object{"terms": object{"field": usesField}}}}}
 		body := object{"query": q, "size": 0, "track_total_hits": false, "aggs": object{"tokens": object{"composite": page}}}
 		for {
-			reply, err := search[Hit, composite](ctx, c, index, body, "aggregations.tokens.buckets.key")
+			reply, err := search[Hit, composite](ctx, d, body, "aggregations.tokens.buckets.key")
 			if err != nil {
 				yield("", err)
 				return

@@ -28,30 +28,35 @@ func decode(data []byte) (Job, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return j, errEmpty
 	}
+	if err := Decode(data, &j); err != nil {
+		return j, err
+	}
+	return j, j.checkSizes()
+}
+
+// Decode reads JSON that a person wrote into a struct, and names the field of any *Mistake in it.
+func Decode(data []byte, into any, options ...json.Options) error {
 	if len(data) > maxJSONBytes {
-		return j, Mistakef("", "is %d bytes of JSON; the limit is %d", len(data), maxJSONBytes)
+		return Mistakef("", "is %d bytes of JSON; the limit is %d", len(data), maxJSONBytes)
 	}
 	if err := tree.CheckJSON(data, nil); err != nil {
-		return j, Mistakef("", "%v", err)
+		return Mistakef("", "%v", err)
 	}
-	err := json.Unmarshal(data, &j,
+	err := json.Unmarshal(data, into, json.JoinOptions(options...),
 		json.RejectUnknownMembers(true),
 		json.MatchCaseInsensitiveNames(true),
 		json.WithUnmarshalers(json.JoinUnmarshalers(
 			json.UnmarshalFunc(decodeBool), json.UnmarshalFunc(decodeWhole[int]), json.UnmarshalFunc(decodeWhole[int64]))))
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
-		return j, explain(semantic)
+		return shorten(explain(semantic))
 	}
 	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
-			return j, Mistakef(fieldPath(syntactic.JSONPointer), "is given twice; keep one")
+			return shorten(Mistakef(fieldPath(syntactic.JSONPointer), "is given twice; keep one"))
 		}
-		return j, Mistakef(fieldPath(syntactic.JSONPointer), "%v", syntactic.Err)
+		return shorten(Mistakef(fieldPath(syntactic.JSONPointer), "%v", syntactic.Err))
 	}
-	if err != nil {
-		return j, err
-	}
-	return j, j.checkSizes()
+	return err
 }
 
 // decodeBool also takes the words that older YAML reads as booleans.
@@ -107,7 +112,7 @@ func fieldPath(pointer jsontext.Pointer) string {
 func fieldNames(t reflect.Type) []string {
 	var names []string
 	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -2,8 +2,10 @@
 package job
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"time"
 )
 
@@ -85,6 +87,18 @@ type Lookup struct {
 
 // IsJSON reports whether the topic's values go into documents as JSON rather than as strings.
 func (l Lookup) IsJSON() bool { return l.Format == "json" }
+
+// MakesSameIndex reports whether two jobs differ only in when they run, how fast and within what guards.
+func (j Job) MakesSameIndex(other Job) bool {
+	essence := func(j Job) jsontext.Value {
+		j.Schedule, j.MaxDeletes, j.MaxRejected, j.QueryTimeout = "", "", nil, ""
+		j.PageRows, j.MaxScans, j.PagesAtOnce, j.DocsPerSecond, j.MaxAttempts = 0, 0, 0, 0, 0
+		text, _ := json.Marshal(j) // a job that was read from JSON can be written
+		_ = (*jsontext.Value)(&text).Canonicalize()
+		return text
+	}
+	return bytes.Equal(essence(j), essence(other))
+}
 
 // Limits are a job's bounds with the defaults filled in.
 type Limits struct {

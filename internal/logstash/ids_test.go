@@ -39,7 +39,7 @@ func readRows(t *testing.T, literals ...map[string]string) []row {
 	columns, err := client.Describe(t.Context())
 	require.NoError(t, err)
 	var values []any
-	require.NoError(t, client.Relation(columns, columns[:1], "").Sample(t.Context(), 1, func(r trino.Row) error {
+	require.NoError(t, client.Relation(trino.Shape{Columns: columns, Key: columns[:1]}).Sample(t.Context(), 1, func(r trino.Row) error {
 		values = slices.Clone(r.Values)
 		return nil
 	}))
@@ -218,7 +218,7 @@ func TestShapeAddsLogstashsOwnFieldsInItsVersionsForm(t *testing.T) {
 	j := job.Job{ID: &job.ID{Logstash: new(otterID(job.LogstashRuntime{Version: "8.1"}))}, Logstash: &job.LogstashShape{IDField: "[event][hash]"}}
 	shape, err := NewShape(j, otter.columns)
 	require.NoError(t, err)
-	fields := shape.AppendID(shape.AppendEventFields(nil, time.Unix(60, 0)), []byte("7"))
+	fields := shape.AppendAdded(nil, []byte("7"), time.Unix(60, 0))
 	assert.Equal(t, `"@timestamp":"1970-01-01T00:01:00Z","@version":"1","event":{"hash":7},`, string(fields))
 	assert.Equal(t, "chain", shape.Name(1))
 }

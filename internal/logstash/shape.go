@@ -137,11 +137,20 @@ func (s *Shape) AppendValue(dst []byte, i int, value any) (out []byte, handled b
 	return append(s.runtime.appendTime(append(dst, '"'), instant, sprintfStyle), '"'), true
 }
 
-// EventFields lists the fields that Logstash added and that no column holds.
-func (s *Shape) EventFields() []string { return s.event }
+// Added lists the fields that Logstash added and that no column holds.
+func (s *Shape) Added() (added []sqltype.Column) {
+	kinds := map[string]sqltype.Kind{TimestampField: sqltype.TimestampTZ, VersionField: sqltype.Varchar}
+	for _, field := range s.event {
+		added = append(added, sqltype.Column{Name: field, Type: sqltype.Type{Kind: kinds[field]}})
+	}
+	if len(s.idPath) > 0 {
+		added = append(added, sqltype.Column{Name: s.idPath[0]})
+	}
+	return added
+}
 
-// AppendEventFields writes `"name":value,` for each of EventFields.
-func (s *Shape) AppendEventFields(dst []byte, now time.Time) []byte {
+// AppendAdded writes `"name":value,` for each of Added.
+func (s *Shape) AppendAdded(dst, id []byte, now time.Time) []byte {
 	for _, field := range s.event {
 		if field == VersionField {
 			dst = append(dst, `"@version":"1",`...)
@@ -149,11 +158,11 @@ func (s *Shape) AppendEventFields(dst []byte, now time.Time) []byte {
 		}
 		dst = append(s.runtime.appendTime(append(dst, `"@timestamp":"`...), now.Truncate(time.Millisecond), sprintfStyle), `",`...)
 	}
-	return dst
+	return s.appendID(dst, id)
 }
 
-// AppendID writes `"name":"id",` if a field repeats the document's id.
-func (s *Shape) AppendID(dst, id []byte) []byte {
+// appendID writes `"name":"id",` if a field repeats the document's id.
+func (s *Shape) appendID(dst, id []byte) []byte {
 	if len(s.idPath) == 0 {
 		return dst
 	}

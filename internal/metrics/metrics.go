@@ -42,7 +42,7 @@ func New() *Metrics {
 	}
 	return &Metrics{
 		Registry:     registry,
-		rows:         counter("trino2es_rows_total", "Rows by outcome: written, unchanged or rejected.", "outcome"),
+		rows:         counter("trino2es_rows_total", "Rows by outcome: written, unchanged, rejected or dropped.", "outcome"),
 		deleted:      counter("trino2es_deleted_documents_total", "Documents deleted."),
 		retries:      counter("trino2es_retries_total", "Requests and steps tried again.", "system"),
 		runs:         counter("trino2es_runs_total", "Runs ended, by kind and status: completed, failed or skipped.", "kind", "status", "dry_run"),
@@ -70,6 +70,9 @@ func (m *Metrics) Rows(job string, c run.Counts) {
 	m.rows.WithLabelValues(job, "written").Add(float64(max(c.Written, 0)))
 	m.rows.WithLabelValues(job, "unchanged").Add(float64(max(c.Unchanged, 0)))
 	m.rows.WithLabelValues(job, "rejected").Add(float64(max(c.Rejected, 0)))
+	if c.Dropped > 0 {
+		m.rows.WithLabelValues(job, "dropped").Add(float64(c.Dropped))
+	}
 	m.deleted.WithLabelValues(job).Add(float64(max(c.Deleted, 0)))
 }
 

@@ -13,9 +13,9 @@ import (
 const (
 	// groupBits gives the buckets in one group, which one aggregation can return.
 	groupBits = 12
-	// hopeless is how many documents a row at which sums are not worth asking for: the index keeps
-	// rows that the query has left behind, so no bucket can match.
-	hopeless = 4
+	// maxDocumentsPerRow is where sums are no longer worth asking for: the index keeps so many rows
+	// that the query has left behind that no bucket can match.
+	maxDocumentsPerRow = 4
 )
 
 // difference is a bucket whose fingerprints do not match, and how much each side has in it.
@@ -43,11 +43,11 @@ type comparing struct {
 }
 
 // compare runs the query once, and asks the index for fine sums only where coarse ones differ.
-func (s *session) compare(ctx context.Context, c comparing) (comparison, error) {
+func compare(ctx context.Context, source Source, documents Documents, c comparing) (comparison, error) {
 	bits := bucket.BitsFor(c.documents)
 	coarseBits := max(bits-groupBits, 1)
 	inSpan := index.All(c.stored, index.InSpan(c.span))
-	rows, err := s.relation.Buckets(ctx, c.scope, c.span, bits)
+	rows, err := source.Buckets(ctx, c.scope, c.span, bits)
 	if err != nil {
 		return comparison{}, err
 	}
@@ -55,8 +55,8 @@ func (s *session) compare(ctx context.Context, c comparing) (comparison, error) 
 	share := (float64(c.span.Last) - float64(c.span.First) + 1) / (1 << 32)
 	stored := make([]bucket.Fingerprint, len(rows))
 
-	if c.exact || float64(c.documents)*share <= hopeless*float64(result.rows) {
-		coarse, err := s.index.Buckets(ctx, s.plan.Target, inSpan, coarseBits)
+	if c.exact || float64(c.documents)*share <= maxDocumentsPerRow*float64(result.rows) {
+		coarse, err := documents.Buckets(ctx, inSpan, coarseBits)
 		if err != nil {
 			return comparison{}, err
 		}
@@ -70,7 +70,7 @@ func (s *session) compare(ctx context.Context, c comparing) (comparison, error) 
 				continue
 			}
 			group.Go(func() error {
-				fine, err := s.index.Buckets(ctx, s.plan.Target, index.All(inSpan, index.InSpan(bucket.SpanOf(g, coarseBits))), bits)
+				fine, err := documents.Buckets(ctx, index.All(inSpan, index.InSpan(bucket.SpanOf(g, coarseBits))), bits)
 				for b := first; b < end; b++ {
 					stored[b] = fine[b]
 				}

@@ -3,26 +3,19 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/index"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
+	"trino2es/internal/sqltype"
+	"trino2es/internal/target"
 )
 
-const (
-	batchBytes = 512 << 10
-	// batchRows keeps narrow rows from taking more memory than wide ones: each has 300 bytes of bookkeeping.
-	batchRows = 1500
-	// batchesAtOnce bounds a page's requests in flight, and so its memory. The read waits for them.
-	batchesAtOnce = 2
-	// narrowRows is the size of page from which one more query costs less than comparing every row.
-	narrowRows = 2000
-)
+// narrowRows is the size of page from which one more query costs less than comparing every row.
+const narrowRows = 2000
 
 // errPaused ends a page's read early, with all that was read acknowledged.
 var errPaused = errors.New("paused")
@@ -37,44 +30,18 @@ type Attempt struct {
 	Stop <-chan struct{}
 }
 
-// pager is the one pipeline that every kind of run sends its rows through.
-type pager struct {
-	*session
-	page    run.Page
-	attempt Attempt
-	writer  *index.Writer
-	limiter *rate.Limiter
-	// only holds the key hashes that a Retry reads, in order.
-	only []int32
-	// blank means that the index can hold none of the page's documents.
-	blank bool
-	// allDiffered means that every row of the last batch had changed, so that those of the next likely have.
-	allDiffered atomic.Bool
-	at          run.Checkpoint
-}
-
 // Page reads a page's rows in key-hash order, and writes those that the index lacks.
 // On failure the outcome still says how far it got.
 func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (run.PageOutcome, error) {
-	var outcome run.PageOutcome
+	var at run.Checkpoint
 	if attempt.From != nil {
-		outcome.Checkpoint = *attempt.From
+		at = *attempt.From
 	}
-	s, err := e.open(ctx, task.Plan)
+	s, err := e.Open(task.Plan)
 	if err != nil {
-		return outcome, err
+		return run.PageOutcome{Checkpoint: at}, err
 	}
-	defer s.close()
-	p := &pager{
-		session: s, page: task.Page, attempt: attempt, at: outcome.Checkpoint,
-		writer:  s.index.Writer(s.plan.Target, s.job.Pipeline),
-		limiter: rate.NewLimiter(rate.Inf, batchRows),
-		blank:   s.plan.Empty && (attempt.From == nil || s.plan.DryRun),
-	}
-	if limit := task.DocsPerSecond; limit > 0 {
-		// Batches of a quarter of a second's worth keep the load even.
-		p.limiter = rate.NewLimiter(rate.Limit(limit), min(max(int(limit/4), 1), batchRows))
-	}
+	defer s.Close()
 	reading, pause := context.WithCancelCause(ctx)
 	defer pause(nil)
 	go func() {
@@ -84,129 +51,109 @@ func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (run
 		case <-reading.Done():
 		}
 	}()
-	if err = p.prepare(reading); err == nil {
-		err = p.stream(ctx, reading)
+
+	p := newPipeline(s, task, attempt.From != nil)
+	p.advance = func(after *int32, counts run.Counts, effect run.Effect) {
+		at.After = after
+		at.Counts.Add(counts)
+		at.Effect.Add(effect)
+		s.metrics.Rows(task.Plan.Job.Name, counts)
+		attempt.Report(at)
+	}
+	p.rejected = at.Counts.Rejected
+	err = e.beginPage(reading, s, task.Plan, attempt.From != nil)
+	if err == nil && s.only != nil {
+		p.only, err = s.only(s.Cluster.DeadLetters(task.Plan.Job), reading)
+		p.picks = true
+	}
+	if err == nil && task.Page.Narrow && task.Page.Rows >= narrowRows && at.Buckets == nil && at.After == nil {
+		var matching int64
+		if at.Buckets, matching, err = narrow(reading, s.Source, s.stored(task.Plan), task); at.Buckets != nil {
+			p.advance(nil, run.Counts{Rows: matching, Unchanged: matching}, run.Effect{})
+		}
+	}
+	if err == nil {
+		selection := source.Selection{Scope: task.Plan.Scope.And(task.Page.Range), Buckets: task.Page.Buckets, After: at.After, Rows: task.Page.Rows - at.Counts.Rows}
+		if at.Buckets != nil {
+			selection.Buckets = *at.Buckets
+		}
+		err = p.run(ctx, reading, selection)
 	}
 	if errors.Is(err, errPaused) {
-		return run.PageOutcome{Checkpoint: p.at, Unfinished: true}, nil
+		return run.PageOutcome{Checkpoint: at, Unfinished: true}, nil
 	}
-	return run.PageOutcome{Checkpoint: p.at}, err
+	return run.PageOutcome{Checkpoint: at}, err
 }
 
-func (p *pager) prepare(ctx context.Context) (err error) {
-	if _, err := p.openTables(ctx); err != nil {
+func (e *Env) beginPage(ctx context.Context, s *Sides, plan run.Plan, again bool) error {
+	if _, err := e.OpenTables(ctx, plan.Job, s.Encoder); err != nil || plan.Target == "" {
 		return err
 	}
-	if p.plan.Target != "" {
-		if _, err := p.target(ctx); err != nil {
-			return err
-		}
-	}
-	// The last try may have written past its checkpoint.
-	if p.attempt.From != nil && !p.plan.DryRun {
-		if err := p.index.Refresh(ctx, p.plan.Target); err != nil {
-			return err
-		}
-	}
-	if p.plan.Kind == run.Retry {
-		p.only, err = p.letters.KeyHashes(ctx)
+	if _, err := target.FindAgain(ctx, s.Cluster.Indices, plan.Target, plan.TargetUUID); err != nil || !again {
 		return err
 	}
-	if p.page.Narrow && p.page.Rows >= narrowRows && p.at.Buckets == nil && p.at.After == nil {
-		return p.narrow(ctx)
-	}
-	return nil
+	return s.Cluster.Documents(plan.Target).Refresh(ctx) // the last try may have written past its checkpoint
 }
 
-// narrow leaves out the buckets of a range that match the index.
-func (p *pager) narrow(ctx context.Context) error {
-	scope := p.plan.Scope.And(p.page.Range)
-	stored, documents, err := p.current(ctx, scope)
-	if err != nil || documents == 0 {
-		return err
+// narrow returns the buckets of a range that differ from the index, and how many rows the others
+// hold. The buckets are nil where fingerprints can tell nothing.
+func narrow(ctx context.Context, rows Source, documents stored, task run.PageTask) (differing *bucket.Set, matching int64, err error) {
+	scope := task.Plan.Scope.And(task.Page.Range)
+	current, count, err := documents.current(ctx, scope)
+	if err != nil || count == 0 {
+		return nil, 0, err
 	}
-	span, _ := p.page.Buckets.Hull()
-	c, err := p.compare(ctx, comparing{scope: scope, span: span, stored: stored, documents: documents})
+	span, _ := task.Page.Buckets.Hull()
+	c, err := compare(ctx, rows, documents, comparing{scope: scope, span: span, stored: current, documents: count})
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
 	left := run.Page{Buckets: bucket.Set{Bits: c.bits}}
 	if pages := c.pack(func(int64) int { return 1 }); len(pages) > 0 {
 		left = pages[0]
 	}
-	p.at.Buckets = &left.Buckets
-	p.advance(nil, run.Counts{Rows: c.rows - left.Rows, Unchanged: c.rows - left.Rows})
-	return nil
+	return &left.Buckets, c.rows - left.Rows, nil
 }
 
-// stream runs the read, the writes and the checkpoints side by side. Ending reading ends only the read.
-func (p *pager) stream(ctx, reading context.Context) error {
-	selection := source.Selection{Scope: p.plan.Scope.And(p.page.Range), Buckets: p.page.Buckets, After: p.at.After, Rows: p.page.Rows - p.at.Counts.Rows}
-	if p.at.Buckets != nil {
-		selection.Buckets = *p.at.Buckets
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	reading, stopReading := context.WithCancel(reading)
-	defer context.AfterFunc(ctx, stopReading)()
-	defer stopReading()
-	// The batch that commit waits for is in flight too.
-	inFlight := make(chan *batch, batchesAtOnce-1)
-	free := make(chan *batch, batchesAtOnce+1)
-	group.Go(func() error { return p.commit(ctx, inFlight, free) })
+// newPipeline picks the stages that the job and the kind of run call for.
+func newPipeline(s *Sides, task run.PageTask, again bool) *pipeline {
+	plan, j := task.Plan, task.Plan.Job
+	documents := s.Cluster.Documents(plan.Target)
+	// In an index that began empty, only an earlier try can have put a document of this page.
+	vacant := plan.Empty && !(again && s.writes)
+	p := &pipeline{source: s.Source, encoder: s.Encoder, batchRows: batchRows, maxRejected: j.Limits().MaxRejected}
 
-	r := reader{pager: p, free: free, send: func(b *batch) error {
-		select {
-		case inFlight <- b:
-		case <-reading.Done():
-			return context.Cause(reading)
-		}
-		group.Go(func() error {
-			if err := p.settle(ctx, b); err != nil {
-				return err
-			}
-			close(b.settled)
-			return nil
-		})
-		return nil
-	}}
-	// A failed read lets the batches in flight finish, so that their work is kept.
-	readErr := r.read(reading, selection)
-	close(inFlight)
-	if err := group.Wait(); err != nil {
-		return err
+	switch {
+	case s.bodies:
+		p.stages = append(p.stages, bodyComparer{documents, s.Encoder, vacant, plan.Piped, s.writes}.mark)
+	case !vacant:
+		// A changed lookup leaves the row's hash as it was, which is all that the quick test sees.
+		p.stages = append(p.stages, (&hashComparer{documents: documents, mayTestQuickly: len(j.Lookups) == 0}).mark)
 	}
-	return readErr
-}
-
-// commit moves the checkpoint over batches in their order, once they are acknowledged.
-func (p *pager) commit(ctx context.Context, inFlight <-chan *batch, free chan<- *batch) error {
-	var pending run.Counts
-	for b := range inFlight {
-		select {
-		case <-b.settled:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-		pending.Add(b.counts)
-		tooMany := !p.plan.DryRun && p.at.Counts.Rejected+pending.Rejected > p.limits.MaxRejected
-		// A checkpoint among the rows of one key hash would skip the rest of them.
-		if b.endsKey || tooMany {
-			p.advance(new(b.rows[len(b.rows)-1].Key), pending)
-			pending = run.Counts{}
-		}
-		if tooMany {
-			return errPaused
-		}
-		free <- b
+	w := writer{
+		documents: documents, ingest: index.Ingest{Pipeline: j.Pipeline, Runs: plan.Piped}, pace: rate.NewLimiter(rate.Inf, batchRows),
+		vacant: vacant, merges: j.Merge, idsCollide: s.Encoder.IDs.AreCustom(), sharing: plan.Sharing,
 	}
-	return nil
-}
-
-func (p *pager) advance(after *int32, counts run.Counts) {
-	p.at.After = after
-	p.at.Counts.Add(counts)
-	if !p.plan.DryRun {
-		p.Metrics.Rows(p.job.Name, counts)
+	w.looksFirst = w.merges || w.idsCollide || w.sharing != nil || plan.Piped || plan.Witnessed
+	if limit := task.DocsPerSecond; limit > 0 && s.writes {
+		p.batchRows = min(max(int(limit/4), 1), batchRows) // a quarter of a second's worth keeps the load even
+		w.pace = rate.NewLimiter(rate.Limit(limit), p.batchRows)
 	}
-	p.attempt.Report(p.at)
+	if (j.Routing != "" || plan.ForeignCopies) && !vacant && s.writes {
+		m := mover{
+			documents: documents, sharing: plan.Sharing, merges: j.Merge, foreign: plan.ForeignCopies,
+			routingIsKey: sqltype.Find(s.Encoder.Key(), j.Routing) >= 0,
+		}
+		p.stages = append(p.stages, m.findCopies, w.write, m.deleteCopies)
+	} else {
+		p.stages = append(p.stages, w.write)
+	}
+	a := accountant{runID: plan.RunID, beganEmpty: plan.Empty, clears: plan.HasDeadLetters, samplesWrites: !s.writes && !s.bodies}
+	if p.stages = append(p.stages, a.count); s.writes {
+		a.deadLetters = s.Cluster.DeadLetters(j)
+		p.stages = append(p.stages, a.keepDeadLetters)
+	} else {
+		p.maxRejected = noLimit
+	}
+	return p
 }

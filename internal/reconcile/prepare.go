@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 
 	"trino2es/internal/document"
@@ -10,141 +9,152 @@ import (
 	"trino2es/internal/job"
 	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
+	"trino2es/internal/target"
 )
 
 // Prepare checks a job against the servers, creates or adopts its index, and decides what to read.
 // It finds every mistake in the job before it changes anything.
-func (e *Env) Prepare(ctx context.Context, request run.Request, runID string) (run.Plan, error) {
-	s, err := e.begin(ctx, request, runID)
+func (e *Env) Prepare(ctx context.Context, request run.Request, runID string) (plan run.Plan, err error) {
+	plan = run.Plan{Version: run.PlanVersion, Request: request, RunID: runID, Empty: true}
+	if err := request.Validate(); err != nil {
+		return plan, err
+	}
+	if plan.Columns, err = e.Servers.Columns(ctx, plan.Job); err != nil {
+		return plan, err
+	}
+	s, err := e.Open(plan)
 	if err != nil {
-		return run.Plan{}, err
+		return plan, err
 	}
-	defer s.close()
-	info, err := s.prepareTarget(ctx)
+	defer s.Close()
+	if err := checkColumns(plan, s.Encoder); err != nil {
+		return plan, err
+	}
+	if plan.Scope, err = givenScope(ctx, s.Source, plan); err != nil {
+		return plan, err
+	}
+	if plan.Warnings, err = e.OpenTables(ctx, plan.Job, s.Encoder); err != nil {
+		return plan, err
+	}
+	plan.Warnings = append(plan.Warnings, s.Encoder.IDs.Warnings()...)
+	if plan.Piped, err = s.Keeper.Piped(ctx, nil); err != nil {
+		return plan, err
+	}
+
+	x, err := s.place(placer{&plan, s.Keeper, s.Source}, ctx)
 	if err != nil {
-		return run.Plan{}, err
+		return plan, err
 	}
-	if err := s.surveyTarget(ctx, info); err != nil {
-		return run.Plan{}, err
+	c := chooser{plan: &plan, source: s.Source, digest: s.Keeper.Digest()}
+	if x != nil {
+		if c.owed, err = observe(ctx, &plan, s, x); err != nil {
+			return plan, err
+		}
+		c.owner, c.stored = x.Record.Jobs[plan.Job.Name], s.stored(plan)
 	}
-	if err := s.prepareCursor(ctx, info); err != nil {
-		return run.Plan{}, err
+	if err := s.choose(c, ctx); err != nil || !s.movesCursor {
+		return plan, err
 	}
-	if s.job.DeleteMissing && request.IsRanged() && !s.plan.Empty && !s.plan.CanFilter(s.plan.Scope) {
-		s.warnf("nothing is deleted, as the index cannot search %s by range", s.job.PageBy)
-	}
-	return s.plan, nil
+	err = c.findNextCursor(ctx)
+	return plan, err
 }
 
-// begin makes the checks that need nothing of the index.
-func (e *Env) begin(ctx context.Context, request run.Request, runID string) (*session, error) {
-	if err := request.Job.Validate(); err != nil {
-		return nil, err
-	}
-	s, err := e.open(ctx, run.Plan{Version: run.PlanVersion, Request: request, RunID: runID})
-	if err != nil {
-		return nil, err
-	}
-	for _, check := range []func(context.Context) error{s.checkPageBy, s.checkCursor, s.checkPipeline, s.checkTables} {
-		if err := check(ctx); err != nil {
-			s.close()
-			return nil, err
+// checkColumns checks the job's fields that name a column to order rows by.
+func checkColumns(plan run.Plan, encoder *document.Encoder) error {
+	j := plan.Job
+	if j.PageBy != "" {
+		if err := checkOrdered(plan.Columns, "page_by", j.PageBy, true); err != nil {
+			return err
 		}
 	}
-	s.plan.Warnings = append(s.plan.Warnings, s.encoder.Warnings()...)
-	return s, nil
-}
-
-func (s *session) warnf(format string, args ...any) {
-	s.plan.Warnings = append(s.plan.Warnings, fmt.Sprintf(format, args...))
-}
-
-// orderedColumn finds a column whose values can bound a range.
-func (s *session) orderedColumn(field, name string, textToo bool) (sqltype.Column, error) {
-	i, err := document.FindColumn(s.plan.Columns, field, name)
-	if err != nil {
-		return sqltype.Column{}, err
+	if j.LatestBy != "" {
+		if err := checkOrdered(plan.Columns, "latest_by", j.LatestBy, true); err != nil {
+			return err
+		}
+		if sqltype.Find(encoder.Key(), j.LatestBy) >= 0 {
+			return job.Mistakef("latest_by", "%s is part of the key, so the rows of one key cannot differ in it; take it out of the key", j.LatestBy)
+		}
 	}
-	column := s.plan.Columns[i]
-	if kind := column.Type.Kind; kind.IsInteger() || kind == sqltype.Decimal || kind.IsTemporal() || (textToo && kind == sqltype.Varchar) {
-		return column, nil
+	if j.Cursor == nil {
+		return nil
+	}
+	if err := checkOrdered(plan.Columns, "cursor.column", j.Cursor.Column, false); err != nil {
+		return err
+	}
+	t, example := column(plan.Columns, j.Cursor.Column).Type, "0"
+	if t.Kind.IsTemporal() {
+		example = "2000-01-01"
+	}
+	_, err := stepBack(example, t, j.Cursor.Lookback)
+	return err
+}
+
+func checkOrdered(columns []sqltype.Column, field, name string, textToo bool) error {
+	i, err := document.FindColumn(columns, field, name)
+	if err != nil {
+		return err
+	}
+	if kind := columns[i].Type.Kind; kind.IsInteger() || kind == sqltype.Decimal || kind.IsTemporal() || (textToo && kind == sqltype.Varchar) {
+		return nil
 	}
 	allowed := "an integer, a decimal, a date or a timestamp"
 	if textToo {
 		allowed = "a varchar, " + allowed
 	}
-	return column, job.Mistakef(field, "%s has the type %s, but must be %s", column.Name, column.Type, allowed)
+	return job.Mistakef(field, "%s has the type %s, but must be %s", columns[i].Name, columns[i].Type, allowed)
 }
 
-func (s *session) checkPageBy(ctx context.Context) error {
-	ranged := s.plan.IsRanged()
-	switch {
-	case ranged && s.job.PageBy == "":
-		return job.Mistakef("page_by", "is missing; --from and --to are values of that column")
-	case ranged && s.plan.Kind == run.Rebuild:
-		return job.Mistakef("", "a rebuild replaces the whole index, so it takes no range")
-	case s.job.PageBy == "":
-		return nil
+// givenScope reads --from and --to as values of page_by.
+func givenScope(ctx context.Context, rows Source, plan run.Plan) (_ run.Scope, err error) {
+	if !plan.IsRanged() {
+		return nil, nil
 	}
-	column, err := s.orderedColumn("page_by", s.job.PageBy, true)
-	if err != nil || !ranged {
-		return err
-	}
-	bounds := run.Range{Column: column.Name}
-	if s.plan.From != nil {
-		if bounds.From, err = s.relation.Bound(ctx, column, *s.plan.From); err != nil {
-			return err
+	pageBy := column(plan.Columns, plan.Job.PageBy)
+	bounds := run.Range{Column: pageBy.Name}
+	if plan.From != nil {
+		if bounds.From, err = rows.Bound(ctx, pageBy, *plan.From); err != nil {
+			return nil, err
 		}
 	}
-	if s.plan.To != nil {
-		if bounds.To, err = s.relation.Bound(ctx, column, *s.plan.To); err != nil {
-			return err
-		}
+	if plan.To != nil {
+		bounds.To, err = rows.Bound(ctx, pageBy, *plan.To)
 	}
-	s.plan.Scope = run.Scope{bounds}
-	return nil
+	return run.Scope{bounds}, err
 }
 
-func (s *session) checkPipeline(ctx context.Context) error {
-	if s.job.Pipeline == "" || s.job.Pipeline == "_none" {
-		return nil
+// observe notes in the plan what later steps need to know of the index. It returns the key hashes
+// of the rows that are owed.
+func observe(ctx context.Context, plan *run.Plan, s *Sides, x *target.Index) (owed []int32, err error) {
+	j, documents := plan.Job, s.Cluster.Documents(x.Name)
+	plan.Target, plan.TargetUUID = x.Name, x.UUID()
+	plan.Fields, plan.Sharing = rangeFields(*plan, s.Encoder, x.Mapping), x.Record.Sharing(j.Name)
+	if plan.Piped, err = s.Keeper.Piped(ctx, x); err != nil {
+		return nil, err
 	}
-	found, err := s.index.HasPipeline(ctx, s.job.Pipeline)
-	if err == nil && !found {
-		return job.Mistakef("pipeline", "the cluster has no ingest pipeline %q; create it first", s.job.Pipeline)
+	if owed, err = s.Cluster.DeadLetters(j).KeyHashes(ctx); err != nil {
+		return nil, err
 	}
-	return err
-}
-
-func (s *session) checkTables(ctx context.Context) error {
-	warnings, err := s.openTables(ctx)
-	s.plan.Warnings = append(s.plan.Warnings, warnings...)
-	return err
-}
-
-// surveyTarget notes in the plan what later steps need to know of the index. info may be nil.
-func (s *session) surveyTarget(ctx context.Context, info *index.Info) error {
-	if s.plan.Empty = true; info == nil {
-		return nil
+	if err := documents.Refresh(ctx); err != nil {
+		return nil, err
 	}
-	s.plan.Target, s.plan.TargetUUID = info.Name, info.UUID()
-	s.plan.Fields = s.rangeFields(info.Mapping)
-	if err := s.index.Refresh(ctx, info.Name); err != nil {
-		return err
-	}
-	some, err := s.index.Sample(ctx, info.Name, index.All(), 1)
+	witnessed := j.Cursor != nil || j.Routing != "" || x.Record.HasWitness()
+	before, err := target.Tally(ctx, documents, witnessed)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.plan.Empty = len(some) == 0
-	letters, err := s.letters.Count(ctx)
-	s.plan.HasLetters = letters > 0
-	return err
+	plan.Before, plan.Witnessed, plan.HasDeadLetters = &before, witnessed && s.writes, len(owed) > 0
+	plan.Intact = x.Record.Jobs[j.Name].Witness == target.NewWitness(before, owed)
+
+	foreign, err := documents.Count(ctx, index.Foreign())
+	plan.Empty = before.Rows+foreign == 0
+	// Only an id of the job's own choosing can be one that another writer has used.
+	if plan.ForeignCopies = foreign > 0 && s.Encoder.IDs.AreCustom(); plan.ForeignCopies && j.Routing == "" {
+		foreign, err = documents.Count(ctx, index.All(index.Foreign(), index.Routed()))
+		plan.ForeignCopies = foreign > 0
+	}
+	return owed, err
 }
 
-// digest changes with the rows that a job reads and the documents that it makes of them.
-func (s *session) digest(more ...[]byte) string {
-	j := s.job
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", []string{j.Query, j.Trino, j.Catalog, j.Schema, j.TimeZone, s.encoder.Salt()}, more))
-	return fmt.Sprintf("%x", sum[:8])
+func warnf(plan *run.Plan, format string, args ...any) {
+	plan.Warnings = append(plan.Warnings, fmt.Sprintf(format, args...))
 }

@@ -9,9 +9,11 @@ import (
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/index"
+	"trino2es/internal/job"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
 	"trino2es/internal/sqltype"
+	"trino2es/internal/target"
 )
 
 const (
@@ -21,69 +23,79 @@ const (
 	slicesPerPage = 8
 )
 
-// Survey finds the pages that differ, in the plan's scope or in a range that an earlier survey left for later.
-func (e *Env) Survey(ctx context.Context, plan run.Plan, within *run.Range) (run.Survey, error) {
-	s, err := e.open(ctx, plan)
-	if err != nil {
-		return run.Survey{}, err
-	}
-	defer s.close()
-	survey, err := s.survey(ctx, within)
-	if err != nil || plan.DryRun {
-		return survey, err
-	}
-	if survey.IsLarge() {
-		if err := s.refreshSeldom(ctx); err != nil {
-			return survey, err
-		}
-	}
-	e.Metrics.Rows(s.job.Name, run.Counts{Unchanged: survey.Unchanged})
-	return survey, nil
+// surveyor compares fingerprints, and packs what differs into pages.
+type surveyor struct {
+	source Source
+	stored stored
+	scope  run.Scope
+	limits job.Limits
+	// current selects the documents to compare with, and documents counts them. With none, every row is fetched.
+	current   index.Query
+	documents int64
 }
 
-func (s *session) survey(ctx context.Context, within *run.Range) (run.Survey, error) {
-	if s.plan.Kind == run.Retry {
-		return s.surveyLetters(ctx)
-	}
-	if _, err := s.openTables(ctx); err != nil {
-		return run.Survey{}, err
-	}
-	if !s.plan.Empty {
-		if err := s.index.Refresh(ctx, s.plan.Target); err != nil {
-			return run.Survey{}, err
-		}
-	}
-	stored, documents, err := s.current(ctx, s.plan.Scope.And(within))
+// Survey finds the pages that differ, in the plan's scope or in a range that an earlier survey left for later.
+func (e *Env) Survey(ctx context.Context, plan run.Plan, within *run.Range) (survey run.Survey, err error) {
+	s, err := e.Open(plan)
 	if err != nil {
-		return run.Survey{}, err
+		return survey, err
 	}
-	if s.job.PageBy == "" {
-		return s.surveyHashes(ctx, stored, documents)
+	defer s.Close()
+	if s.only != nil {
+		keys, err := s.only(s.Cluster.DeadLetters(plan.Job), ctx)
+		return surveyKeys(keys), err
 	}
-
-	column := s.column(s.job.PageBy)
-	obstacle := "the index cannot search it by range"
-	if documents == 0 || s.plan.Fields[column.Name] != "" {
-		survey, err := s.surveyRanges(ctx, column, within, stored, documents)
-		if err != nil || within != nil || len(survey.Pages) == 0 || len(survey.Pages)+survey.Skipped == 1 {
+	if _, err := e.OpenTables(ctx, plan.Job, s.Encoder); err != nil {
+		return survey, err
+	}
+	v := surveyor{source: s.Source, stored: s.stored(plan), scope: plan.Scope, limits: plan.Job.Limits()}
+	if !plan.Empty && !s.bodies {
+		if err := v.stored.Refresh(ctx); err != nil {
 			return survey, err
 		}
-		if safe, err := s.keysStayInRange(ctx, column, &survey); safe || err != nil {
+		if v.current, v.documents, err = v.stored.current(ctx, plan.Scope.And(within)); err != nil {
+			return survey, err
+		}
+	}
+	if j := plan.Job; j.PageBy == "" {
+		survey, err = v.byHash(ctx)
+	} else {
+		keyHasOneValue := j.LatestBy != "" || sqltype.Find(s.Encoder.Key(), j.PageBy) >= 0
+		survey, err = v.byColumn(ctx, column(plan.Columns, j.PageBy), within, keyHasOneValue)
+	}
+	if err == nil && survey.IsLarge() && s.writes {
+		var x *target.Index
+		if x, err = target.FindAgain(ctx, s.Cluster.Indices, plan.Target, plan.TargetUUID); err == nil {
+			err = x.RefreshSeldom(ctx)
+		}
+	}
+	if err == nil {
+		s.metrics.Rows(plan.Job.Name, run.Counts{Unchanged: survey.Unchanged})
+	}
+	return survey, err
+}
+
+// byColumn makes pages of a column's ranges, or of buckets where ranges would be wrong.
+func (v surveyor) byColumn(ctx context.Context, column sqltype.Column, within *run.Range, keyHasOneValue bool) (run.Survey, error) {
+	obstacle := "the index cannot search it by range"
+	if v.documents == 0 || v.stored.fields[column.Name] != "" {
+		survey, err := v.byRange(ctx, column, within)
+		if err != nil || keyHasOneValue || within != nil || len(survey.Pages) == 0 || len(survey.Pages)+survey.Skipped == 1 {
+			return survey, err
+		}
+		if safe, err := v.keysStayInRange(ctx, column, &survey); safe || err != nil {
 			return survey, err
 		}
 		obstacle = "rows with the same key have different values of it"
 	}
-	survey, err := s.surveyHashes(ctx, stored, documents)
+	survey, err := v.byHash(ctx)
 	survey.Warnings = append(survey.Warnings, fmt.Sprintf("page_by %s was not used, as %s", column.Name, obstacle))
 	return survey, err
 }
 
 // keysStayInRange reports whether all rows of a key are in one page, where duplicates can be seen.
-func (s *session) keysStayInRange(ctx context.Context, column sqltype.Column, survey *run.Survey) (bool, error) {
-	if sqltype.Find(s.encoder.Key(), column.Name) >= 0 {
-		return true, nil
-	}
-	spans, err := s.relation.KeySpansValues(ctx, s.plan.Scope, column)
+func (v surveyor) keysStayInRange(ctx context.Context, column sqltype.Column, survey *run.Survey) (bool, error) {
+	spans, err := v.source.KeySpansValues(ctx, v.scope, column)
 	if source.IsOutOfMemory(err) {
 		survey.Warnings = append(survey.Warnings, fmt.Sprintf("Trino lacks the memory to look for keys with several values of %s; such duplicates go unnoticed", column.Name))
 		return true, nil
@@ -91,18 +103,18 @@ func (s *session) keysStayInRange(ctx context.Context, column sqltype.Column, su
 	return !spans, err
 }
 
-// surveyHashes makes pages of buckets.
-func (s *session) surveyHashes(ctx context.Context, stored index.Query, documents int64) (run.Survey, error) {
-	if documents == 0 {
-		rows, err := s.relation.Count(ctx, s.plan.Scope)
-		return run.Survey{Rows: rows, Pages: s.shares(nil, rows, false)}, err
+// byHash makes pages of buckets.
+func (v surveyor) byHash(ctx context.Context) (run.Survey, error) {
+	if v.documents == 0 {
+		rows, err := v.source.Count(ctx, v.scope)
+		return run.Survey{Rows: rows, Pages: v.shares(nil, rows, false)}, err
 	}
-	c, err := s.compare(ctx, comparing{scope: s.plan.Scope, span: bucket.Everything, stored: stored, documents: documents})
+	c, err := compare(ctx, v.source, v.stored, comparing{scope: v.scope, span: bucket.Everything, stored: v.current, documents: v.documents})
 	if err != nil {
 		return run.Survey{}, err
 	}
-	survey := run.Survey{Rows: c.rows, Unchanged: c.rows, Pages: c.pack(s.limits.Scans)}
-	survey.Skipped = s.limits.Scans(c.rows) - len(survey.Pages)
+	survey := run.Survey{Rows: c.rows, Unchanged: c.rows, Pages: c.pack(v.limits.Scans)}
+	survey.Skipped = v.limits.Scans(c.rows) - len(survey.Pages)
 	for _, page := range survey.Pages {
 		survey.Unchanged -= page.Rows
 	}
@@ -110,9 +122,9 @@ func (s *session) surveyHashes(ctx context.Context, stored index.Query, document
 }
 
 // shares splits a range's rows by their key hashes.
-func (s *session) shares(r *run.Range, rows int64, narrow bool) []run.Page {
-	count := s.limits.Scans(rows)
-	if r != nil && rows <= 2*s.limits.PageRows {
+func (v surveyor) shares(r *run.Range, rows int64, narrow bool) []run.Page {
+	count := v.limits.Scans(rows)
+	if r != nil && rows <= 2*v.limits.PageRows {
 		count = min(count, 1) // ranges end between slices, so most are a little over
 	}
 	pages := make([]run.Page, count)
@@ -122,24 +134,24 @@ func (s *session) shares(r *run.Range, rows int64, narrow bool) []run.Page {
 	return pages
 }
 
-// stretch is a range of page_by with the fingerprints of both sides.
-type stretch struct {
+// summedRange is a range of page_by with the fingerprints of both sides.
+type summedRange struct {
 	run.Range
 	rows, stored bucket.Fingerprint
 }
 
-// surveyRanges makes pages of page_by's ranges.
-func (s *session) surveyRanges(ctx context.Context, column sqltype.Column, within *run.Range, stored index.Query, documents int64) (run.Survey, error) {
-	stretches, err := s.cut(ctx, column, within, documents > 0)
+// byRange makes pages of page_by's ranges.
+func (v surveyor) byRange(ctx context.Context, column sqltype.Column, within *run.Range) (run.Survey, error) {
+	ranges, err := v.cut(ctx, column, within, v.documents > 0)
 	if err != nil {
 		return run.Survey{}, err
 	}
-	if documents > 0 {
+	if v.documents > 0 {
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(4)
-		for _, st := range stretches {
+		for _, r := range ranges {
 			group.Go(func() (err error) {
-				st.stored, err = s.index.Fingerprint(ctx, s.plan.Target, index.All(stored, s.filter(run.Scope{st.Range})))
+				r.stored, err = v.stored.Fingerprint(ctx, index.All(v.current, v.stored.filter(run.Scope{r.Range})))
 				return err
 			})
 		}
@@ -150,18 +162,18 @@ func (s *session) surveyRanges(ctx context.Context, column sqltype.Column, withi
 
 	var survey run.Survey
 	room := maxPages
-	for _, st := range stretches {
-		survey.Rows += st.rows.Rows
-		pages := s.shares(&st.Range, st.rows.Rows, st.stored.Rows > 0)
-		matches := st.rows.Matches(st.stored)
+	for _, r := range ranges {
+		survey.Rows += r.rows.Rows
+		pages := v.shares(&r.Range, r.rows.Rows, r.stored.Rows > 0)
+		matches := r.rows.Matches(r.stored)
 		if room <= 0 && !matches {
-			survey.Later, room = append(survey.Later, st.Range), maxPages
+			survey.Later, room = append(survey.Later, r.Range), maxPages
 		}
 		switch {
 		case len(survey.Later) > 0:
-			survey.Later[len(survey.Later)-1].To = st.To
+			survey.Later[len(survey.Later)-1].To = r.To
 		case matches:
-			survey.Unchanged += st.rows.Rows
+			survey.Unchanged += r.rows.Rows
 			survey.Skipped += len(pages)
 		default:
 			survey.Pages = append(survey.Pages, pages...)
@@ -174,14 +186,14 @@ func (s *session) surveyRanges(ctx context.Context, column sqltype.Column, withi
 }
 
 // cut divides a column into ranges of about a page each, with that of NULL first.
-func (s *session) cut(ctx context.Context, column sqltype.Column, within *run.Range, hashes bool) ([]*stretch, error) {
-	var stretches []*stretch
-	var open *stretch
-	pageRows := s.limits.PageRows
-	err := s.relation.Slices(ctx, s.plan.Scope.And(within), column, max(pageRows/slicesPerPage, 1), hashes, func(slice source.Slice) {
+func (v surveyor) cut(ctx context.Context, column sqltype.Column, within *run.Range, hashes bool) ([]*summedRange, error) {
+	var ranges []*summedRange
+	var open *summedRange
+	pageRows := v.limits.PageRows
+	err := v.source.Slices(ctx, v.scope.And(within), column, max(pageRows/slicesPerPage, 1), hashes, func(slice source.Slice) {
 		if slice.First == nil {
-			nulls := &stretch{Range: run.Range{Column: column.Name, Nulls: run.OnlyNulls}, rows: slice.Fingerprint}
-			stretches = slices.Insert(stretches, 0, nulls)
+			nulls := &summedRange{Range: run.Range{Column: column.Name, Nulls: run.OnlyNulls}, rows: slice.Fingerprint}
+			ranges = slices.Insert(ranges, 0, nulls)
 			return
 		}
 		if open == nil || open.rows.Rows >= pageRows || slice.Rows > pageRows {
@@ -189,26 +201,25 @@ func (s *session) cut(ctx context.Context, column sqltype.Column, within *run.Ra
 				open.To = slice.First
 			}
 			// Beginning at the first row leaves out the documents that a moving window has passed.
-			open = &stretch{Range: run.Range{Column: column.Name, From: slice.First}}
-			stretches = append(stretches, open)
+			open = &summedRange{Range: run.Range{Column: column.Name, From: slice.First}}
+			ranges = append(ranges, open)
 		}
 		open.rows.Add(slice.Fingerprint)
 	})
 	if within != nil && open != nil {
 		open.To = within.To
 	}
-	return stretches, err
+	return ranges, err
 }
 
-// surveyLetters makes one page of the rows that have dead letters.
-func (s *session) surveyLetters(ctx context.Context) (run.Survey, error) {
-	if !s.plan.HasLetters {
-		return run.Survey{}, nil
+// surveyKeys makes one page of the rows with some key hashes, which are in order.
+func surveyKeys(keys []int32) run.Survey {
+	if len(keys) == 0 {
+		return run.Survey{}
 	}
-	keys, err := s.letters.KeyHashes(ctx)
 	page := run.Page{Buckets: bucket.Set{Bits: bucket.MaxBits}, Rows: int64(len(keys))}
 	for _, key := range keys {
 		page.Buckets.Add(bucket.Of(key, bucket.MaxBits))
 	}
-	return run.Survey{Rows: page.Rows, Pages: []run.Page{page}}, err
+	return run.Survey{Rows: page.Rows, Pages: []run.Page{page}}
 }

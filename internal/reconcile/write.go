@@ -2,96 +2,157 @@ package reconcile
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 
+	"golang.org/x/time/rate"
+
+	"trino2es/internal/bucket"
 	"trino2es/internal/document"
+	"trino2es/internal/fault"
 	"trino2es/internal/index"
+	"trino2es/internal/run"
 )
 
-// maxClaims is how often a row may find that its document changed between being read and being written.
-const maxClaims = 5
+// maxRounds is how often a row may find that its document changed between being read and being written.
+const maxRounds = 5
 
-// write sends rows, and gives each one that is refused its reason.
-func (p *pager) write(ctx context.Context, rows []*row) error {
-	action := index.Put
-	if p.job.Merge {
-		action = index.Merge
-	}
-	if !p.plan.DryRun {
-		if err := p.limiter.WaitN(ctx, len(rows)); err != nil {
-			return err
-		}
+// writer sends the rows that have changed, and gives each one that is refused its reason.
+type writer struct {
+	documents Documents
+	ingest    index.Ingest
+	pace      *rate.Limiter
+	// looksFirst makes a row replace only the document that was just seen at its address, its
+	// occupant. A request that arrives late then changes nothing.
+	looksFirst bool
+	// vacant means that there should be no occupants, so that looking can wait until one is met.
+	vacant             bool
+	merges, idsCollide bool
+	sharing            *run.Sharing
+}
+
+func (w writer) write(ctx context.Context, b *batch) (err error) {
+	rows := b.where(changed)
+	if err := w.pace.WaitN(ctx, len(rows)); err != nil {
+		return err
 	}
 	for round := 0; len(rows) > 0; round++ {
-		if round == maxClaims {
+		if round == maxRounds {
 			return errors.New("something else keeps changing the documents that this run writes")
 		}
-		for _, r := range rows {
-			r.op = index.Op{Action: action, ID: r.ID, Routing: r.Routing, Body: r.Body}
-		}
-		var err error
-		if p.encoder.HasCustomIDs() {
-			if rows, err = p.claim(ctx, rows, p.blank && round == 0); err != nil {
+		occupants := make([]*index.Hit, len(rows))
+		if w.looksFirst && (!w.vacant || round > 0) {
+			if occupants, err = w.documents.Get(ctx, each(rows, (*row).address), w.merges || w.idsCollide); err != nil {
 				return err
 			}
 		}
-		if p.plan.DryRun {
-			return nil
+		ops := make([]*index.Op, 0, len(rows))
+		for i, r := range rows {
+			if w.aim(r, occupants[i]); r.Refusal == "" {
+				ops = append(ops, &r.op)
+			}
 		}
-		if rows, err = p.send(ctx, rows); err != nil {
+		if err := w.documents.Write(ctx, w.ingest, ops); err != nil {
+			return err
+		}
+		if rows, err = w.settle(ctx, b, rows, occupants); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// send returns the rows that lost a race for their id.
-func (p *pager) send(ctx context.Context, rows []*row) (lost []*row, err error) {
-	ops := make([]*index.Op, len(rows))
+// aim gives a row its op, or else the reason why it may not replace its occupant.
+func (w writer) aim(r *row, occupant *index.Hit) {
+	r.op = index.Op{Action: index.Put, ID: r.ID, Routing: r.Routing, Body: r.Body}
+	var sources []jsontext.Value
+	switch {
+	case occupant != nil:
+		r.op.Version, sources = occupant.Version, append(sources, occupant.Source)
+		w.checkOccupant(r, occupant)
+	case w.looksFirst:
+		r.op.Action = index.Create
+	}
+	for _, old := range r.copies {
+		sources = append(sources, old.Source)
+	}
+	if w.merges && len(sources) > 0 {
+		r.op.Body = r.MergeOver(sources...)
+	}
+}
+
+func (w writer) checkOccupant(r *row, occupant *index.Hit) {
+	stamp, ours := document.ReadStamp(occupant.Source)
+	switch rival := w.sharing.Rival(stamp.Job); {
+	case w.merges && len(occupant.Source) == 0:
+		r.Refusal = "the index does not store _source, so there is nothing to merge into"
+	case !ours:
+	case rival != "":
+		r.Refusal = fmt.Sprintf("the document %s is the job %q's, and is kept; give the jobs ids that differ or, if this job replaces that one, run `trino2es adopt`", r.ID, rival)
+	// The hash of the same key differs after the job's key has gained or lost a column.
+	case w.idsCollide && stamp.Key != r.Key:
+		if key, same := r.KeyIn(occupant.Source); !same {
+			r.collided = true
+			r.Refusal = fmt.Sprintf("id collision: the keys %s and %s both give the id %s; the first is kept", key, r.KeyJSON, r.ID)
+		}
+	}
+}
+
+// settle takes in the server's answers, and returns the rows whose occupants had changed.
+func (w writer) settle(ctx context.Context, b *batch, rows []*row, occupants []*index.Hit) (again []*row, err error) {
+	var outdated []index.Stamped
 	for i, r := range rows {
-		ops[i] = &r.op
-	}
-	if err := p.writer.Write(ctx, ops); err != nil {
-		return nil, err
-	}
-	for _, r := range rows {
+		old, ours := stampedOf(occupants[i])
 		switch r.op.Outcome {
 		case index.Rejected:
 			r.Refusal = r.op.Reason
-		case index.Lost:
-			lost = append(lost, r)
-		}
-	}
-	return lost, nil
-}
-
-// claim guards ids that two keys may share: a row may replace only the document that it has just
-// seen, and not another key's. It returns the rows to send.
-func (p *pager) claim(ctx context.Context, rows []*row, vacant bool) (claims []*row, err error) {
-	occupants := make([]*index.Hit, len(rows))
-	if !vacant {
-		if occupants, err = p.get(ctx, rows); err != nil {
-			return nil, err
-		}
-	}
-	for i, r := range rows {
-		occupant := occupants[i]
-		if occupant == nil {
-			r.op.Action = index.Create
-			claims = append(claims, r)
-			continue
-		}
-		// The hash of the same key differs after the job's key has gained or lost a column.
-		if stamp, ours := document.ReadStamp(occupant.Source); ours && stamp.Key != r.Key {
-			if key, same := r.KeyIn(occupant.Source); !same {
-				r.collided = true
-				r.Refusal = fmt.Sprintf("id collision: the keys %s and %s both give the id %s; the first is kept", key, r.KeyJSON, r.ID)
-				continue
+		case index.Conflict:
+			again = append(again, r)
+		case index.Created:
+			b.effect.Add(run.Effect{Net: 1, Sums: bucket.One(r.Hash)})
+		case index.Done:
+			if b.effect.Sums.Add(bucket.One(r.Hash)); ours {
+				b.effect.Sums.Remove(bucket.One(old.Hash))
+			}
+		case index.Dropped:
+			if ours {
+				outdated = append(outdated, old)
 			}
 		}
-		r.op.Version = occupant.Version
-		claims = append(claims, r)
 	}
-	return claims, nil
+	deleted, err := remove(ctx, w.documents, outdated)
+	b.counts.Deleted -= deleted.Net
+	b.effect.Add(deleted)
+	return again, err
+}
+
+// stampedOf returns a document's stamp and place, and whether it is one of ours. hit may be nil.
+func stampedOf(hit *index.Hit) (index.Stamped, bool) {
+	if hit == nil {
+		return index.Stamped{}, false
+	}
+	stamp, ours := document.ReadStamp(hit.Source)
+	return index.Stamped{Stamp: stamp.Stamp, Address: hit.Address(), Version: hit.Version}, ours
+}
+
+// remove deletes documents, each only if it is still the version that was seen. A foreign one has no stamp.
+func remove(ctx context.Context, documents Documents, doomed []index.Stamped) (effect run.Effect, err error) {
+	ops := make([]*index.Op, len(doomed))
+	for i, doc := range doomed {
+		ops[i] = &index.Op{Action: index.Delete, ID: []byte(doc.ID), Routing: []byte(doc.Routing), Version: doc.Version}
+	}
+	if err := documents.Write(ctx, index.Ingest{}, ops); err != nil {
+		return effect, err
+	}
+	for i, op := range ops {
+		if op.Outcome == index.Rejected {
+			return effect, fault.Permanentf("the document %q cannot be deleted: %s", op.ID, op.Reason)
+		}
+		if op.Outcome == index.Done && doomed[i].Stamp != (document.Stamp{}) {
+			effect.Net--
+			effect.Sums.Remove(bucket.One(doomed[i].Hash))
+		}
+	}
+	return effect, nil
 }

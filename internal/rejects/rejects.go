@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 	"trino2es/internal/run"
+	"trino2es/internal/target"
 )
 
 const (
@@ -60,14 +62,25 @@ type stored struct {
 // Rejection is a row's document and why it was refused.
 type Rejection struct {
 	*document.Document
-	// Rival marks a row that lost to another of its key, and so needs a letter apart from that one's.
-	Rival bool
+	// Duplicate marks a row that lost to another of its key, and so needs a dead letter apart from that one's.
+	Duplicate bool
 }
+
+// Documents are those of the index of dead letters, as index.Documents describes them.
+type Documents interface {
+	Refresh(ctx context.Context) error
+	Count(ctx context.Context, q index.Query) (int64, error)
+	Scan(ctx context.Context, q index.Query, withSource bool, order ...string) iter.Seq2[index.Hit, error]
+	Write(ctx context.Context, ingest index.Ingest, ops []*index.Op) error
+}
+
+// unpiped keeps a default pipeline, from a template that also matches the index's name, off the dead letters.
+var unpiped = index.Ingest{Pipeline: target.NoPipeline}
 
 // Store holds one job's dead letters. It is safe for concurrent use.
 type Store struct {
-	client    *index.Client
-	writer    *index.Writer
+	indices   target.Indices
+	documents Documents
 	name, job string
 
 	mu    sync.Mutex
@@ -77,10 +90,9 @@ type Store struct {
 // IndexName returns where a job's dead letters are.
 func IndexName(j job.Job) string { return j.Index + "-rejects" }
 
-// Open does not contact the server. The index is made with the first letter.
-func Open(client *index.Client, j job.Job) *Store {
-	// "_none" keeps a default pipeline, from a template that also matches this name, off the letters.
-	return &Store{client: client, writer: client.Writer(IndexName(j), "_none"), name: IndexName(j), job: j.Name}
+// Open does not contact the server. documents are those of IndexName, which is made with the first dead letter.
+func Open(indices target.Indices, documents Documents, j job.Job) *Store {
+	return &Store{indices: indices, documents: documents, name: IndexName(j), job: j.Name}
 }
 
 func (s *Store) create(ctx context.Context) error {
@@ -96,12 +108,12 @@ func (s *Store) create(ctx context.Context) error {
 	})
 	mapping["dynamic"] = false
 	// Hidden, so that a pattern such as orders* does not find letters among the documents.
-	settings := jsontext.Value(`{"hidden":true,"number_of_shards":1,"auto_expand_replicas":"0-1"}`)
-	info, err := s.client.Inspect(ctx, s.name)
-	if err == nil && info == nil {
-		info, err = s.client.Create(ctx, s.name, mapping, settings, index.Meta{Letters: true})
+	settings := index.Settings{"index.hidden": []byte("true"), "index.number_of_shards": []byte("1"), "index.auto_expand_replicas": []byte(`"0-1"`)}
+	x, err := target.Find(ctx, s.indices, s.name)
+	if err == nil && x == nil {
+		x, err = target.Create(ctx, s.indices, s.name, index.Definition{Mapping: mapping, Settings: settings}, target.Record{DeadLetters: true})
 	}
-	if err == nil && !info.Meta.Letters {
+	if x != nil && !x.Record.DeadLetters {
 		err = fault.Permanentf("dead letters go to the index %s, but that holds something else; rename it or the job's index", s.name)
 	}
 	s.ready = err == nil
@@ -123,12 +135,12 @@ func (s *Store) Put(ctx context.Context, runID string, rejections []Rejection) e
 		for i, rejection := range rejections {
 			ops[i] = s.op(runID, rejection, limit)
 		}
-		if err := s.writer.Write(ctx, ops); err != nil {
+		if err := s.documents.Write(ctx, unpiped, ops); err != nil {
 			return err
 		}
 		var refused []Rejection
 		for i, op := range ops {
-			if op.Outcome != index.Done {
+			if op.Outcome != index.Done && op.Outcome != index.Created {
 				refused, reason = append(refused, rejections[i]), op.Reason
 			}
 		}
@@ -141,7 +153,7 @@ func (s *Store) Put(ctx context.Context, runID string, rejections []Rejection) e
 
 func (s *Store) op(runID string, r Rejection, limit int) *index.Op {
 	id := fmt.Sprintf("%x.%s", xxhash.Sum64String(s.job), r.KeyID)
-	if r.Rival {
+	if r.Duplicate {
 		id += fmt.Sprintf(".%x", uint64(r.Hash))
 	}
 	body, _ := json.Marshal(stored{ // text and numbers always have a JSON form
@@ -154,18 +166,18 @@ func (s *Store) op(runID string, r Rejection, limit int) *index.Op {
 
 // Count makes the letters searchable and returns how many there are.
 func (s *Store) Count(ctx context.Context) (int64, error) {
-	err := s.client.Refresh(ctx, s.name)
-	if index.IsNotFound(err) {
+	err := s.documents.Refresh(ctx)
+	if errors.Is(err, index.ErrNoIndex) {
 		return 0, nil
 	}
 	if err != nil {
 		return 0, err
 	}
-	return s.client.Count(ctx, s.name, index.In("job", s.job))
+	return s.documents.Count(ctx, index.In("job", s.job))
 }
 
 func (s *Store) scan(ctx context.Context, withSource bool, filters ...index.Query) iter.Seq2[index.Hit, error] {
-	return s.client.Scan(ctx, s.name, index.All(append(filters, index.In("job", s.job))...), withSource, "key_hash", "letter")
+	return s.documents.Scan(ctx, index.All(append(filters, index.In("job", s.job))...), withSource, "key_hash", "letter")
 }
 
 // Each visits every letter.
@@ -199,6 +211,9 @@ func asJSON(text string) jsontext.Value {
 
 // KeyHashes returns the distinct key hashes of the rows that have letters, in order.
 func (s *Store) KeyHashes(ctx context.Context) (keys []int32, err error) {
+	if count, err := s.Count(ctx); count == 0 {
+		return nil, err
+	}
 	for hit, err := range s.scan(ctx, false) {
 		if err != nil {
 			return nil, err
@@ -212,7 +227,7 @@ func (s *Store) KeyHashes(ctx context.Context) (keys []int32, err error) {
 	return slices.Compact(keys), nil
 }
 
-// Clear removes the letters that a run has not renewed: those of the given keys, or with nil all of them.
+// Clear removes the dead letters that a run has not renewed: those of the given keys, or with nil all of them.
 func (s *Store) Clear(ctx context.Context, runID string, keyIDs []string) error {
 	filters := []index.Query{index.Not(index.In("run_id", runID))}
 	if keyIDs != nil {
@@ -220,7 +235,7 @@ func (s *Store) Clear(ctx context.Context, runID string, keyIDs []string) error 
 	}
 	var ops []*index.Op
 	for hit, err := range s.scan(ctx, false, filters...) {
-		if index.IsNotFound(err) {
+		if errors.Is(err, index.ErrNoIndex) {
 			return nil
 		}
 		if err != nil {
@@ -228,11 +243,11 @@ func (s *Store) Clear(ctx context.Context, runID string, keyIDs []string) error 
 		}
 		// The version spares a letter that was renewed since the search's view was taken.
 		if ops = append(ops, &index.Op{Action: index.Delete, ID: []byte(hit.ID), Version: hit.Version}); len(ops) == clearAtOnce {
-			if err := s.writer.Write(ctx, ops); err != nil {
+			if err := s.documents.Write(ctx, unpiped, ops); err != nil {
 				return err
 			}
 			ops = nil
 		}
 	}
-	return s.writer.Write(ctx, ops)
+	return s.documents.Write(ctx, unpiped, ops)
 }

@@ -8,8 +8,9 @@ import (
 	"trino2es/internal/sqltype"
 )
 
-// PlanVersion is the format of a Plan and of the steps' other inputs.
-const PlanVersion = 1
+// PlanVersion is the format of a Plan and of the steps' other inputs. Version 1 lacks the fields
+// from Before on, and a step does without what they give.
+const PlanVersion = 2
 
 // Plan is what every step after the first works from.
 type Plan struct {
@@ -24,14 +25,31 @@ type Plan struct {
 	TargetUUID string `json:"target_uuid,omitzero"`
 	// Empty means the index had no documents, so there is nothing to compare with.
 	Empty bool `json:"empty,omitzero"`
-	// HasLetters means earlier runs left dead letters that this one may clear.
-	HasLetters bool  `json:"has_letters,omitzero"`
-	Scope      Scope `json:"scope,omitzero"`
+	// HasDeadLetters means earlier runs left some that this one may clear.
+	HasDeadLetters bool  `json:"has_letters,omitzero"`
+	Scope          Scope `json:"scope,omitzero"`
 	// Fields maps page_by and the cursor's column to fields that can be searched by range.
 	Fields map[string]string `json:"fields,omitzero"`
 	// NextCursor is where the cursor moves once everything is acknowledged. Nil leaves it.
 	NextCursor *string  `json:"next_cursor,omitzero"`
 	Warnings   []string `json:"warnings,omitzero"`
+
+	// Before counts our documents as the run found them. It has their sums only if Witnessed is set.
+	Before *bucket.Fingerprint `json:"before,omitzero"`
+	// Witnessed means that the run must leave a witness, and so know what each write replaces.
+	Witnessed bool `json:"witnessed,omitzero"`
+	// Intact means that the index matched the job's witness.
+	Intact bool `json:"intact,omitzero"`
+	// Comparison is what the result will say of the rows that the run read.
+	Comparison
+	// Sharing is nil unless other jobs write the index too.
+	Sharing *Sharing `json:"sharing,omitzero"`
+	// Piped means that documents pass through an ingest pipeline, the job's or the index's.
+	Piped bool `json:"piped,omitzero"`
+	// ForeignCopies means that a row's document may be in the index under another routing, from another writer.
+	ForeignCopies bool `json:"foreign_copies,omitzero"`
+	// Rebuild says what a rebuild changes and loses.
+	Rebuild *Preview `json:"rebuild,omitzero"`
 }
 
 // Sweeps reports whether the run deletes, or in a dry run counts, documents that have no row.
@@ -46,13 +64,50 @@ func (p Plan) LooksForExtras() bool {
 	return p.CanFilter(p.Scope) && (p.Job.DeleteMissing || p.Kind == Verify || p.Kind == Rebuild)
 }
 
+// MayHaveCopies reports whether rows may have left documents under earlier routing values, which
+// no page has met: something went wrong before this run, or a row moved between two of its pages.
+func (p Plan) MayHaveCopies(counts Counts) bool {
+	inDoubt := !p.Intact && !p.Empty && len(p.Scope) == 0 && p.Kind != Retry
+	return p.Witnessed && p.Job.Routing != "" && (inDoubt || (p.Job.PageBy != "" && counts.Written > 0))
+}
+
+// ReadsEveryRow reports whether the run leaves out no row.
+func (p Plan) ReadsEveryRow() bool { return len(p.Scope) == 0 && p.Kind != Retry }
+
+// ReadsOwedRows reports whether the run reads every row that has a dead letter.
+func (p Plan) ReadsOwedRows() bool { return len(p.Scope) == 0 || len(p.Scope[0].AndKeys) > 0 }
+
 // CanFilter reports whether the index can find the documents of a scope.
-func (p Plan) CanFilter(scope Scope) bool {
-	return !slices.ContainsFunc(scope, func(r Range) bool { return p.Fields[r.Column] == "" })
+func (p Plan) CanFilter(scope Scope) bool { return scope.IsWithin(p.Fields) }
+
+// Sharing says whose the documents of a shared index are. Each names the job that wrote it.
+type Sharing struct {
+	// Rivals are the jobs whose documents this one must leave alone.
+	Rivals []string `json:"rivals,omitzero"`
+	// Partners are this job, and those that merge other fields into the same documents.
+	Partners []string `json:"partners"`
+	// First is the rival that had the index to itself, and so owns the documents that name no job.
+	First string `json:"first,omitzero"`
+}
+
+// Rival returns the job that a document must be left to, given the one that it names. It is empty if there is none.
+func (s *Sharing) Rival(named string) string {
+	switch {
+	case s == nil || slices.Contains(s.Partners, named):
+		return ""
+	case slices.Contains(s.Rivals, named):
+		return named
+	}
+	return s.First
 }
 
 // Scope is the rows that are in all of its ranges. With none it is every row.
 type Scope []Range
+
+// IsWithin reports whether each of the scope's columns has one of the fields.
+func (s Scope) IsWithin(fields map[string]string) bool {
+	return !slices.ContainsFunc(s, func(r Range) bool { return fields[r.Column] == "" })
+}
 
 // And returns the scope narrowed by a range, if there is one.
 func (s Scope) And(r *Range) Scope {
@@ -78,6 +133,8 @@ type Range struct {
 	From   *string `json:"from,omitzero"`
 	To     *string `json:"to,omitzero"`
 	Nulls  Nulls   `json:"nulls,omitzero"`
+	// AndKeys adds the rows with these key hashes, whatever their values.
+	AndKeys []int32 `json:"and_keys,omitzero"`
 }
 
 // String writes the range for people to read.
@@ -87,77 +144,4 @@ func (r Range) String() string {
 	}
 	start, end := "the start", "the end"
 	return r.Column + " from " + *cmp.Or(r.From, &start) + " to " + *cmp.Or(r.To, &end)
-}
-
-// Page is the work of one activity: the rows in some buckets of some range.
-type Page struct {
-	Range   *Range     `json:"range,omitzero"`
-	Buckets bucket.Set `json:"buckets,omitzero"`
-	// Rows is how many the survey expects.
-	Rows int64 `json:"rows"`
-	// Narrow means that part of the page may match the index, and its buckets are yet to be compared.
-	Narrow bool `json:"narrow,omitzero"`
-}
-
-// Survey is the outcome of comparing fingerprints.
-type Survey struct {
-	// Rows is how many the source has in what was surveyed, Later included.
-	Rows int64 `json:"rows"`
-	// Unchanged rows are those in no page, because the index has them already.
-	Unchanged int64  `json:"unchanged,omitzero"`
-	Skipped   int    `json:"skipped,omitzero"`
-	Pages     []Page `json:"pages,omitzero"`
-	// Later are ranges to survey in their turn, as one payload cannot hold all their pages.
-	Later    []Range  `json:"later,omitzero"`
-	Warnings []string `json:"warnings,omitzero"`
-}
-
-// IsLarge reports whether there is so much to fetch that the run should be treated as a load.
-func (s Survey) IsLarge() bool { return s.Rows-s.Unchanged > 250_000 }
-
-// Checkpoint is how far a page has got. It is the page activity's heartbeat.
-type Checkpoint struct {
-	// After is the key hash up to which every row is acknowledged. Nil is the page's start.
-	After *int32 `json:"after,omitzero"`
-	// Buckets are those left after narrowing. Nil until that is done.
-	Buckets *bucket.Set `json:"buckets,omitzero"`
-	Counts  Counts      `json:"counts"`
-}
-
-// PageTask is the input of the page activity.
-type PageTask struct {
-	Plan Plan `json:"plan"`
-	Page Page `json:"page"`
-	// Number tells the page from the run's others, from 1.
-	Number int `json:"number"`
-	// DocsPerSecond is the page's share of the job's limit. Zero is no limit.
-	DocsPerSecond float64 `json:"docs_per_second,omitzero"`
-	// From is where a worker that was stopped left the page.
-	From *Checkpoint `json:"from,omitzero"`
-}
-
-// PageOutcome is how far the page activity got.
-type PageOutcome struct {
-	Checkpoint
-	// Unfinished means that the worker is stopping, or that too many rows were rejected.
-	Unfinished bool `json:"unfinished,omitzero"`
-}
-
-// Extras are the documents that trino2es wrote and that have no row any more.
-type Extras struct {
-	Count   int64      `json:"count,omitzero"`
-	Samples []string   `json:"samples,omitzero"`
-	Buckets bucket.Set `json:"buckets,omitzero"`
-	// Documents is how many of ours the scope held, the extras among them.
-	Documents int64 `json:"documents,omitzero"`
-	// Limit is how many may be deleted.
-	Limit int64 `json:"limit,omitzero"`
-}
-
-// Closing is what the last step found and did.
-type Closing struct {
-	// Foreign documents are those that trino2es did not write.
-	Foreign        int64    `json:"foreign,omitzero"`
-	ForeignSamples []string `json:"foreign_samples,omitzero"`
-	Warnings       []string `json:"warnings,omitzero"`
 }

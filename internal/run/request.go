@@ -3,6 +3,10 @@
 package run
 
 import (
+	jsonv1 "encoding/json"
+	"encoding/json/jsontext"
+	"slices"
+
 	"trino2es/internal/job"
 )
 
@@ -34,8 +38,52 @@ type Request struct {
 	To   *string `json:"to,omitzero"`
 	// AllowDeletes lets this many documents go, whatever max_deletes says.
 	AllowDeletes int64 `json:"allow_deletes,omitzero"`
-	// ReplaceIndex lets a Rebuild delete the plain index whose name the alias needs.
+	// ReplaceIndex accepts the losses in a Rebuild's Preview, such as the plain index whose name the alias needs.
 	ReplaceIndex bool `json:"replace_index,omitzero"`
+	// PreviewOnly ends a dry run once it has a plan, before any row is read.
+	PreviewOnly bool `json:"preview_only,omitzero"`
+}
+
+// RequestFromJSON reads and validates a workflow's input. Its errors are *job.Mistake.
+func RequestFromJSON(data []byte) (Request, error) {
+	var in struct {
+		Request
+		Job jsontext.Value `json:"job"`
+		// State is the workflow's own, after continue-as-new.
+		State jsontext.Value `json:"state"`
+	}
+	if jsontext.Value(data).Kind() != '{' {
+		return Request{}, job.Mistakef("", "the input must be an object with the fields job and kind")
+	}
+	// Letter case is free, as in a job. An underscore is not: dryRun must not pass for dry_run on one worker, and be unknown to an older one.
+	if err := job.Decode(data, &in, jsonv1.MatchCaseSensitiveDelimiter(true)); err != nil {
+		return Request{}, err
+	}
+	if len(in.Job) == 0 {
+		return Request{}, job.Mistakef("job", "is missing; it holds what a job file does")
+	}
+	var err error
+	if in.Request.Job, err = job.FromJSON(in.Job); err != nil {
+		return Request{}, err
+	}
+	return in.Request, in.Validate()
+}
+
+// Validate returns the first *job.Mistake that can be seen without asking a server.
+func (r Request) Validate() error {
+	switch {
+	case !slices.Contains([]Kind{"", Sync, Backfill, Rebuild, Verify, Retry}, r.Kind):
+		return job.Mistakef("kind", "is %q; the kinds are sync, backfill, rebuild, verify and retry", Clip(string(r.Kind), 100))
+	case r.AllowDeletes < 0:
+		return job.Mistakef("allow_deletes", "must be zero or more")
+	case r.PreviewOnly && !r.DryRun:
+		return job.Mistakef("preview_only", "needs dry_run")
+	case r.IsRanged() && r.Kind == Rebuild:
+		return job.Mistakef("", "a rebuild replaces the whole index, so it takes no range")
+	case r.IsRanged() && r.Job.PageBy == "":
+		return job.Mistakef("page_by", "is missing; --from and --to are values of that column")
+	}
+	return r.Job.Validate()
 }
 
 // IsRanged reports whether the user bounded the run.

@@ -9,7 +9,7 @@ import (
 // MaxSamples is how many examples of each sort a result keeps.
 const MaxSamples = 5
 
-// Counts account for rows. Rows is always Written + Unchanged + Rejected.
+// Counts account for rows. Rows is always Written + Unchanged + Rejected + Dropped.
 type Counts struct {
 	Rows int64 `json:"rows"`
 	// Written counts what Elasticsearch acknowledged, or in a dry run what would be sent.
@@ -17,6 +17,8 @@ type Counts struct {
 	Unchanged int64 `json:"unchanged"`
 	Deleted   int64 `json:"deleted"`
 	Rejected  int64 `json:"rejected"`
+	// Dropped counts the rows that an ingest pipeline kept out of the index.
+	Dropped int64 `json:"dropped,omitzero"`
 
 	// Duplicates are the rejected rows whose key or id another row has.
 	Duplicates int64 `json:"duplicates,omitzero"`
@@ -57,6 +59,7 @@ func (c *Counts) Add(other Counts) {
 	c.Unchanged += other.Unchanged
 	c.Deleted += other.Deleted
 	c.Rejected += other.Rejected
+	c.Dropped += other.Dropped
 	c.Duplicates += other.Duplicates
 	c.NonFinite += other.NonFinite
 	c.Missing += other.Missing
@@ -96,8 +99,12 @@ func Clip(text string, bytes int) string {
 
 // Summary gives the counts in one line.
 func (c *Counts) Summary() string {
-	return fmt.Sprintf("%s rows: %s written, %s unchanged, %s rejected; %s deleted",
-		Number(c.Rows), Number(c.Written), Number(c.Unchanged), Number(c.Rejected), Number(c.Deleted))
+	dropped := ""
+	if c.Dropped > 0 {
+		dropped = ", " + Number(c.Dropped) + " dropped by the pipeline"
+	}
+	return fmt.Sprintf("%s rows: %s written, %s unchanged, %s rejected%s; %s deleted",
+		Number(c.Rows), Number(c.Written), Number(c.Unchanged), Number(c.Rejected), dropped, Number(c.Deleted))
 }
 
 // Number writes a count with its thousands set apart.
@@ -114,6 +121,31 @@ const (
 	Failed    = "failed"
 )
 
+// Compared says which rows a run compared with the index.
+type Compared string
+
+// The values of Compared.
+const (
+	ComparedNothing    Compared = "nothing"
+	ComparedRanges     Compared = "ranges"
+	ComparedCursor     Compared = "cursor"
+	ComparedEverything Compared = "everything"
+)
+
+// Comparison is which rows a run compared, and why those.
+type Comparison struct {
+	Compared Compared `json:"compared,omitzero"`
+	Because  string   `json:"compared_because,omitzero"`
+}
+
+// Preview is what a rebuild does besides writing the rows again.
+type Preview struct {
+	// Changes are how the new index's definition differs from the live one's.
+	Changes []string `json:"changes,omitzero"`
+	// Losses are what goes with the live index. The rebuild needs a yes if there are any.
+	Losses []string `json:"losses,omitzero"`
+}
+
 // Result is how a run ended.
 type Result struct {
 	Job        string `json:"job"`
@@ -126,6 +158,10 @@ type Result struct {
 	// Ranged means that --from or --to left rows out.
 	Ranged bool `json:"ranged,omitzero"`
 	Counts
+	Comparison
+	// Owed counts the job's rejected rows that are out of the index, whether or not this run read them.
+	Owed    int64    `json:"owed,omitzero"`
+	Rebuild *Preview `json:"rebuild,omitzero"`
 	// Pages counts the skipped ones too.
 	Pages        int `json:"pages"`
 	PagesSkipped int `json:"pages_skipped"`

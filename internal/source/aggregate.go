@@ -53,6 +53,15 @@ func (r *Relation) Max(ctx context.Context, scope run.Scope, column sqltype.Colu
 	return highest, err
 }
 
+// HasNulls reports whether a column is NULL in any row of the query, the latest of its key or not.
+func (r *Relation) HasNulls(ctx context.Context, column sqltype.Column) (found bool, err error) {
+	err = r.client.query(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE %s IS NULL LIMIT 1", r.table, quoteName(column.Name)), func([]any) error {
+		found = true
+		return nil
+	})
+	return found, err
+}
+
 func boundSQL(x string, t sqltype.Type) string { return "CAST(" + wire(x, t, 0) + " AS varchar)" }
 
 var typedTimestamp = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[Tt ]([\d:.]+) ?(.*)$`)
@@ -158,7 +167,7 @@ func (r *Relation) sliceWidth(ctx context.Context, scope run.Scope, column sqlty
 // KeySpansValues reports whether one key has rows with different values of a column.
 func (r *Relation) KeySpansValues(ctx context.Context, scope run.Scope, column sqltype.Column) (found bool, err error) {
 	sql := fmt.Sprintf("SELECT 1 FROM (SELECT from_big_endian_64(substr(%s, 1, 8)) AS k, from_big_endian_64(%s) AS v %s) GROUP BY k HAVING min(v) <> max(v) LIMIT 1",
-		keyDigestSQL(r.key), digest(quoteName(column.Name), column.Type, "", 0), r.from(scope))
+		keyDigestSQL(r.shape.Key), digest(quoteName(column.Name), column.Type, "", 0), r.from(scope))
 	err = r.client.query(ctx, sql, func([]any) error {
 		found = true
 		return nil

@@ -38,7 +38,7 @@ func open(t *testing.T, j job.Job) *Relation {
 	if key == nil {
 		key = columns[:1]
 	}
-	return client.Relation(columns, key, "salt")
+	return client.Relation(Shape{Columns: columns, Key: key, Salt: "salt"})
 }
 
 func readRows(t *testing.T, r *Relation, s Selection) []Row {

@@ -17,7 +17,7 @@ import (
 func requirePackedAsPlain(t *testing.T, query string, rows int) {
 	t.Helper()
 	r := open(t, job.Job{Query: query, TimeZone: "Europe/Berlin"})
-	if len(newPack(r.columns, r.key)) == 0 {
+	if len(newPack(r.shape.Columns, r.shape.Key)) == 0 {
 		t.Fatal("no column is packed")
 	}
 	plain, packed := readRows(t, r, Selection{}), readRows(t, r, Selection{Rows: packRows})

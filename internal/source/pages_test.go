@@ -73,7 +73,7 @@ func TestSlicesBecomeRanges(t *testing.T) {
 			t.Parallel()
 			r := open(t, job.Job{TimeZone: "Europe/Berlin",
 				Query: "SELECT n, IF(n % 50 <> 0, " + value + `) AS "v ""x" FROM UNNEST(sequence(1, 200)) t(n)`})
-			column := r.columns[1]
+			column := r.shape.Columns[1]
 			var cut []Slice
 			if err := r.Slices(t.Context(), nil, column, 50, true, func(s Slice) { cut = append(cut, s) }); err != nil {
 				t.Fatal(err)
@@ -109,12 +109,12 @@ func TestNoValuesToSlice(t *testing.T) {
 	r := open(t, job.Job{Query: "SELECT n, CAST(NULL AS date) d FROM UNNEST(sequence(1, 5)) t(n)"})
 	for scope, want := range map[run.Nulls][]Slice{run.OnlyNulls: {{Fingerprint: bucket.Fingerprint{Rows: 5}}}, "": nil} {
 		var got []Slice
-		err := r.Slices(t.Context(), run.Scope{{Column: "d", Nulls: scope}}, r.columns[1], 2, false, func(s Slice) { got = append(got, s) })
+		err := r.Slices(t.Context(), run.Scope{{Column: "d", Nulls: scope}}, r.shape.Columns[1], 2, false, func(s Slice) { got = append(got, s) })
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("got %v (%v), want %v", got, err, want)
 		}
 	}
-	if highest, err := r.Max(t.Context(), nil, r.columns[1]); highest != nil || err != nil {
+	if highest, err := r.Max(t.Context(), nil, r.shape.Columns[1]); highest != nil || err != nil {
 		t.Errorf("the highest of no values is %v (%v)", highest, err)
 	}
 }
@@ -122,7 +122,7 @@ func TestNoValuesToSlice(t *testing.T) {
 func TestMaxIsABound(t *testing.T) {
 	t.Parallel()
 	r := open(t, job.Job{TimeZone: "Asia/Tokyo", Query: "SELECT from_unixtime(n, 'America/Lima') t FROM UNNEST(sequence(1, 5)) t(n)"})
-	highest, err := r.Max(t.Context(), nil, r.columns[0])
+	highest, err := r.Max(t.Context(), nil, r.shape.Columns[0])
 	if err != nil || *highest != "1970-01-01 00:00:05.000" {
 		t.Fatalf("got %v, %v", highest, err)
 	}
@@ -152,12 +152,12 @@ func TestBound(t *testing.T) {
 		{3, "2020-01-02T03:04:05+01:00", "2020-01-02 02:04:05"},
 		{4, "it's long", "it's long"},
 	} {
-		got, err := r.Bound(t.Context(), r.columns[c.column], c.typed)
+		got, err := r.Bound(t.Context(), r.shape.Columns[c.column], c.typed)
 		if _, refused := errors.AsType[*job.Mistake](err); refused && c.want == "" {
 			continue
 		}
 		if err != nil || *got != c.want {
-			t.Errorf("%q as %s: got %q (%v), want %q", c.typed, r.columns[c.column].Type, *cmp.Or(got, new("")), err, c.want)
+			t.Errorf("%q as %s: got %q (%v), want %q", c.typed, r.shape.Columns[c.column].Type, *cmp.Or(got, new("")), err, c.want)
 		}
 	}
 }
@@ -166,8 +166,8 @@ func TestKeySpansValues(t *testing.T) {
 	t.Parallel()
 	r := open(t, job.Job{Query: "SELECT * FROM (VALUES (1, 'a', 'x'), (1, 'a', NULL), (2, 'b', 'y')) t(id, same, differs)"})
 	for i, want := range []bool{false, false, true} {
-		if got, err := r.KeySpansValues(t.Context(), nil, r.columns[i]); err != nil || got != want {
-			t.Errorf("%s: got %v (%v), want %v", r.columns[i].Name, got, err, want)
+		if got, err := r.KeySpansValues(t.Context(), nil, r.shape.Columns[i]); err != nil || got != want {
+			t.Errorf("%s: got %v (%v), want %v", r.shape.Columns[i].Name, got, err, want)
 		}
 	}
 }

@@ -3,30 +3,42 @@ package source
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/trinodb/trino-go-client/trino"
 
 	"trino2es/internal/bucket"
+	"trino2es/internal/fault"
 	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
 )
 
+// Shape says what a query's rows are, and which of them count.
+type Shape struct {
+	Columns, Key []sqltype.Column
+	// Salt must change whenever equal rows would give other documents.
+	Salt string
+	// LatestBy, if set, names a column: of the rows with one key, only that with its highest value counts.
+	LatestBy string
+	// FirstBy, if set, names a column: of the rows with one key, that with its highest value is read first.
+	FirstBy string
+}
+
 // Relation is a query's result, with a hash of each row's key and one of the whole row.
 type Relation struct {
-	client  *Client
-	columns []sqltype.Column
-	key     []sqltype.Column
+	client *Client
+	shape  Shape
 	// table is what follows FROM.
 	table   string
 	keyHash string
 	rowHash string
 }
 
-// Relation returns the query's result. salt must change whenever equal rows would give other documents.
-func (c *Client) Relation(columns, key []sqltype.Column, salt string) *Relation {
-	rowHash, parts := rowHashSQL(columns, salt, c.zone)
+// Relation returns the query's result. Closing it closes the client.
+func (c *Client) Relation(shape Shape) *Relation {
+	rowHash, parts := rowHashSQL(shape.Columns, shape.Salt, c.zone)
 	table := c.subquery()
 	if len(parts) > 0 {
 		table = "(SELECT *, " + strings.Join(parts, ", ") + " FROM " + table + ")"
@@ -34,12 +46,14 @@ func (c *Client) Relation(columns, key []sqltype.Column, salt string) *Relation 
 	return &Relation{
 		table:   table,
 		client:  c,
-		columns: columns,
-		key:     key,
-		keyHash: "CAST(from_big_endian_32(substr(" + keyDigestSQL(key) + ", 1, 4)) AS bigint)",
+		shape:   shape,
+		keyHash: "CAST(from_big_endian_32(substr(" + keyDigestSQL(shape.Key) + ", 1, 4)) AS bigint)",
 		rowHash: rowHash,
 	}
 }
+
+// Close frees the connections.
+func (r *Relation) Close() { r.client.Close() }
 
 // Row is one row of the result. Values is valid until the next row is read.
 type Row struct {
@@ -59,7 +73,8 @@ type Selection struct {
 	Rows int64
 }
 
-// Rows reads a selection in the order of key hash, then row hash. It returns each's error as it is.
+// Rows reads a selection in the order of key hash, then Shape.FirstBy, then row hash. It returns
+// each's error as it is.
 func (r *Relation) Rows(ctx context.Context, s Selection, each func(Row) error) error {
 	if s.Buckets.IsEmpty() {
 		return nil
@@ -68,12 +83,13 @@ func (r *Relation) Rows(ctx context.Context, s Selection, each func(Row) error) 
 	if s.After != nil {
 		conditions = append(conditions, fmt.Sprintf("%s > %d", r.keyHash, *s.After))
 	}
-	plain := reading{keysOnly: s.KeysOnly, from: r.from(s.Scope, conditions...), order: " ORDER BY k, h"}
+	each = inOrder(each)
+	plain := reading{keysOnly: s.KeysOnly, from: r.from(s.Scope, conditions...), ordered: true}
 	if s.Rows < packRows || s.KeysOnly {
 		return r.read(ctx, plain, each)
 	}
 	joined, begun := plain, false
-	joined.pack = newPack(r.columns, r.key)
+	joined.pack = newPack(r.shape.Columns, r.shape.Key)
 	err := r.read(ctx, joined, func(row Row) error {
 		begun = true
 		return each(row)
@@ -85,6 +101,19 @@ func (r *Relation) Rows(ctx context.Context, s Selection, each func(Row) error) 
 	return err
 }
 
+// inOrder fails a read whose key hashes go down. Checkpoints and deletes take every key that the
+// read has passed as done with, so rows out of order would be skipped and their documents deleted.
+func inOrder(each func(Row) error) func(Row) error {
+	last := int32(math.MinInt32)
+	return func(row Row) error {
+		if row.Key < last {
+			return fault.Permanentf("Trino gave rows out of the order that was asked for; see whether a gateway or a session property drops ORDER BY")
+		}
+		last = row.Key
+		return each(row)
+	}
+}
+
 // Sample reads some rows, whichever Trino finds first.
 func (r *Relation) Sample(ctx context.Context, rows int, each func(Row) error) error {
 	return r.read(ctx, reading{from: fmt.Sprintf("%s LIMIT %d", r.from(nil), rows)}, each)
@@ -92,9 +121,9 @@ func (r *Relation) Sample(ctx context.Context, rows int, each func(Row) error) e
 
 // reading is a query for rows.
 type reading struct {
-	from, order string
-	keysOnly    bool
-	pack        pack
+	from              string
+	ordered, keysOnly bool
+	pack              pack
 }
 
 func (r *Relation) read(ctx context.Context, q reading, each func(Row) error) error {
@@ -104,9 +133,9 @@ func (r *Relation) read(ctx context.Context, q reading, each func(Row) error) er
 		inner[1] = "0 AS h"
 	}
 	var loose []int
-	for i, column := range r.columns {
+	for i, column := range r.shape.Columns {
 		isPacked := slices.ContainsFunc(q.pack, func(member packed) bool { return member.column == i })
-		if isPacked || (q.keysOnly && sqltype.Find(r.key, column.Name) < 0) {
+		if isPacked || (q.keysOnly && sqltype.Find(r.shape.Key, column.Name) < 0) {
 			continue
 		}
 		alias := fmt.Sprintf("c%d", i)
@@ -114,10 +143,17 @@ func (r *Relation) read(ctx context.Context, q reading, each func(Row) error) er
 		loose = append(loose, i)
 	}
 	if len(q.pack) > 0 {
-		inner, outer = append(inner, q.pack.sql(r.columns)+" AS p"), append(outer, "p")
+		inner, outer = append(inner, q.pack.sql(r.shape.Columns)+" AS p"), append(outer, "p")
 	}
-	sql := fmt.Sprintf("SELECT %s FROM (SELECT %s %s)%s", strings.Join(outer, ", "), strings.Join(inner, ", "), q.from, q.order)
-	values := make([]any, len(r.columns))
+	order := ""
+	switch {
+	case q.ordered && r.shape.FirstBy != "" && !q.keysOnly:
+		inner, order = append(inner, quoteName(r.shape.FirstBy)+" AS o"), " ORDER BY k, o DESC NULLS LAST, h"
+	case q.ordered:
+		order = " ORDER BY k, h"
+	}
+	sql := fmt.Sprintf("SELECT %s FROM (SELECT %s %s)%s", strings.Join(outer, ", "), strings.Join(inner, ", "), q.from, order)
+	values := make([]any, len(r.shape.Columns))
 	return r.client.query(ctx, sql, func(fetched []any) error {
 		for n, i := range loose {
 			values[i] = unwrapRows(fetched[2+n])
@@ -127,21 +163,6 @@ func (r *Relation) read(ctx context.Context, q reading, each func(Row) error) er
 		}
 		return each(Row{int32(integer(fetched[0])), integer(fetched[1]), values})
 	})
-}
-
-// from ends a SELECT over the scope's rows.
-func (r *Relation) from(scope run.Scope, conditions ...string) string {
-	for _, bounds := range scope {
-		conditions = append(conditions, rangeSQL(bounds, r.typeOf(bounds.Column)))
-	}
-	if len(conditions) == 0 {
-		return "FROM " + r.table
-	}
-	return "FROM " + r.table + " WHERE " + strings.Join(conditions, " AND ")
-}
-
-func (r *Relation) typeOf(column string) sqltype.Type {
-	return r.columns[sqltype.Find(r.columns, column)].Type
 }
 
 // unwrapRows replaces the driver's rows with plain slices, at any depth.

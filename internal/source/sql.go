@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"trino2es/internal/bucket"
-	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
 )
 
@@ -86,23 +85,4 @@ func setSQL(keyHash string, set bucket.Set) string {
 	at := fmt.Sprintf("(%s - %d)", bucketSQL(keyHash, set.Bits), set.First)
 	return fmt.Sprintf("IF(%s, bitwise_and(from_big_endian_32(substr(X'%X000000', %s / 8 + 1, 4)), bitwise_right_shift(2147483648, CAST(%s %% 8 AS integer))) <> 0, false)",
 		spanSQL(keyHash, hull), set.Bitmap, at, at)
-}
-
-// rangeSQL compares the bare column with constants, which is what Trino can push down.
-func rangeSQL(r run.Range, t sqltype.Type) string {
-	name := quoteName(r.Column)
-	if r.Nulls == run.OnlyNulls {
-		return name + " IS NULL"
-	}
-	conditions := []string{name + " IS NOT NULL"}
-	if r.From != nil {
-		conditions = append(conditions, name+" >= "+literal(*r.From, t))
-	}
-	if r.To != nil {
-		conditions = append(conditions, name+" < "+literal(*r.To, t))
-	}
-	if r.Nulls == run.AndNulls {
-		return "(" + strings.Join(conditions, " AND ") + " OR " + name + " IS NULL)"
-	}
-	return strings.Join(conditions, " AND ")
 }

@@ -74,7 +74,7 @@ func TestEveryTypeArrivesAsPromised(t *testing.T) {
 		},
 	} {
 		r := open(t, job.Job{Query: c.query, TimeZone: "Europe/Berlin"})
-		if diff := cmp.Diff(c.typ, sqltype.Type{Kind: sqltype.Row, Fields: r.columns}.String()); diff != "" {
+		if diff := cmp.Diff(c.typ, sqltype.Type{Kind: sqltype.Row, Fields: r.shape.Columns}.String()); diff != "" {
 			t.Errorf("types (-want +got):\n%s", diff)
 		}
 		if diff := cmp.Diff(c.want, readRows(t, r, Selection{})[0].Values, cmpopts.EquateNaNs()); diff != "" {
@@ -157,7 +157,7 @@ func TestWhatARowHashDependsOn(t *testing.T) {
 		t.Error("the time zone did not change the hash of a timestamp that has none")
 	}
 	r := open(t, job.Job{Query: "SELECT 1 id"})
-	plain, salted := readRows(t, r, Selection{})[0], readRows(t, r.client.Relation(r.columns, r.key, "other"), Selection{})[0]
+	plain, salted := readRows(t, r, Selection{})[0], readRows(t, r.client.Relation(Shape{Columns: r.shape.Columns, Key: r.shape.Key, Salt: "other"}), Selection{})[0]
 	if plain.Hash == salted.Hash || plain.Key != salted.Key {
 		t.Errorf("the salt must change the row hash alone: %v and %v", plain, salted)
 	}
@@ -206,7 +206,7 @@ func TestNamesStayNames(t *testing.T) {
 	if diff := cmp.Diff(want, readRows(t, r, Selection{})[0].Values); diff != "" {
 		t.Error(diff)
 	}
-	for i, column := range r.columns {
+	for i, column := range r.shape.Columns {
 		if !strings.EqualFold(column.Name, names[i]) {
 			t.Errorf("column %q is called %q", names[i], column.Name)
 		}

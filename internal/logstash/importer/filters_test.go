@@ -11,6 +11,7 @@ import (
 
 	"trino2es/internal/document"
 	"trino2es/internal/job"
+	"trino2es/internal/logstash"
 	"trino2es/internal/source"
 )
 
@@ -22,9 +23,11 @@ func encode(t *testing.T, j job.Job) (d document.Document, body string) {
 	defer client.Close()
 	columns, err := client.Describe(t.Context())
 	require.NoError(t, err, j.Query)
-	encoder, err := document.NewEncoder(j, columns, "")
+	style, err := logstash.Style(j, columns, "")
 	require.NoError(t, err)
-	require.NoError(t, client.Relation(columns, encoder.Key(), "").Sample(t.Context(), 1, func(row source.Row) (err error) {
+	encoder, err := document.NewEncoder(j, columns, style)
+	require.NoError(t, err)
+	require.NoError(t, client.Relation(source.Shape{Columns: columns, Key: encoder.Key()}).Sample(t.Context(), 1, func(row source.Row) (err error) {
 		_, d, err = encoder.Append(nil, 0, 0, row.Values)
 		return err
 	}))

@@ -1,13 +1,12 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"iter"
-	"reflect"
-	"slices"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -49,12 +48,16 @@ func Memo(info *workflow.WorkflowExecutionInfo, key string) (value string) {
 
 // latest asks for a workflow by its id, which unlike a listing is never behind. It may return nil.
 func (r *Runs) latest(ctx context.Context, workflowID string) (*Execution, error) {
-	described, err := r.Client.DescribeWorkflow(ctx, workflowID, "")
+	return r.describe(ctx, Ref{WorkflowID: workflowID})
+}
+
+func (r *Runs) describe(ctx context.Context, ref Ref) (*Execution, error) {
+	described, err := r.Client.DescribeWorkflow(ctx, ref.WorkflowID, ref.RunID)
 	if _, none := errors.AsType[*serviceerror.NotFound](err); none {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("Temporal did not describe the workflow %s: %w", workflowID, err)
+		return nil, fmt.Errorf("Temporal did not describe the workflow %s: %w", ref.WorkflowID, err)
 	}
 	return executionOf(described.RawResponse.GetWorkflowExecutionInfo()), nil
 }
@@ -120,56 +123,8 @@ func (r *Runs) request(ctx context.Context, e *Execution) (run.Request, error) {
 		j, err := job.FromJSON(inputs[0].GetData())
 		return run.Request{Job: j, Kind: run.Sync}, err
 	}
-	var request run.Request
-	err = json.Unmarshal(inputs[0].GetData(), &request)
-	return request, err
-}
-
-// Unfinished returns the job's run that has most need of carrying on, or nil. That is a backfill
-// that no later one has covered, even if scheduled syncs have succeeded since; or else the last run.
-func (r *Runs) Unfinished(ctx context.Context, j job.Job) (*Execution, run.Request, error) {
-	id := workflows.WriterID(j)
-	last, err := r.latest(ctx, id)
-	if err != nil || last == nil {
-		return nil, run.Request{}, err
-	}
-	var done []run.Request
-	check := func(e *Execution) (request run.Request, open bool, err error) {
-		if request, err = r.request(ctx, e); err != nil {
-			return request, false, err
-		}
-		if e.completed() {
-			done = append(done, request)
-		}
-		return request, !slices.ContainsFunc(done, func(later run.Request) bool { return covers(later, request) }), nil
-	}
-	if last.Job == j.Name && workflows.TypeOf(last.Kind) == workflows.BackfillType {
-		if request, open, err := check(last); open || err != nil {
-			return last, request, err
-		}
-	}
-	for e, err := range r.list(ctx, j.Name, fmt.Sprintf("WorkflowId = %s AND WorkflowType = %s", Literal(id), Literal(workflows.BackfillType))) {
-		if err != nil {
-			return nil, run.Request{}, err
-		}
-		if e.Running() { // the listing is behind, or last would be this one
-			continue
-		}
-		if request, open, err := check(e); open || err != nil {
-			return e, request, err
-		}
-	}
-	if last.Job != j.Name || last.completed() {
-		return nil, run.Request{}, nil
-	}
-	request, err := r.request(ctx, last)
-	return last, request, err
-}
-
-// covers reports whether finishing one backfill left nothing for another to do.
-func covers(done, other run.Request) bool {
-	if other.Kind == run.Rebuild {
-		return done.Kind == run.Rebuild
-	}
-	return !done.IsRanged() || (reflect.DeepEqual(done.From, other.From) && reflect.DeepEqual(done.To, other.To))
+	var in workflows.RunInput
+	err = json.Unmarshal(inputs[0].GetData(), &in)
+	in.Kind = cmp.Or(in.Kind, e.Kind)
+	return in.Request, err
 }

@@ -38,7 +38,7 @@ type Ref struct{ WorkflowID, RunID string }
 // Start begins a run. It waits for a sync that is writing the index, but not for a longer run.
 func (r *Runs) Start(ctx context.Context, request run.Request) (Ref, error) {
 	options := client.StartWorkflowOptions{
-		ID: workflows.WriterID(request.Job), TaskQueue: r.TaskQueue, WorkflowExecutionErrorWhenAlreadyStarted: true,
+		ID: workflows.WriterID(request.Job), TaskQueue: r.TaskQueue,
 		StaticSummary: workflows.Summary(request.Job), StaticDetails: workflows.Details(request.Job), Memo: workflows.Memo(request),
 	}
 	if request.DryRun { // it writes nothing, so it needs no lock
@@ -48,32 +48,41 @@ func (r *Runs) Start(ctx context.Context, request run.Request) (Ref, error) {
 	if request.Kind == run.Sync && !request.DryRun && request.AllowDeletes == 0 {
 		workflowType, input = workflows.SyncType, request.Job
 	}
+	started, err := r.startInTurn(ctx, request.Job, options, workflowType, input)
+	if err != nil {
+		return Ref{}, err
+	}
+	return Ref{started.GetID(), started.GetRunID()}, nil
+}
+
+func (r *Runs) startInTurn(ctx context.Context, j job.Job, options client.StartWorkflowOptions, workflowType string, input ...any) (client.WorkflowRun, error) {
+	options.WorkflowExecutionErrorWhenAlreadyStarted = true
 	for {
-		started, err := r.Client.ExecuteWorkflow(ctx, options, workflowType, input)
+		started, err := r.Client.ExecuteWorkflow(ctx, options, workflowType, input...)
 		if err == nil {
-			return Ref{started.GetID(), started.GetRunID()}, nil
+			return started, nil
 		}
 		if _, busy := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); !busy {
-			return Ref{}, fmt.Errorf("Temporal did not start the run: %w", err)
+			return nil, fmt.Errorf("Temporal did not start the run: %w", err)
 		}
-		if err := r.AwaitTurn(ctx, request.Job); err != nil {
-			return Ref{}, err
+		if err := r.awaitTurn(ctx, j); err != nil {
+			return nil, err
 		}
 	}
 }
 
-// AwaitTurn returns once no run is writing a job's index. It fails if a long one is.
-func (r *Runs) AwaitTurn(ctx context.Context, j job.Job) error {
+// awaitTurn returns once no run is writing a job's index. It fails if a long one is.
+func (r *Runs) awaitTurn(ctx context.Context, j job.Job) error {
 	for said := false; ; said = true {
 		writer, err := r.Writer(ctx, j)
 		if err != nil || writer == nil {
 			return err
 		}
-		if writer.Kind != run.Sync && writer.Kind != "" {
+		if writer.Kind != run.Sync && writer.Kind != workflows.HoldKind && writer.Kind != "" {
 			return fmt.Errorf("a %s of %s is already writing %s; follow it with `trino2es resume %[2]s`, or end it with `trino2es cancel %[2]s`",
 				writer.Kind, writer.Job, j.Index)
 		}
-		if writer.TaskQueue != r.TaskQueue {
+		if writer.TaskQueue != r.TaskQueue && writer.Kind != workflows.HoldKind {
 			if err := r.requireWorkerOn(ctx, writer.TaskQueue); err != nil {
 				return fmt.Errorf("the run %s is already writing %s, but %w", writer.WorkflowID, j.Index, err)
 			}

@@ -82,7 +82,7 @@ func (r *reader) addWriter(ctx context.Context, j *Job, id string) error {
 	}
 	last := described.GetWorkflowExecutionInfo()
 	switch ours, _ := isOurs(last); {
-	case !ours && last.GetStatus() == running && len(last.GetMemo().GetFields()) > 0:
+	case !ours && last.GetStatus() == running && runs.Memo(last, workflows.MemoJob) != "":
 		j.Problems = append(j.Problems, fmt.Sprintf("it cannot run while the job %q writes the same index", runs.Memo(last, workflows.MemoJob)))
 	case !ours || last.GetStatus() == continuedAsNew:
 	case last.GetStatus() == running:

@@ -14,18 +14,41 @@ import (
 // maxStaleTokens keeps a query that lists them well within the 65,536 terms that it may have.
 const maxStaleTokens = 20_000
 
+// stored is the index that a run writes, and how to select the job's documents in it.
+type stored struct {
+	Documents
+	// own matches the job's documents: ours, less those of the jobs that it shares the index with.
+	own     index.Query
+	encoder *document.Encoder
+	columns []sqltype.Column
+	// fields is Plan.Fields.
+	fields map[string]string
+}
+
+func (s *Sides) stored(plan run.Plan) stored {
+	own := index.Ours()
+	switch sharing := plan.Sharing; {
+	case sharing == nil:
+	case sharing.First != "":
+		own = index.WrittenBy(sharing.Partners)
+	default:
+		own = index.All(own, index.Not(index.WrittenBy(sharing.Rivals)))
+	}
+	return stored{s.Cluster.Documents(plan.Target), own, s.Encoder, plan.Columns, plan.Fields}
+}
+
 // rangeFields finds the fields by which the index can select the documents of a range.
-func (s *session) rangeFields(mapping document.Mapping) map[string]string {
-	names := []string{s.job.PageBy}
-	if s.job.Cursor != nil {
-		names = append(names, s.job.Cursor.Column)
+func rangeFields(plan run.Plan, encoder *document.Encoder, mapping document.Mapping) map[string]string {
+	names := []string{plan.Job.PageBy}
+	if plan.Job.Cursor != nil {
+		names = append(names, plan.Job.Cursor.Column)
 	}
 	fields := map[string]string{}
 	for _, name := range names {
 		if name == "" {
 			continue
 		}
-		column, field := s.column(name), s.encoder.Field(name)
+		column, field := column(plan.Columns, name), encoder.Field(name)
 		actual := mapping.Find(field)
 		subfields := document.Mapping{"properties": actual["fields"]}
 		switch {
@@ -51,36 +74,39 @@ func ordersLike(field document.Mapping, kind sqltype.Kind) bool {
 
 // filter selects a scope's documents. Where the index rounds a value it may select a few more or
 // fewer; that costs a comparison, and never a row, as the hashes decide what is equal.
-func (s *session) filter(scope run.Scope) index.Query {
+func (s stored) filter(scope run.Scope) index.Query {
 	filters := []index.Query{}
 	for _, r := range scope {
-		field := s.plan.Fields[r.Column]
+		field := s.fields[r.Column]
 		bound := func(text *string) jsontext.Value {
 			if text == nil {
 				return nil
 			}
 			return s.encoder.Bound(r.Column, *text)
 		}
-		values := index.Between(field, bound(r.From), bound(r.To), s.column(r.Column).Type.Kind.IsTemporal())
+		values := index.Between(field, bound(r.From), bound(r.To), column(s.columns, r.Column).Type.Kind.IsTemporal())
 		switch nulls := index.Not(index.Has(field)); r.Nulls {
 		case run.OnlyNulls:
 			values = nulls
 		case run.AndNulls:
 			values = index.Any(values, nulls)
 		}
+		if len(r.AndKeys) > 0 {
+			values = index.Any(values, index.WithKeys(r.AndKeys))
+		}
 		filters = append(filters, values)
 	}
 	return index.All(filters...)
 }
 
-// current selects those of our documents in a scope whose lookups still hold, and counts them.
+// current selects those of the job's documents in a scope whose lookups still hold, and counts them.
 // Trino's hashes cannot see a changed lookup entry; leaving its documents out makes their buckets differ.
 // The count is zero where fingerprints can tell nothing.
-func (s *session) current(ctx context.Context, scope run.Scope) (q index.Query, documents int64, err error) {
-	if s.plan.Empty || s.plan.Kind == run.Verify || !s.plan.CanFilter(scope) {
+func (s stored) current(ctx context.Context, scope run.Scope) (q index.Query, documents int64, err error) {
+	if !scope.IsWithin(s.fields) {
 		return nil, 0, nil
 	}
-	q = index.All(index.Ours(), s.filter(scope))
+	q = index.All(s.own, s.filter(scope))
 	stale, err := s.staleTokens(ctx, q, maxStaleTokens)
 	if err != nil || len(stale) == maxStaleTokens {
 		return nil, 0, err
@@ -88,20 +114,20 @@ func (s *session) current(ctx context.Context, scope run.Scope) (q index.Query, 
 	if len(stale) > 0 {
 		q = index.All(q, index.Not(index.Uses(stale)))
 	}
-	documents, err = s.index.Count(ctx, s.plan.Target, q)
+	documents, err = s.Count(ctx, q)
 	return q, documents, err
 }
 
 // staleTokens returns up to limit of the matching documents' tokens whose entries have changed.
-func (s *session) staleTokens(ctx context.Context, q index.Query, limit int) (stale []string, err error) {
-	if len(s.job.Lookups) == 0 {
+func (s stored) staleTokens(ctx context.Context, q index.Query, limit int) (stale []string, err error) {
+	if !s.encoder.Lookups.Exist() {
 		return nil, nil
 	}
-	for token, err := range s.index.Tokens(ctx, s.plan.Target, q) {
+	for token, err := range s.Tokens(ctx, q) {
 		if err != nil {
 			return nil, err
 		}
-		changed, err := s.encoder.IsStale(token)
+		changed, err := s.encoder.Lookups.IsStale(token)
 		if err != nil {
 			return nil, err
 		}

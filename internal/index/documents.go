@@ -6,9 +6,20 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"sync/atomic"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
+
+	"trino2es/internal/document"
 )
+
+// Documents makes the requests about the documents of one index. It is safe for concurrent use.
+type Documents struct {
+	client *Client
+	index  string
+	// tooLarge is the smallest bulk request that the server has refused for its size. Zero is none.
+	tooLarge atomic.Int64
+}
 
 // Hit is a document that a search or a get found.
 type Hit struct {
@@ -18,6 +29,9 @@ type Hit struct {
 	Source jsontext.Value   `json:"_source"`
 	Sort   []jsontext.Value `json:"sort"`
 }
+
+// Address returns where the document is.
+func (h *Hit) Address() Address { return Address{h.ID, h.Routing} }
 
 type shardCounts struct {
 	Total      int `json:"total"`
@@ -39,34 +53,46 @@ type searchReply[H, A any] struct {
 }
 
 // search never returns part of an answer, which would make documents look absent.
-func search[H, A any](ctx context.Context, c *Client, index string, body object, paths ...string) (searchReply[H, A], error) {
+func search[H, A any](ctx context.Context, d *Documents, body object, paths ...string) (searchReply[H, A], error) {
 	var reply searchReply[H, A]
-	err := c.do(ctx, body, &reply, func(body io.Reader) esapi.Request {
+	err := d.client.do(ctx, body, &reply, func(body io.Reader) esapi.Request {
 		return esapi.SearchRequest{
-			Index: only(index), Body: body, AllowPartialSearchResults: new(false),
+			Index: only(d.index), Body: body, AllowPartialSearchResults: new(false),
 			FilterPath: append([]string{"timed_out", "_shards"}, paths...),
 		}
 	})
 	if err == nil && (reply.TimedOut == nil || *reply.TimedOut || reply.Shards.Failed > 0 || reply.Shards.Successful < reply.Shards.Total) {
-		err = fmt.Errorf("%s searched only part of %s; check its health", c.server, index)
+		err = fmt.Errorf("%s searched only part of %s; check its health", d.client.server, d.index)
 	}
 	return reply, err
 }
 
+// Refresh makes everything that has been written searchable.
+func (d *Documents) Refresh(ctx context.Context) error {
+	var reply struct {
+		Shards shardCounts `json:"_shards"`
+	}
+	err := d.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request { return esapi.IndicesRefreshRequest{Index: only(d.index)} })
+	if err == nil && (reply.Shards.Failed > 0 || reply.Shards.Successful == 0) {
+		err = fmt.Errorf("%s could not refresh all of %s; check its health", d.client.server, d.index)
+	}
+	return err
+}
+
 // Count returns how many documents match.
-func (c *Client) Count(ctx context.Context, index string, q Query) (int64, error) {
-	reply, err := search[Hit, struct{}](ctx, c, index, object{"query": q, "size": 0, "track_total_hits": true}, "hits.total")
+func (d *Documents) Count(ctx context.Context, q Query) (int64, error) {
+	reply, err := search[Hit, struct{}](ctx, d, object{"query": q, "size": 0, "track_total_hits": true}, "hits.total")
 	return reply.Hits.Total.Value, err
 }
 
-// Sample returns some of the documents that match.
-func (c *Client) Sample(ctx context.Context, index string, q Query, size int) ([]Hit, error) {
-	reply, err := search[Hit, struct{}](ctx, c, index, object{"query": q, "size": size, "track_total_hits": false}, "hits.hits")
+// Sample returns some of the documents that match, up to 10,000.
+func (d *Documents) Sample(ctx context.Context, q Query, size int, withSource bool) ([]Hit, error) {
+	reply, err := search[Hit, struct{}](ctx, d, object{"query": q, "size": size, "_source": withSource, "track_total_hits": false}, "hits.hits")
 	return reply.Hits.Hits, err
 }
 
 // Scan yields the documents that match, in the order of fields that together tell them apart.
-func (c *Client) Scan(ctx context.Context, index string, q Query, withSource bool, order ...string) iter.Seq2[Hit, error] {
+func (d *Documents) Scan(ctx context.Context, q Query, withSource bool, order ...string) iter.Seq2[Hit, error] {
 	size := 2000
 	if withSource {
 		size = 100
@@ -74,7 +100,7 @@ func (c *Client) Scan(ctx context.Context, index string, q Query, withSource boo
 	return func(yield func(Hit, error) bool) {
 		body := object{"query": q, "size": size, "sort": order, "_source": withSource, "seq_no_primary_term": true, "track_total_hits": false}
 		for {
-			reply, err := search[Hit, struct{}](ctx, c, index, body, "hits.hits")
+			reply, err := search[Hit, struct{}](ctx, d, body, "hits.hits")
 			if err != nil {
 				yield(Hit{}, err)
 				return
@@ -100,7 +126,8 @@ type Address struct {
 }
 
 // Get returns the documents as they are now, refreshed or not. One that does not exist is nil.
-func (c *Client) Get(ctx context.Context, index string, addresses []Address) ([]*Hit, error) {
+// Unless whole is set, a document's source holds only its stamp.
+func (d *Documents) Get(ctx context.Context, addresses []Address, whole bool) ([]*Hit, error) {
 	if len(addresses) == 0 {
 		return nil, nil
 	}
@@ -111,23 +138,27 @@ func (c *Client) Get(ctx context.Context, index string, addresses []Address) ([]
 			Error *serverError `json:"error"`
 		} `json:"docs"`
 	}
-	err := c.do(ctx, object{"docs": addresses}, &reply, func(body io.Reader) esapi.Request {
-		return esapi.MgetRequest{Index: escape(index), Body: body}
+	fields := []string{document.StampField}
+	if whole {
+		fields = nil
+	}
+	err := d.client.do(ctx, object{"docs": addresses}, &reply, func(body io.Reader) esapi.Request {
+		return esapi.MgetRequest{Index: escape(d.index), Body: body, SourceIncludes: fields}
 	})
 	if err != nil {
 		return nil, err
 	}
 	if len(reply.Docs) != len(addresses) {
-		return nil, fmt.Errorf("%s answered for %d of %d documents", c.server, len(reply.Docs), len(addresses))
+		return nil, fmt.Errorf("%s answered for %d of %d documents", d.client.server, len(reply.Docs), len(addresses))
 	}
 	hits := make([]*Hit, len(addresses))
 	for i, doc := range reply.Docs {
 		switch {
 		case doc.Error != nil && doc.Error.Type == "routing_missing_exception": // such a document cannot exist
 		case doc.Error != nil:
-			return nil, fmt.Errorf("%s could not read a document (%w); check its health", c.server, doc.Error)
+			return nil, fmt.Errorf("%s could not read a document (%w); check its health", d.client.server, doc.Error)
 		case doc.Found == nil:
-			return nil, fmt.Errorf("%s did not say whether a document exists", c.server)
+			return nil, fmt.Errorf("%s did not say whether a document exists", d.client.server)
 		case *doc.Found:
 			hits[i] = &reply.Docs[i].Hit
 		}

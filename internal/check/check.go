@@ -1,4 +1,5 @@
-package reconcile
+// Package check says what a job would do, for the command of that name.
+package check
 
 import (
 	"context"
@@ -9,13 +10,15 @@ import (
 	"trino2es/internal/document"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
+	"trino2es/internal/logstash"
+	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
 )
 
 const sampleRows = 100
 
-// Report is what Check found out about a job.
+// Report is what was found out about a job.
 type Report struct {
 	Job     string         `json:"job"`
 	Index   string         `json:"index"`
@@ -46,68 +49,69 @@ type ReportSample struct {
 	Document jsontext.Value `json:"document"`
 }
 
-// Check tries a job against the servers, and writes nothing.
-func (e *Env) Check(ctx context.Context, j job.Job) (*Report, error) {
-	s, err := e.begin(ctx, run.Request{Job: j, Kind: run.Sync, DryRun: true}, "")
+// Job tries a job against the servers, and writes nothing.
+func Job(ctx context.Context, env *reconcile.Env, j job.Job) (*Report, error) {
+	plan, err := env.Prepare(ctx, run.Request{Job: j, Kind: run.Backfill, DryRun: true}, "")
 	if err != nil {
 		return nil, err
 	}
-	defer s.close()
-	report := &Report{Job: j.Name, Index: j.Index}
-	if err := s.checkIndex(ctx, report); err != nil {
+	s, err := env.Open(plan)
+	if err != nil {
 		return nil, err
 	}
-	for _, column := range s.encoder.Key() {
+	defer s.Close()
+	if _, err := env.OpenTables(ctx, j, s.Encoder); err != nil {
+		return nil, err
+	}
+	report := &Report{Job: j.Name, Index: j.Index, Warnings: plan.Warnings}
+	if err := describeIndex(ctx, s, report); err != nil {
+		return nil, err
+	}
+	for _, column := range s.Encoder.Key() {
 		report.Key = append(report.Key, column.Name)
 	}
-	for _, column := range s.plan.Columns {
-		described := ReportColumn{Name: column.Name, Type: column.Type.String(), Field: s.encoder.Field(column.Name)}
+	for _, column := range plan.Columns {
+		described := ReportColumn{Name: column.Name, Type: column.Type.String(), Field: s.Encoder.Field(column.Name)}
 		if field := report.Mapping.Find(described.Field); field != nil {
 			described.MappedAs = field.Type()
 		}
 		report.Columns = append(report.Columns, described)
 	}
-	for _, lookup := range s.job.Lookups {
+	for _, lookup := range j.Lookups {
 		report.Notes = append(report.Notes, fmt.Sprintf("The field %s holds the value that the topic %s has for %s.", lookup.Into, lookup.Topic, lookup.Column))
 	}
-	rows, err := s.sampleRows(ctx, report)
+	rows, err := trySomeRows(ctx, s, report)
 	if err != nil {
 		return nil, err
 	}
-	if s.encoder.LogstashIDs() != nil {
-		if err := s.checkLogstashIDs(ctx, rows, report); err != nil {
-			return nil, err
-		}
+	style, err := env.Servers.Style(j, plan.Columns)
+	if ids, inherited := style.IDs.(*logstash.IDs); inherited && err == nil {
+		err = checkLogstashIDs(ctx, ids, s.Source, s.Cluster.Documents(plan.Target), rows, report)
 	}
-	report.Warnings = append(s.plan.Warnings, report.Warnings...)
-	return report, nil
+	return report, err
 }
 
-func (s *session) checkIndex(ctx context.Context, report *Report) error {
-	info, err := s.prepareTarget(ctx)
+func describeIndex(ctx context.Context, s *reconcile.Sides, report *Report) error {
+	info, err := s.Cluster.Indices.Inspect(ctx, report.Index)
 	if err != nil {
 		return err
 	}
 	if info == nil {
-		if report.Mapping, err = s.encoder.Mapping(); err != nil {
-			return err
-		}
-		return s.index.TryCreate(ctx, s.job.Index, report.Mapping, s.job.Settings)
-	}
-	s.plan.Target, report.Exists, report.Mapping = info.Name, true, info.Mapping
-	if err := s.index.Refresh(ctx, info.Name); err != nil {
+		definition, err := s.Keeper.Fresh()
+		report.Mapping = definition.Mapping
 		return err
 	}
-	report.Documents, err = s.index.Count(ctx, info.Name, index.All())
+	report.Exists, report.Mapping = true, info.Mapping
+	report.Documents, err = s.Cluster.Documents(info.Name).Count(ctx, index.All())
 	return err
 }
 
-// sampleRows returns some rows' values, and puts the first one's document in the report.
-func (s *session) sampleRows(ctx context.Context, report *Report) (rows [][]any, err error) {
+// trySomeRows returns some rows' values, and puts the first one's document in the report.
+func trySomeRows(ctx context.Context, s *reconcile.Sides, report *Report) (rows [][]any, err error) {
 	seen, refused := map[string]bool{}, false
-	err = s.relation.Sample(ctx, sampleRows, func(row source.Row) error {
+	err = s.Source.Sample(ctx, sampleRows, func(row source.Row) error {
 		rows = append(rows, slices.Clone(row.Values))
-		_, doc, err := s.encoder.Append(nil, row.Key, row.Hash, row.Values)
+		_, doc, err := s.Encoder.Append(nil, row.Key, row.Hash, row.Values)
 		if err != nil {
 			return err
 		}
@@ -117,7 +121,7 @@ func (s *session) sampleRows(ctx context.Context, report *Report) (rows [][]any,
 		seen[string(doc.KeyID)] = true
 		if doc.Refusal != "" && !refused {
 			refused = true
-			s.warnf("the row with the key %s would be rejected: %s", run.Clip(string(doc.KeyJSON), 200), doc.Refusal)
+			report.Warnings = append(report.Warnings, fmt.Sprintf("the row with the key %s would be rejected: %s", run.Clip(string(doc.KeyJSON), 200), doc.Refusal))
 		}
 		if report.Sample == nil {
 			report.Sample = &ReportSample{string(doc.ID), doc.Body}

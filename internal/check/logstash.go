@@ -1,4 +1,4 @@
-package reconcile
+package check
 
 import (
 	"context"
@@ -7,13 +7,13 @@ import (
 
 	"trino2es/internal/index"
 	"trino2es/internal/logstash"
+	"trino2es/internal/reconcile"
 )
 
 // checkLogstashIDs says what narrow ids will lose, and whether they are the ids that the index has.
-func (s *session) checkLogstashIDs(ctx context.Context, sample [][]any, report *Report) error {
-	ids := s.encoder.LogstashIDs()
+func checkLogstashIDs(ctx context.Context, ids *logstash.IDs, source reconcile.Source, documents reconcile.Documents, sample [][]any, report *Report) error {
 	if ids.ExpectedCollisions(1<<32) > 0 {
-		rows, err := s.relation.Count(ctx, nil)
+		rows, err := source.Count(ctx, nil)
 		if err != nil {
 			return err
 		}
@@ -22,7 +22,7 @@ func (s *session) checkLogstashIDs(ctx context.Context, sample [][]any, report *
 	if report.Documents == 0 || len(sample) == 0 {
 		return nil
 	}
-	return s.matchLogstashIDs(ctx, sample, report)
+	return matchLogstashIDs(ctx, ids, documents, sample, report)
 }
 
 func collisionWarning(lost float64, rows int64) string {
@@ -34,15 +34,14 @@ func collisionWarning(lost float64, rows int64) string {
 		"for wide ids, take id out of the job and run `trino2es backfill --rebuild`", loss, rows)
 }
 
-func (s *session) matchLogstashIDs(ctx context.Context, sample [][]any, report *Report) error {
-	ids, foreign := s.encoder.LogstashIDs(), index.Not(index.Ours())
-	own := idsOf(ids, sample)
-	found, err := s.index.Count(ctx, s.plan.Target, index.In("_id", own...))
+func matchLogstashIDs(ctx context.Context, ids *logstash.IDs, documents reconcile.Documents, sample [][]any, report *Report) error {
+	own, foreign := idsOf(ids, sample), index.Foreign()
+	found, err := documents.Count(ctx, index.WithIDs(own))
 	if err != nil {
 		return err
 	}
 	// Documents of an earlier run match any settings that made them, so only Logstash's are evidence.
-	inherited, err := s.index.Count(ctx, s.plan.Target, index.All(foreign, index.In("_id", own...)))
+	inherited, err := documents.Count(ctx, index.All(foreign, index.WithIDs(own)))
 	if err != nil {
 		return err
 	}
@@ -54,7 +53,7 @@ func (s *session) matchLogstashIDs(ctx context.Context, sample [][]any, report *
 		if best >= size || slices.Equal(theirs, own) {
 			continue
 		}
-		n, err := s.index.Count(ctx, s.plan.Target, index.All(foreign, index.In("_id", theirs...)))
+		n, err := documents.Count(ctx, index.All(foreign, index.WithIDs(theirs)))
 		if err != nil {
 			return err
 		}

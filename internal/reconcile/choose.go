@@ -1,0 +1,167 @@
+package reconcile
+
+import (
+	"context"
+	"math/big"
+	"time"
+
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+	"trino2es/internal/sqltype"
+	"trino2es/internal/target"
+)
+
+const (
+	timestampLayout = "2006-01-02 15:04:05.999999999"
+	// maxOwedKeys bounds the key hashes that a plan lists, as every step's input holds the plan.
+	maxOwedKeys = 1000
+)
+
+// chooser decides which rows a run reads, and says why.
+type chooser struct {
+	plan   *run.Plan
+	source Source
+	stored stored
+	// owner is the job's entry in the index's record, and digest the job's own as it is now.
+	owner  target.Owner
+	digest string
+	// owed are the key hashes of the rows that have dead letters.
+	owed []int32
+}
+
+func (c chooser) say(compared run.Compared, because string) {
+	c.plan.Comparison = run.Comparison{Compared: compared, Because: because}
+}
+
+func (c chooser) allRows(context.Context) error {
+	c.say(run.ComparedEverything, "a "+string(c.plan.Kind)+" takes no shortcut")
+	return nil
+}
+
+func (c chooser) owedRows(context.Context) error {
+	c.say(run.ComparedRanges, "a retry reads only the rejected rows")
+	return nil
+}
+
+func (c chooser) givenRange(context.Context) error {
+	c.say(run.ComparedRanges, "the run was given a range of "+c.plan.Job.PageBy)
+	if c.plan.Job.DeleteMissing && !c.plan.Empty && !c.plan.CanFilter(c.plan.Scope) {
+		warnf(c.plan, "nothing is deleted, as the index cannot search %s by range", c.plan.Job.PageBy)
+	}
+	return nil
+}
+
+// newRows follows the cursor, unless there is a doubt that the index is right up to it.
+func (c chooser) newRows(ctx context.Context) error {
+	doubt, err := c.doubt(ctx)
+	if err != nil || doubt != "" {
+		c.say(run.ComparedEverything, doubt)
+		return err
+	}
+	j := c.plan.Job
+	cursor := column(c.plan.Columns, j.Cursor.Column)
+	from, err := stepBack(c.owner.Cursor.Value, cursor.Type, j.Cursor.Lookback)
+	if err != nil {
+		return err
+	}
+	// Neither a row whose cursor column is NULL nor a rejected one would otherwise be read again.
+	bounds := run.Range{Column: cursor.Name, From: &from, Nulls: run.AndNulls, AndKeys: c.owed}
+	// Trino must rank all of a key's rows to know whether one with NULL is the latest. Without any, it ranks only the new ones.
+	if j.LatestBy != "" {
+		nulls, err := c.source.HasNulls(ctx, cursor)
+		if err != nil {
+			return err
+		}
+		if !nulls {
+			bounds.Nulls = ""
+		}
+	}
+	c.plan.Scope = run.Scope{bounds}
+	c.say(run.ComparedCursor, "the index is as the last run left it, with "+cursor.Name+" at "+c.owner.Cursor.Value)
+	return nil
+}
+
+// doubt returns why the cursor cannot be followed, or "".
+func (c chooser) doubt(ctx context.Context) (string, error) {
+	j, cursor, witness := c.plan.Job, c.owner.Cursor, c.owner.Witness
+	switch {
+	case j.Cursor == nil:
+		return "the job has no cursor", nil
+	case c.plan.Empty:
+		return "the index is empty", nil
+	case cursor == nil:
+		return "the cursor is not set", nil
+	case cursor.Column != column(c.plan.Columns, j.Cursor.Column).Name || cursor.Digest != c.digest:
+		return "the job or its query's columns have changed since the cursor was set", nil
+	case witness == target.Witness{}:
+		return "no run has recorded the state in which it left the index", nil
+	case witness.Documents != target.NewWitness(*c.plan.Before, nil).Documents:
+		return "the index is not as the last successful run left it", nil
+	case !c.plan.Intact:
+		return "the dead letters are not as the last successful run left them", nil
+	case len(c.owed) > maxOwedKeys:
+		return "more than " + run.Number(maxOwedKeys) + " rejected rows are to be tried again", nil
+	}
+	if stale, err := c.stored.staleTokens(ctx, c.stored.own, 1); err != nil || len(stale) > 0 {
+		return "an entry that documents looked up has changed, which affects rows of any age", err
+	}
+	return "", nil
+}
+
+// findNextCursor runs before any row is read, so that a row which arrives during the run is never behind the cursor.
+func (c chooser) findNextCursor(ctx context.Context) (err error) {
+	if j := c.plan.Job; j.Cursor != nil {
+		cursor, scope := column(c.plan.Columns, j.Cursor.Column), run.Scope{}
+		for _, bounds := range c.plan.Scope {
+			bounds.AndKeys = nil // an owed row would take the cursor back
+			scope = append(scope, bounds)
+		}
+		c.plan.NextCursor, err = c.source.Max(ctx, scope.And(untilNow(cursor, j.TimeZone)), cursor)
+	}
+	return err
+}
+
+// untilNow keeps one row dated in the future from taking the cursor past all that come before it.
+func untilNow(column sqltype.Column, timeZone string) *run.Range {
+	zone, _ := sqltype.LoadZone(timeZone) // the job is valid
+	now := time.Now().In(zone)
+	switch column.Type.Kind {
+	case sqltype.Date:
+		return &run.Range{Column: column.Name, To: new(now.AddDate(0, 0, 1).Format(time.DateOnly))}
+	case sqltype.Timestamp:
+		return &run.Range{Column: column.Name, To: new(now.Format(timestampLayout))}
+	case sqltype.TimestampTZ:
+		return &run.Range{Column: column.Name, To: new(now.UTC().Format(timestampLayout))}
+	}
+	return nil
+}
+
+// stepBack returns a value that is lookback below another.
+func stepBack(value string, t sqltype.Type, lookback job.Scalar) (string, error) {
+	if lookback == "" || lookback == "0" {
+		return value, nil
+	}
+	if !t.Kind.IsTemporal() {
+		step, ok := new(big.Rat).SetString(string(lookback))
+		if !ok || step.Sign() < 0 {
+			return "", job.Mistakef("cursor.lookback", "must be a number of zero or more, as the column has the type %s", t)
+		}
+		from, ok := new(big.Rat).SetString(value)
+		if !ok {
+			return "", job.Mistakef("cursor", "the stored value %q is not a number; run `trino2es cursor reset`", value)
+		}
+		return from.Sub(from, step).FloatString(t.Scale), nil
+	}
+	step, err := lookback.Duration()
+	if err != nil {
+		return "", job.Mistakef("cursor.lookback", "%v", err)
+	}
+	from, err := sqltype.ParseTime(value)
+	if err != nil {
+		return "", job.Mistakef("cursor", "the stored value %v; run `trino2es cursor reset`", err)
+	}
+	if t.Kind == sqltype.Date {
+		return from.Add(-step).Format(time.DateOnly), nil
+	}
+	return from.Add(-step).Format(timestampLayout), nil
+}

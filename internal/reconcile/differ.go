@@ -1,0 +1,85 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"trino2es/internal/document"
+	"trino2es/internal/index"
+	"trino2es/internal/run"
+)
+
+func keyOf(r *row) int32 { return r.Key }
+
+// hashComparer marks the rows whose documents were made from the same values. A row hash covers
+// the key and the scheme of ids, so the ids need not be read.
+type hashComparer struct {
+	documents Documents
+	// After a batch in which every row had changed, the next is first tested for any stored hash at all.
+	mayTestQuickly bool
+	allChanged     atomic.Bool
+}
+
+func (c *hashComparer) mark(ctx context.Context, b *batch) error {
+	rows := b.where(anyRow)
+	if len(rows) == 0 {
+		return nil
+	}
+	if c.mayTestQuickly && c.allChanged.Load() {
+		if some, err := c.documents.MayHold(ctx, each(rows, func(r *row) document.Stamp { return r.Stamp })); !some || err != nil {
+			return err
+		}
+	}
+	stored, err := c.documents.Stamps(ctx, each(rows, keyOf), false)
+	if err != nil {
+		return err
+	}
+	found := make(map[document.Stamp]bool, len(stored))
+	for _, doc := range stored {
+		found[doc.Stamp] = true
+	}
+	for _, r := range rows {
+		r.unchanged = found[r.Stamp]
+	}
+	c.allChanged.Store(len(stored) > 0 && !slices.ContainsFunc(rows, func(r *row) bool { return r.unchanged }))
+	return nil
+}
+
+// bodyComparer trusts no hash: it reads the documents themselves.
+type bodyComparer struct {
+	documents     Documents
+	encoder       *document.Encoder
+	vacant, piped bool
+	// restamps also has a wrong stamp on a right body put right, or the next sync would.
+	restamps bool
+}
+
+func (c bodyComparer) mark(ctx context.Context, b *batch) (err error) {
+	rows := b.where(anyRow)
+	hits := make([]*index.Hit, len(rows))
+	if !c.vacant {
+		if hits, err = c.documents.Get(ctx, each(rows, (*row).address), true); err != nil {
+			return err
+		}
+	}
+	for i, r := range rows {
+		if hits[i] == nil || hits[i].Routing != string(r.Routing) {
+			b.counts.Missing++
+			b.counts.Keep(r.sample(run.SampleMissing, ""))
+			continue
+		}
+		stamp, ours := document.ReadStamp(hits[i].Source)
+		if !ours {
+			b.counts.Unclaimed++
+		}
+		if fields := c.encoder.Differences(&r.Document, hits[i].Source, c.piped); len(fields) > 0 {
+			b.counts.Different++
+			b.counts.Keep(r.sample(run.SampleDifferent, "differs in "+strings.Join(fields, ", ")))
+			continue
+		}
+		r.unchanged = !c.restamps || (ours && stamp.Stamp == r.Stamp)
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+// Package reconcile holds the steps that make an index equal to a query. Each may run twice, or
+// die at any point: the only state is in the index.
+package reconcile
+
+import (
+	"context"
+	"iter"
+
+	"trino2es/internal/bucket"
+	"trino2es/internal/document"
+	"trino2es/internal/fault"
+	"trino2es/internal/index"
+	"trino2es/internal/job"
+	"trino2es/internal/metrics"
+	"trino2es/internal/rejects"
+	"trino2es/internal/run"
+	"trino2es/internal/source"
+	"trino2es/internal/sqltype"
+	"trino2es/internal/target"
+)
+
+// Env is what the steps share on one worker. Each step is a method of it.
+type Env struct {
+	Servers Servers
+	Metrics *metrics.Metrics
+}
+
+// Servers connects a job to what it reads and writes.
+type Servers interface {
+	Columns(ctx context.Context, j job.Job) ([]sqltype.Column, error)
+	Style(j job.Job, columns []sqltype.Column) (document.Style, error)
+	Source(j job.Job, shape source.Shape) (Source, error)
+	Cluster(j job.Job) (Cluster, error)
+	// Table returns a lookup's table, caught up with its topic.
+	Table(ctx context.Context, lookup job.Lookup) (get document.Getter, warnings []string, err error)
+}
+
+// Source is a query's result, as source.Relation describes it.
+type Source interface {
+	Count(ctx context.Context, scope run.Scope) (int64, error)
+	Buckets(ctx context.Context, scope run.Scope, span bucket.Span, bits int) ([]bucket.Fingerprint, error)
+	Slices(ctx context.Context, scope run.Scope, column sqltype.Column, rows int64, hashes bool, each func(source.Slice)) error
+	KeySpansValues(ctx context.Context, scope run.Scope, column sqltype.Column) (bool, error)
+	HasNulls(ctx context.Context, column sqltype.Column) (bool, error)
+	Max(ctx context.Context, scope run.Scope, column sqltype.Column) (*string, error)
+	Bound(ctx context.Context, column sqltype.Column, typed string) (*string, error)
+	Rows(ctx context.Context, selection source.Selection, each func(source.Row) error) error
+	Sample(ctx context.Context, rows int, each func(source.Row) error) error
+	Close()
+}
+
+// Documents are those of one index, as index.Documents describes them.
+type Documents interface {
+	target.Documents
+	rejects.Documents
+	Get(ctx context.Context, addresses []index.Address, whole bool) ([]*index.Hit, error)
+	Fingerprint(ctx context.Context, q index.Query) (bucket.Fingerprint, error)
+	Stamps(ctx context.Context, keys []int32, withAddresses bool) ([]index.Stamped, error)
+	MayHold(ctx context.Context, stamps []document.Stamp) (bool, error)
+	ScanBuckets(ctx context.Context, q index.Query, set bucket.Set) iter.Seq2[index.Stamped, error]
+	Tokens(ctx context.Context, q index.Query) iter.Seq2[string, error]
+}
+
+// Cluster is a connection to Elasticsearch.
+type Cluster struct {
+	Indices   target.Indices
+	Documents func(index string) Documents
+	Close     func()
+}
+
+// DeadLetters returns a job's rejected rows.
+func (c Cluster) DeadLetters(j job.Job) *rejects.Store {
+	return rejects.Open(c.Indices, c.Documents(rejects.IndexName(j)), j)
+}
+
+// Sides are the source and the index of one step, and what turns rows of one into documents of the other.
+type Sides struct {
+	Source  Source
+	Encoder *document.Encoder
+	Cluster Cluster
+	Keeper  target.Keeper
+	parts
+}
+
+// Open connects a step. The caller closes the sides.
+func (e *Env) Open(plan run.Plan) (*Sides, error) {
+	if plan.Version > run.PlanVersion {
+		return nil, fault.Permanentf("the run was planned by a newer trino2es; upgrade this worker")
+	}
+	j, s := plan.Job, &Sides{parts: partsOf(plan.Request, e.Metrics)}
+	style, err := e.Servers.Style(j, plan.Columns)
+	if err != nil {
+		return nil, err
+	}
+	if s.Encoder, err = document.NewEncoder(j, plan.Columns, style); err != nil {
+		return nil, err
+	}
+	s.Encoder.Signed = plan.Sharing != nil
+	shape := source.Shape{Columns: plan.Columns, Key: s.Encoder.Key(), Salt: s.Encoder.Salt(), LatestBy: j.LatestBy}
+	// A cursor run replaces a key's row with a newer one. A run that sees both must not put the older back.
+	if j.Cursor != nil && j.LatestBy == "" && sqltype.Find(shape.Key, j.Cursor.Column) < 0 {
+		shape.FirstBy = j.Cursor.Column
+	}
+	if s.Source, err = e.Servers.Source(j, shape); err != nil {
+		return nil, err
+	}
+	if s.Cluster, err = e.Servers.Cluster(j); err != nil {
+		return nil, err
+	}
+	s.Cluster = s.into(s.Cluster)
+	s.Keeper = target.Keeper{
+		Indices: s.Cluster.Indices, Job: j, Encoder: s.Encoder,
+		Documents: func(name string) target.Documents { return s.Cluster.Documents(name) },
+	}
+	return s, nil
+}
+
+// Close frees the connections.
+func (s *Sides) Close() {
+	s.Source.Close()
+	s.Cluster.Close()
+}
+
+// OpenTables gives the encoder the tables of a job's lookups, and returns their warnings.
+func (e *Env) OpenTables(ctx context.Context, j job.Job, encoder *document.Encoder) (all []string, err error) {
+	for i, lookup := range j.Lookups {
+		get, warnings, err := e.Servers.Table(ctx, lookup)
+		if err != nil {
+			return nil, err
+		}
+		encoder.Lookups.Use(i, get)
+		all = append(all, warnings...)
+	}
+	return all, nil
+}
+
+// column returns a column that Prepare has found already.
+func column(columns []sqltype.Column, name string) sqltype.Column {
+	return columns[sqltype.Find(columns, name)]
+}

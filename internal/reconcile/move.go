@@ -1,0 +1,83 @@
+package reconcile
+
+import (
+	"context"
+
+	"trino2es/internal/document"
+	"trino2es/internal/index"
+	"trino2es/internal/run"
+)
+
+// mover deals with copies: a row's documents under another routing value than it has now. They may
+// be on another shard, where writing the row does not replace them.
+type mover struct {
+	documents Documents
+	sharing   *run.Sharing
+	merges    bool
+	// foreign looks for copies that another writer left too.
+	foreign bool
+	// routingIsKey means that a foreign document with a row's id and a routing of its own is another row.
+	routingIsKey bool
+}
+
+func (m mover) findCopies(ctx context.Context, b *batch) error {
+	rows := b.where(anyRow)
+	if len(rows) == 0 {
+		return nil
+	}
+	found, err := m.documents.Stamps(ctx, each(rows, keyOf), true)
+	if err != nil {
+		return err
+	}
+	if m.foreign {
+		hits, err := m.documents.Sample(ctx, index.All(index.Foreign(), index.WithIDs(each(rows, func(r *row) string { return string(r.ID) }))), 10_000, false)
+		if err != nil {
+			return err
+		}
+		for _, hit := range hits {
+			if hit.Routing == "" || !m.routingIsKey {
+				found = append(found, index.Stamped{Address: hit.Address()})
+			}
+		}
+	}
+	byID := map[string][]*row{}
+	for _, r := range rows {
+		byID[string(r.ID)] = append(byID[string(r.ID)], r)
+	}
+	var owners []*row
+	var addresses []index.Address
+	for _, doc := range found {
+		for _, r := range byID[doc.ID] {
+			if doc.Routing != string(r.Routing) && (doc.Key == r.Key || doc.Stamp == document.Stamp{}) {
+				owners, addresses = append(owners, r), append(addresses, doc.Address)
+			}
+		}
+	}
+	// A search may be behind. A get gives the version to delete, and the fields to merge.
+	hits, err := m.documents.Get(ctx, addresses, m.merges)
+	for i, hit := range hits {
+		if hit == nil || hit.Address() != addresses[i] {
+			continue
+		}
+		if stamp, ours := document.ReadStamp(hit.Source); !ours || m.sharing.Rival(stamp.Job) == "" {
+			r := owners[i]
+			r.copies, r.unchanged = append(r.copies, hit), r.unchanged && !m.merges
+		}
+	}
+	return err
+}
+
+// deleteCopies comes after the write, so that a row which is rejected keeps its old document. A copy
+// that was on the row's new shard has been replaced, and its old version then matches nothing.
+func (m mover) deleteCopies(ctx context.Context, b *batch) error {
+	var doomed []index.Stamped
+	for _, r := range b.where(anyRow) {
+		for _, hit := range r.copies {
+			doc, _ := stampedOf(hit)
+			doomed = append(doomed, doc)
+		}
+	}
+	effect, err := remove(ctx, m.documents, doomed)
+	b.effect.Add(effect)
+	return err
+}

@@ -1,0 +1,75 @@
+package reconcile
+
+import (
+	"context"
+
+	"trino2es/internal/index"
+	"trino2es/internal/metrics"
+	"trino2es/internal/rejects"
+	"trino2es/internal/run"
+	"trino2es/internal/target"
+)
+
+// parts are what the kind of a run comes to. No other file asks which kind it is in.
+type parts struct {
+	// Which rows: choose narrows the plan's scope, and only, if set, picks key hashes within it.
+	choose func(chooser, context.Context) error
+	only   func(*rejects.Store, context.Context) ([]int32, error)
+
+	// How to compare: by the documents' bodies, or else by their hashes.
+	bodies bool
+
+	// Where writes go: place picks the index, and into may make the cluster read-only.
+	place   func(placer, context.Context) (*target.Index, error)
+	into    func(Cluster) Cluster
+	writes  bool
+	metrics *metrics.Metrics
+
+	// What to conclude.
+	movesCursor bool
+	// rebuilds means that the index is not yet read by anyone, and takes the live one's place at the end.
+	rebuilds bool
+}
+
+func partsOf(request run.Request, m *metrics.Metrics) parts {
+	p := parts{
+		choose: chooser.allRows, place: placer.live, into: func(c Cluster) Cluster { return c },
+		writes: true, metrics: m, movesCursor: !request.IsRanged(),
+	}
+	switch request.Kind {
+	case run.Sync:
+		p.choose = chooser.newRows
+	case run.Verify:
+		p.bodies, p.movesCursor = true, false
+	case run.Retry:
+		p.choose, p.only, p.movesCursor = chooser.owedRows, (*rejects.Store).KeyHashes, false
+	case run.Rebuild:
+		p.place, p.rebuilds = placer.generation, true
+	}
+	if request.IsRanged() {
+		p.choose = chooser.givenRange
+	}
+	if request.DryRun {
+		p.into, p.writes, p.metrics, p.movesCursor = readOnly, false, nil, false
+		if p.rebuilds {
+			p.place = placer.preview
+		}
+	}
+	return p
+}
+
+// readOnly returns a cluster on which every write seems to succeed, and none is sent.
+func readOnly(c Cluster) Cluster {
+	documents := c.Documents
+	c.Indices, c.Documents = target.ReadOnly(c.Indices), func(name string) Documents { return unwritten{documents(name)} }
+	return c
+}
+
+type unwritten struct{ Documents }
+
+func (unwritten) Write(_ context.Context, _ index.Ingest, ops []*index.Op) error {
+	for _, op := range ops {
+		op.Outcome = index.Done
+	}
+	return nil
+}

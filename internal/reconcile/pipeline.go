@@ -1,0 +1,208 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"trino2es/internal/document"
+	"trino2es/internal/index"
+	"trino2es/internal/run"
+	"trino2es/internal/source"
+)
+
+const (
+	batchBytes = 512 << 10
+	// batchRows keeps narrow rows from taking more memory than wide ones: each has 350 bytes of bookkeeping.
+	batchRows = 1500
+	// batchesAtOnce bounds a page's requests in flight, and so its memory. The read waits for them.
+	batchesAtOnce = 2
+	keyIDBytes    = 22
+	noLimit       = math.MaxInt64
+)
+
+// row is a document on its way through a batch. One with a Refusal is rejected.
+type row struct {
+	document.Document
+	op index.Op
+	// duplicate marks a row that lost to another of its key, and collided one whose id another key has.
+	duplicate, collided bool
+	unchanged           bool
+	// copies are the row's documents under other routing values.
+	copies []*index.Hit
+}
+
+func (r *row) address() index.Address {
+	return index.Address{ID: string(r.ID), Routing: string(r.Routing)}
+}
+
+func (r *row) sample(sort, reason string) run.Sample {
+	return run.Sample{Sort: sort, ID: string(r.ID), Key: string(r.KeyJSON), Reason: reason}
+}
+
+// batch is consecutive rows of a page.
+type batch struct {
+	buf  []byte
+	rows []row
+	// endsKey means that no later row has the last one's key hash.
+	endsKey bool
+	counts  run.Counts
+	effect  run.Effect
+	// settled is closed once the batch has passed every stage.
+	settled chan struct{}
+}
+
+// where returns the rows that are not rejected and that pass a test.
+func (b *batch) where(test func(*row) bool) []*row {
+	rows := make([]*row, 0, len(b.rows))
+	for i := range b.rows {
+		if r := &b.rows[i]; r.Refusal == "" && test(r) {
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
+
+func anyRow(*row) bool    { return true }
+func changed(r *row) bool { return !r.unchanged }
+
+// each returns something of every row.
+func each[T any](rows []*row, of func(*row) T) []T {
+	all := make([]T, len(rows))
+	for i, r := range rows {
+		all[i] = of(r)
+	}
+	return all
+}
+
+// pipeline is the one way that every kind of run sends its rows: read, encode, then the stages.
+type pipeline struct {
+	source  Source
+	encoder *document.Encoder
+	// picks means that only rows with a key hash in only are read.
+	picks     bool
+	only      []int32
+	batchRows int
+	// stages compare, write and count a batch. Several batches pass through them at once.
+	stages []func(context.Context, *batch) error
+	// advance moves the checkpoint over rows that are acknowledged.
+	advance func(after *int32, counts run.Counts, effect run.Effect)
+	// The page pauses once rejected passes maxRejected.
+	rejected, maxRejected int64
+}
+
+// run does the read, the stages and the checkpoints side by side. Ending reading ends only the read.
+func (p *pipeline) run(ctx, reading context.Context, selection source.Selection) error {
+	group, ctx := errgroup.WithContext(ctx)
+	reading, stopReading := context.WithCancel(reading)
+	defer context.AfterFunc(ctx, stopReading)()
+	defer stopReading()
+	// The batch that commit waits for is in flight too.
+	inFlight := make(chan *batch, batchesAtOnce-1)
+	free := make(chan *batch, batchesAtOnce+1)
+	group.Go(func() error { return p.commit(ctx, inFlight, free) })
+
+	// A failed read lets the batches in flight finish, so that their work is kept.
+	readErr := p.read(reading, selection, free, func(b *batch) error {
+		select {
+		case inFlight <- b:
+		case <-reading.Done():
+			return context.Cause(reading)
+		}
+		group.Go(func() error {
+			for _, stage := range p.stages {
+				if err := stage(ctx, b); err != nil {
+					return err
+				}
+			}
+			close(b.settled)
+			return nil
+		})
+		return nil
+	})
+	close(inFlight)
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return readErr
+}
+
+// read encodes rows into batches, and rejects those whose key it has seen before.
+func (p *pipeline) read(ctx context.Context, selection source.Selection, free <-chan *batch, send func(*batch) error) error {
+	b := nextBatch(free)
+	// seen are the keys with the last row's key hash.
+	var lastKey int32
+	var seen [][keyIDBytes]byte
+	err := p.source.Rows(ctx, selection, func(in source.Row) error {
+		if _, picked := slices.BinarySearch(p.only, in.Key); p.picks && !picked {
+			return nil
+		}
+		if len(b.buf) >= batchBytes || len(b.rows) >= p.batchRows {
+			b.endsKey = in.Key != lastKey
+			if err := send(b); err != nil {
+				return err
+			}
+			b = nextBatch(free)
+		}
+		buf, doc, err := p.encoder.Append(b.buf, in.Key, in.Hash, in.Values)
+		if err != nil {
+			return err
+		}
+		if in.Key != lastKey {
+			lastKey, seen = in.Key, seen[:0]
+		}
+		// The rows of one key come in a fixed order, so the same one is first in every run.
+		duplicate := slices.Contains(seen, [keyIDBytes]byte(doc.KeyID))
+		if duplicate {
+			doc.Refusal = fmt.Sprintf("duplicate key %s: another row has it and is kept", doc.KeyJSON)
+		} else {
+			seen = append(seen, [keyIDBytes]byte(doc.KeyID))
+		}
+		b.buf, b.rows = buf, append(b.rows, row{Document: doc, duplicate: duplicate})
+		return nil
+	})
+	if err != nil || len(b.rows) == 0 {
+		return err
+	}
+	b.endsKey = true
+	return send(b)
+}
+
+func nextBatch(free <-chan *batch) *batch {
+	b := &batch{settled: make(chan struct{})}
+	select {
+	case used := <-free:
+		b.buf, b.rows = used.buf[:0], used.rows[:0]
+	default:
+	}
+	return b
+}
+
+// commit moves the checkpoint over batches in their order, once they are acknowledged.
+func (p *pipeline) commit(ctx context.Context, inFlight <-chan *batch, free chan<- *batch) error {
+	var counts run.Counts
+	var effect run.Effect
+	for b := range inFlight {
+		select {
+		case <-b.settled:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		counts.Add(b.counts)
+		effect.Add(b.effect)
+		p.rejected += b.counts.Rejected
+		// A checkpoint among the rows of one key hash would skip the rest of them.
+		if b.endsKey || p.rejected > p.maxRejected {
+			p.advance(new(b.rows[len(b.rows)-1].Key), counts, effect)
+			counts, effect = run.Counts{}, run.Effect{}
+		}
+		if p.rejected > p.maxRejected {
+			return errPaused
+		}
+		free <- b
+	}
+	return nil
+}

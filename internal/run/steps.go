@@ -1,0 +1,98 @@
+package run
+
+import "trino2es/internal/bucket"
+
+// Page is the work of one activity: the rows in some buckets of some range.
+type Page struct {
+	Range   *Range     `json:"range,omitzero"`
+	Buckets bucket.Set `json:"buckets,omitzero"`
+	// Rows is how many the survey expects.
+	Rows int64 `json:"rows"`
+	// Narrow means that part of the page may match the index, and its buckets are yet to be compared.
+	Narrow bool `json:"narrow,omitzero"`
+}
+
+// Survey is the outcome of comparing fingerprints.
+type Survey struct {
+	// Rows is how many the source has in what was surveyed, Later included.
+	Rows int64 `json:"rows"`
+	// Unchanged rows are those in no page, because the index has them already.
+	Unchanged int64  `json:"unchanged,omitzero"`
+	Skipped   int    `json:"skipped,omitzero"`
+	Pages     []Page `json:"pages,omitzero"`
+	// Later are ranges to survey in their turn, as one payload cannot hold all their pages.
+	Later    []Range  `json:"later,omitzero"`
+	Warnings []string `json:"warnings,omitzero"`
+}
+
+// IsLarge reports whether there is so much to fetch that the run should be treated as a load.
+func (s Survey) IsLarge() bool { return s.Rows-s.Unchanged > 250_000 }
+
+// Checkpoint is how far a page has got. It is the page activity's heartbeat.
+type Checkpoint struct {
+	// After is the key hash up to which every row is acknowledged. Nil is the page's start.
+	After *int32 `json:"after,omitzero"`
+	// Buckets are those left after narrowing. Nil until that is done.
+	Buckets *bucket.Set `json:"buckets,omitzero"`
+	Counts  Counts      `json:"counts"`
+	Effect  Effect      `json:"effect,omitzero"`
+}
+
+// Effect is what acknowledged writes did to our documents. The index should end as it began, plus this.
+type Effect struct {
+	// Net is the documents created less those deleted.
+	Net int64 `json:"net"`
+	// Sums is what the index's fingerprint gained. It holds only in a plan that is Witnessed.
+	Sums bucket.Fingerprint `json:"sums"`
+}
+
+// Add takes other in.
+func (e *Effect) Add(other Effect) {
+	e.Net += other.Net
+	e.Sums.Add(other.Sums)
+}
+
+// PageTask is the input of the page activity.
+type PageTask struct {
+	Plan Plan `json:"plan"`
+	Page Page `json:"page"`
+	// Number tells the page from the run's others, from 1.
+	Number int `json:"number"`
+	// DocsPerSecond is the page's share of the job's limit. Zero is no limit.
+	DocsPerSecond float64 `json:"docs_per_second,omitzero"`
+	// From is where a worker that was stopped left the page.
+	From *Checkpoint `json:"from,omitzero"`
+}
+
+// PageOutcome is how far the page activity got.
+type PageOutcome struct {
+	Checkpoint
+	// Unfinished means that the worker is stopping, or that too many rows were rejected.
+	Unfinished bool `json:"unfinished,omitzero"`
+}
+
+// Extras are the documents that trino2es wrote and that no row calls for.
+type Extras struct {
+	// Count is how many have no row.
+	Count int64 `json:"count,omitzero"`
+	// Copies is how many are a row's old document under another routing value. Their going loses nothing.
+	Copies  int64      `json:"copies,omitzero"`
+	Samples []string   `json:"samples,omitzero"`
+	Buckets bucket.Set `json:"buckets,omitzero"`
+	// Doomed sums up those that the run would delete.
+	Doomed bucket.Fingerprint `json:"doomed,omitzero"`
+	// Documents is how many of ours the scope held, the extras among them.
+	Documents int64 `json:"documents,omitzero"`
+	// Limit is how many may be deleted.
+	Limit int64 `json:"limit,omitzero"`
+}
+
+// Closing is what the last step found and did.
+type Closing struct {
+	// Foreign documents are those that trino2es did not write.
+	Foreign        int64    `json:"foreign,omitzero"`
+	ForeignSamples []string `json:"foreign_samples,omitzero"`
+	// Owed counts the job's dead letters.
+	Owed     int64    `json:"owed,omitzero"`
+	Warnings []string `json:"warnings,omitzero"`
+}

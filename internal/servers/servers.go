@@ -1,0 +1,91 @@
+// Package servers connects jobs to the real Trino, Elasticsearch and Kafka that a worker is configured with.
+package servers
+
+import (
+	"context"
+	"time"
+
+	"trino2es/internal/config"
+	"trino2es/internal/document"
+	"trino2es/internal/index"
+	"trino2es/internal/job"
+	"trino2es/internal/logstash"
+	"trino2es/internal/metrics"
+	"trino2es/internal/reconcile"
+	"trino2es/internal/source"
+	"trino2es/internal/sqltype"
+	"trino2es/internal/table"
+)
+
+// Env returns what the steps need to run on real servers. m may be nil.
+func Env(cfg *config.Config, views *table.Views, m *metrics.Metrics) *reconcile.Env {
+	return &reconcile.Env{Servers: configured{cfg, views, m}, Metrics: m}
+}
+
+type configured struct {
+	config  *config.Config
+	views   *table.Views
+	metrics *metrics.Metrics
+}
+
+func (c configured) trino(j job.Job) (*source.Client, error) {
+	conn, err := c.config.Trino(j.Trino)
+	if err != nil {
+		return nil, err
+	}
+	return source.NewClient(conn, j)
+}
+
+func (c configured) Columns(ctx context.Context, j job.Job) ([]sqltype.Column, error) {
+	client, err := c.trino(j)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	return client.Describe(ctx)
+}
+
+func (c configured) Style(j job.Job, columns []sqltype.Column) (style document.Style, err error) {
+	secret := ""
+	if id := j.ID; id != nil && id.Logstash != nil && id.Logstash.KeyEnv != "" {
+		if secret, err = c.config.Secret(id.Logstash.KeyEnv); err != nil {
+			return style, err
+		}
+	}
+	return logstash.Style(j, columns, secret)
+}
+
+func (c configured) Source(j job.Job, shape source.Shape) (reconcile.Source, error) {
+	client, err := c.trino(j)
+	if err != nil {
+		return nil, err
+	}
+	return client.Relation(shape), nil
+}
+
+func (c configured) Cluster(j job.Job) (reconcile.Cluster, error) {
+	conn, err := c.config.Elasticsearch(j.Elasticsearch)
+	if err != nil {
+		return reconcile.Cluster{}, err
+	}
+	client, err := index.NewClient(conn, index.Observer{
+		Bulk:  func(took time.Duration) { c.metrics.Bulk(j.Name, took) },
+		Retry: func() { c.metrics.Retry(j.Name, "elasticsearch") },
+	})
+	return reconcile.Cluster{
+		Indices: client.Indices(), Close: client.Close,
+		Documents: func(name string) reconcile.Documents { return client.Documents(name) },
+	}, err
+}
+
+func (c configured) Table(ctx context.Context, lookup job.Lookup) (document.Getter, []string, error) {
+	conn, err := c.config.Kafka(lookup.Kafka)
+	if err != nil {
+		return nil, nil, err
+	}
+	view, err := c.views.Open(ctx, conn, lookup.Topic)
+	if err != nil {
+		return nil, nil, err
+	}
+	return view.Get, view.Warnings(), nil
+}

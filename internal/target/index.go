@@ -1,0 +1,181 @@
+// Package target owns the life of the index that a job writes: its definition, its generations and
+// their aliases, and the record that trino2es keeps in it.
+package target
+
+import (
+	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"maps"
+
+	"trino2es/internal/bucket"
+	"trino2es/internal/document"
+	"trino2es/internal/fault"
+	"trino2es/internal/index"
+)
+
+// Indices are a cluster's indices, as index.Indices describes them.
+type Indices interface {
+	Inspect(ctx context.Context, name string) (*index.Info, error)
+	InspectPrefix(ctx context.Context, prefix string) ([]*index.Info, error)
+	Create(ctx context.Context, name string, definition index.Definition) (*index.Info, error)
+	TryCreate(ctx context.Context, name string, definition index.Definition) error
+	PutMapping(ctx context.Context, name string, mapping document.Mapping) error
+	PutSettings(ctx context.Context, name string, settings index.Settings) error
+	MoveAliases(ctx context.Context, name string, from *index.Info, to string) error
+	AwaitReplicas(ctx context.Context, name string) error
+	Pipeline(ctx context.Context, name string) ([]index.Processor, bool, error)
+}
+
+// Documents are those of one index, as index.Documents describes them.
+type Documents interface {
+	Refresh(ctx context.Context) error
+	Count(ctx context.Context, q index.Query) (int64, error)
+	Sample(ctx context.Context, q index.Query, size int, withSource bool) ([]index.Hit, error)
+	Buckets(ctx context.Context, q index.Query, bits int) (map[int]bucket.Fingerprint, error)
+}
+
+// Index is an index that exists, with its record.
+type Index struct {
+	*index.Info
+	Record Record
+
+	indices Indices
+	// saved is the record as the server has it.
+	saved string
+}
+
+// Find returns the index that a name stands for, or nil.
+func Find(ctx context.Context, indices Indices, name string) (*Index, error) {
+	info, err := indices.Inspect(ctx, name)
+	if err != nil || info == nil {
+		return nil, err
+	}
+	return open(indices, info)
+}
+
+// FindAgain returns the index that a run began with, and fails if another has taken its name.
+func FindAgain(ctx context.Context, indices Indices, name, uuid string) (*Index, error) {
+	x, err := Find(ctx, indices, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case x == nil:
+		return nil, fault.Permanentf("the index %s was deleted during the run; the next run fills it again", name)
+	case x.UUID() != uuid:
+		return nil, fault.Permanentf("the index %s was deleted or replaced during the run; if writes brought it back, its mapping is a guess, so delete it once more", name)
+	}
+	return x, nil
+}
+
+// Create makes an index with a record, unless it exists. It returns nil if indices are read-only.
+func Create(ctx context.Context, indices Indices, name string, definition index.Definition, record Record) (*Index, error) {
+	definition.Mapping = maps.Clone(definition.Mapping)
+	definition.Mapping["_meta"] = metaWith(definition.Mapping, record)
+	info, err := indices.Create(ctx, name, definition)
+	if err != nil || info == nil {
+		return nil, err
+	}
+	return open(indices, info)
+}
+
+func open(indices Indices, info *index.Info) (*Index, error) {
+	x := &Index{Info: info, indices: indices}
+	stored, err := json.Marshal(metaOf(info.Mapping)[document.StampField])
+	if err == nil {
+		err = json.Unmarshal(stored, &x.Record)
+	}
+	if err != nil || x.Record.Version > recordVersion {
+		return nil, fault.Permanentf("the index %s has a _meta.trino2es that this version cannot read; upgrade trino2es", info.Name)
+	}
+	x.saved = x.Record.text()
+	return x, nil
+}
+
+func metaOf(mapping document.Mapping) map[string]any {
+	meta, _ := mapping["_meta"].(map[string]any)
+	return meta
+}
+
+// metaWith returns the whole of _meta: the server replaces it, so what others keep there must be sent too.
+func metaWith(mapping document.Mapping, record Record) map[string]any {
+	meta := map[string]any{}
+	maps.Copy(meta, metaOf(mapping))
+	record.Version = recordVersion
+	meta[document.StampField] = record
+	return meta
+}
+
+// Save stores the record if it has changed, as each change goes through the cluster's master.
+// The index's lock keeps two runs from saving at once.
+func (x *Index) Save(ctx context.Context) error {
+	if x.Record.text() == x.saved {
+		return nil
+	}
+	err := x.indices.PutMapping(ctx, x.Name, document.Mapping{"_meta": metaWith(x.Mapping, x.Record)})
+	if err == nil {
+		x.saved = x.Record.text()
+	}
+	return err
+}
+
+const refreshInterval = "index.refresh_interval"
+
+// RefreshSeldom spares a large run most refreshes, and the merges of the small segments that they
+// make. It leaves alone an adopted index, and an interval that someone chose.
+func (x *Index) RefreshSeldom(ctx context.Context) error {
+	if !x.Record.Created || x.Settings[refreshInterval] != nil {
+		return nil
+	}
+	return x.tune(ctx, index.Settings{refreshInterval: jsontext.Value(`"30s"`)})
+}
+
+// tune changes settings for a load, having first recorded how to change them back.
+func (x *Index) tune(ctx context.Context, settings index.Settings) error {
+	if x.Record.Restore == nil {
+		x.Record.Restore = index.Settings{}
+		for name := range settings {
+			x.Record.Restore[name] = x.Settings[name]
+		}
+		if err := x.Save(ctx); err != nil {
+			return err
+		}
+	}
+	return x.indices.PutSettings(ctx, x.Name, settings)
+}
+
+// RestoreSettings undoes the changes that were made for a load. The caller saves the record.
+func (x *Index) RestoreSettings(ctx context.Context) error {
+	if x.Record.Restore == nil {
+		return nil
+	}
+	if err := x.indices.PutSettings(ctx, x.Name, x.Record.Restore); err != nil {
+		return err
+	}
+	x.Settings, x.Record.Restore = x.untuned(), nil
+	return nil
+}
+
+// untuned returns the settings that the index has between loads.
+func (x *Index) untuned() index.Settings { return layered(x.Settings, x.Record.Restore) }
+
+// layered lays one set of settings over another. A null in top takes the setting out.
+func layered(base, top index.Settings) index.Settings {
+	all := index.Settings{}
+	maps.Copy(all, base)
+	maps.Copy(all, top)
+	maps.DeleteFunc(all, func(_ string, value jsontext.Value) bool { return len(value) == 0 || value.Kind() == 'n' })
+	return all
+}
+
+// ReadOnly returns indices that take no change, for a dry run. Create only says what would be refused.
+func ReadOnly(indices Indices) Indices { return readOnly{indices} }
+
+type readOnly struct{ Indices }
+
+func (r readOnly) Create(ctx context.Context, name string, definition index.Definition) (*index.Info, error) {
+	return nil, r.TryCreate(ctx, name, definition)
+}
+func (readOnly) PutMapping(context.Context, string, document.Mapping) error     { return nil }
+func (readOnly) PutSettings(context.Context, string, index.Settings) error      { return nil }
+func (readOnly) MoveAliases(context.Context, string, *index.Info, string) error { return nil }

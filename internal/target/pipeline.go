@@ -1,0 +1,76 @@
+package target
+
+import (
+	"context"
+	"encoding/json/v2"
+	"regexp"
+	"slices"
+
+	"trino2es/internal/job"
+)
+
+// NoPipeline, as a pipeline's name, turns off the index's default one.
+const NoPipeline = "_none"
+
+var (
+	addressFields  = []string{"_index", "_id", "_routing"}
+	assignsAddress = regexp.MustCompile(`ctx(?:\.|\[['"])(_index|_id|_routing)(?:['"]\])?\s*\+?=[^=]`)
+)
+
+// Piped reports whether the job's documents pass through an ingest pipeline on their way into x, which
+// may be nil. It refuses a pipeline that sends documents where no run would find them again.
+func (k Keeper) Piped(ctx context.Context, x *Index) (bool, error) {
+	first, final := k.Job.Pipeline, ""
+	if x != nil {
+		if final = x.Settings.Text("index.final_pipeline"); first == "" {
+			first = x.Settings.Text("index.default_pipeline")
+		}
+	}
+	names := slices.DeleteFunc([]string{first, final}, func(name string) bool { return name == "" || name == NoPipeline })
+	piped := len(names) > 0
+	for i := 0; i < len(names); i++ {
+		steps, found, err := k.Indices.Pipeline(ctx, names[i])
+		if err != nil {
+			return false, err
+		}
+		if !found && names[i] == k.Job.Pipeline {
+			return false, job.Mistakef("pipeline", "the cluster has no ingest pipeline %q; create it first", names[i])
+		}
+		for _, step := range steps {
+			for kind, options := range step {
+				var p processor
+				_ = json.Unmarshal(options, &p) // what cannot be read here shows in the first bulk reply
+				if field := p.changedAddress(kind); field != "" {
+					return false, job.Mistakef("pipeline", "%q sets %s in its %s step, so no run could find the documents again to compare or delete them; take that step out", names[i], field, kind)
+				}
+				if kind == "pipeline" && !slices.Contains(names, p.Name) {
+					names = append(names, p.Name)
+				}
+			}
+		}
+	}
+	return piped, nil
+}
+
+// processor has the options by which a pipeline's step can change where a document goes.
+type processor struct {
+	Name   string `json:"name"`
+	Field  string `json:"field"`
+	Target string `json:"target_field"`
+	Source string `json:"source"`
+}
+
+func (p processor) changedAddress(kind string) string {
+	assigned := assignsAddress.FindStringSubmatch(p.Source)
+	switch {
+	case kind == "date_index_name" || kind == "reroute":
+		return "_index"
+	case assigned != nil:
+		return assigned[1]
+	case slices.Contains(addressFields, p.Target):
+		return p.Target
+	case p.Target == "" && slices.Contains(addressFields, p.Field):
+		return p.Field
+	}
+	return ""
+}

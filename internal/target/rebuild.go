@@ -1,0 +1,143 @@
+package target
+
+import (
+	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"trino2es/internal/index"
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+)
+
+// fastLoad suits an index that nobody reads yet.
+var fastLoad = index.Settings{
+	refreshInterval:              jsontext.Value(`"-1"`),
+	"index.number_of_replicas":   jsontext.Value(`"0"`),
+	"index.auto_expand_replicas": jsontext.Value(`"false"`),
+}
+
+// Preview says what a rebuild would change and lose. live may be nil.
+func (k Keeper) Preview(ctx context.Context, live *Index) (*run.Preview, error) {
+	d, err := newDesign(k.Job, k.Encoder.Derived(), live)
+	if err != nil || live == nil {
+		return &run.Preview{}, err
+	}
+	losses, err := k.losses(ctx, live)
+	return &run.Preview{Changes: live.outline().changesTo(outlineOf(d.Definition)), Losses: losses}, err
+}
+
+func (k Keeper) losses(ctx context.Context, live *Index) (losses []string, err error) {
+	if live.Name == k.Job.Index {
+		losses = append(losses, live.Name+" is a plain index, which is deleted to give its name to the alias")
+	}
+	documents := k.Documents(live.Name)
+	if err := documents.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	foreign, err := documents.Count(ctx, index.Foreign())
+	if foreign > 0 {
+		losses = append(losses, "documents that trino2es did not write will be lost: "+run.Number(foreign))
+	}
+	if err != nil || !k.Job.Merge {
+		return losses, err
+	}
+	fields, err := k.othersFields(ctx, live)
+	if len(fields) > 0 {
+		losses = append(losses, "fields that the job does not write will be lost: "+strings.Join(shortened(fields), ", "))
+	}
+	return losses, err
+}
+
+// othersFields finds the fields that others have put in our documents. It looks at one document
+// for each mapped field, and at some more for fields that the index stores without mapping them.
+func (k Keeper) othersFields(ctx context.Context, live *Index) ([]string, error) {
+	own, queries := k.Encoder.Fields(), []index.Query{index.Ours()}
+	for name := range live.Mapping.Properties() {
+		if !slices.Contains(own, name) {
+			queries = append(queries, index.All(index.Ours(), index.Has(name)))
+		}
+	}
+	found, size := map[string]jsontext.Value{}, 100
+	for _, q := range queries {
+		hits, err := k.Documents(live.Name).Sample(ctx, q, size, true)
+		if err != nil {
+			return nil, err
+		}
+		for _, hit := range hits {
+			_ = json.Unmarshal(hit.Source, &found) // it adds to the map; a document with no source adds nothing
+		}
+		size = 1
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(name string) bool { return slices.Contains(own, name) }), nil
+}
+
+// Accept refuses a rebuild that would lose something, unless the user has said yes.
+func Accept(losses []string, yes bool) error {
+	if len(losses) == 0 || yes {
+		return nil
+	}
+	return job.Mistakef("index", "%s; allow that with --yes", strings.Join(losses, "; "))
+}
+
+// Generation returns the index that a rebuild fills: the one that an earlier rebuild of the same
+// job left unfinished, or else the next in line. live may be nil.
+func (k Keeper) Generation(ctx context.Context, live *Index) (next *Index, warnings []string, err error) {
+	d, err := newDesign(k.Job, k.Encoder.Derived(), live)
+	if err != nil {
+		return nil, nil, err
+	}
+	prefix := k.Job.Index + "-v"
+	generations, err := k.Indices.InspectPrefix(ctx, prefix)
+	if err != nil {
+		return nil, nil, err
+	}
+	digest, last := k.Digest(k.Job.Mappings, k.Job.Settings), 0
+	for _, info := range generations {
+		number, err := strconv.Atoi(strings.TrimPrefix(info.Name, prefix))
+		if err != nil {
+			continue
+		}
+		x, err := open(k.Indices, info)
+		if err != nil {
+			return nil, nil, err
+		}
+		switch last = max(last, number); {
+		case x.Record.Building == "" || (live != nil && x.Name == live.Name):
+		case x.Record.Building == digest && len(missingFrom(x, live, d)) == 0:
+			next = x
+		default:
+			warnings = append(warnings, fmt.Sprintf("%s is an unfinished rebuild of an earlier form of the job or the index, and can be deleted", x.Name))
+		}
+	}
+	if next == nil {
+		if next, err = k.create(ctx, prefix+strconv.Itoa(last+1), d, digest); err != nil {
+			return nil, nil, err
+		}
+	}
+	next.Record.Edit(k.Job.Name, k.describe)
+	if err := next.Save(ctx); err != nil {
+		return nil, nil, err
+	}
+	return next, warnings, next.tune(ctx, fastLoad)
+}
+
+// missingFrom returns what live defines and a generation lacks, and that cannot be added once it is loaded.
+func missingFrom(next, live *Index, d design) []string {
+	if live == nil {
+		return nil
+	}
+	has := next.outline()
+	return slices.DeleteFunc(has.lacks(live.outline(), outlineOf(d.Definition)), func(name string) bool {
+		if setting, ok := strings.CutPrefix(name, settingEntry); ok {
+			return !component.MatchString(setting) && setting != "index.number_of_shards"
+		}
+		// An index template may have added to one of the mapping's own options.
+		return strings.HasPrefix(name, metaEntry) || (has[name] != "" && !strings.HasPrefix(name, fieldEntry))
+	})
+}

@@ -1,0 +1,115 @@
+package target
+
+import (
+	"encoding/json/v2"
+	"maps"
+	"slices"
+
+	"trino2es/internal/index"
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+)
+
+// recordVersion is the format of Record. A field may be added within a version if a program that
+// drops it does no harm.
+const recordVersion = 1
+
+// Record is what trino2es keeps in an index's _meta, so that it goes wherever the index goes.
+type Record struct {
+	// Version is zero in an index that trino2es has not touched.
+	Version int `json:"version"`
+	// Created means that the mapping is ours, and gains the columns that the query gains.
+	Created bool             `json:"created,omitzero"`
+	Jobs    map[string]Owner `json:"jobs,omitzero"`
+	// First is the job that had the index to itself before another joined.
+	First string `json:"first,omitzero"`
+	// Derived gives the type of each field that was mapped after its column, and by nobody's choice.
+	// Nil means that this was not recorded.
+	Derived map[string]string `json:"derived,omitzero"`
+	// Restore holds the settings to put back after a load. A nil value is the server's default.
+	Restore index.Settings `json:"restore,omitzero"`
+	// Building is a digest of the job that a rebuild is filling the index for. Empty once it serves.
+	Building string `json:"building,omitzero"`
+	// DeadLetters marks an index that holds them.
+	DeadLetters bool `json:"letters,omitzero"`
+}
+
+// Owner is a job that writes the index.
+type Owner struct {
+	Sweeps bool `json:"sweeps,omitzero"`
+	Routed bool `json:"routed,omitzero"`
+	// IDs is a digest of what the job's ids depend on. Empty is unknown.
+	IDs string `json:"ids,omitzero"`
+	// Merges lists the fields that a job with merge writes, other than its key. It is nil without merge.
+	Merges  []string `json:"merges,omitzero"`
+	Cursor  *Cursor  `json:"cursor,omitzero"`
+	Witness Witness  `json:"witness,omitzero"`
+}
+
+// Cursor is the highest value of a column up to which a job's rows are in the index.
+type Cursor struct {
+	Column string `json:"column"`
+	Value  string `json:"value"`
+	// Digest changes with the query and the documents' shape, which makes the cursor void.
+	Digest string `json:"digest"`
+}
+
+func (r *Record) text() string {
+	text, _ := json.Marshal(r, json.Deterministic(true)) // it holds only what JSON can
+	return string(text)
+}
+
+// Edit changes a job's entry, and makes one if there is none.
+func (r *Record) Edit(name string, edit func(*Owner)) {
+	owner, known := r.Jobs[name]
+	if others := r.others(name); !known && len(others) == 1 {
+		r.First = others[0]
+	}
+	if r.Jobs == nil {
+		r.Jobs = map[string]Owner{}
+	}
+	edit(&owner)
+	r.Jobs[name] = owner
+}
+
+func (r *Record) others(name string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Jobs)), func(other string) bool { return other == name })
+}
+
+// Sharing says whose documents a job must leave alone. It is nil if the job has the index to itself.
+func (r *Record) Sharing(name string) *run.Sharing {
+	if len(r.others(name)) == 0 {
+		return nil
+	}
+	sharing, own := &run.Sharing{Partners: []string{name}}, r.Jobs[name].Merges
+	for _, other := range r.others(name) {
+		theirs := r.Jobs[other].Merges
+		if own != nil && theirs != nil && !slices.ContainsFunc(own, func(field string) bool { return slices.Contains(theirs, field) }) {
+			sharing.Partners = append(sharing.Partners, other)
+			continue
+		}
+		if sharing.Rivals = append(sharing.Rivals, other); other == r.First {
+			sharing.First = other
+		}
+	}
+	return sharing
+}
+
+// HandOver makes a job the only owner, and returns the jobs that were owners before.
+func (r *Record) HandOver(j job.Job) (former []string) {
+	owner, former := r.Jobs[j.Name], r.others(j.Name)
+	owner.Sweeps = j.DeleteMissing
+	for _, name := range former {
+		owner.Routed = owner.Routed || r.Jobs[name].Routed
+		owner.Witness = Witness{} // the others' documents are now the job's to compare
+	}
+	r.Jobs, r.First = map[string]Owner{j.Name: owner}, ""
+	return former
+}
+
+// ResetCursor makes a job's next run read every row.
+func (r *Record) ResetCursor(name string) {
+	if _, known := r.Jobs[name]; known {
+		r.Edit(name, func(owner *Owner) { owner.Cursor = nil })
+	}
+}

@@ -1,0 +1,128 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"trino2es/internal/fault"
+	"trino2es/internal/index"
+	"trino2es/internal/run"
+)
+
+// keysAtOnce is well within the 65,536 terms that a query may have.
+const keysAtOnce = 10_000
+
+// Swap is what decides whether a filled generation may take the live index's place.
+type Swap struct {
+	// Documents is how many the generation has, and Rejected the key hashes of the rows that it refused.
+	Documents int64
+	Rejected  []int32
+	// AllowDeletes and Yes are what the user allowed.
+	AllowDeletes int64
+	Yes          bool
+}
+
+// Serve moves the job's index name, and every other alias of the live index, to a filled generation.
+// It returns what people should know.
+func (k Keeper) Serve(ctx context.Context, next *Index, swap Swap) (warnings []string, err error) {
+	live, err := Find(ctx, k.Indices, k.Job.Index)
+	if err != nil {
+		return nil, err
+	}
+	var from *index.Info
+	if live != nil && live.Name != next.Name {
+		// The rebuild may have taken hours, so all that was checked before it began is checked again.
+		losses, err := k.losses(ctx, live)
+		if err == nil {
+			err = Accept(losses, swap.Yes)
+		}
+		if err == nil {
+			err = k.guardDocuments(ctx, next, live, swap)
+		}
+		if err == nil {
+			err = k.catchUp(ctx, next, live)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if from = live.Info; live.Name != k.Job.Index {
+			warnings = append(warnings, fmt.Sprintf("%s now stands for %s; %s is kept until you delete it", k.Job.Index, next.Name, live.Name))
+		}
+	}
+	if live == nil || from != nil {
+		if err := k.Indices.AwaitReplicas(ctx, next.Name); err != nil {
+			return nil, err
+		}
+		if err := k.Indices.MoveAliases(ctx, k.Job.Index, from, next.Name); err != nil {
+			return nil, err
+		}
+	}
+	next.Record.Building = ""
+	return warnings, next.Save(ctx)
+}
+
+// guardDocuments holds a rebuild to max_deletes: what the new index lacks is as good as deleted.
+func (k Keeper) guardDocuments(ctx context.Context, next, live *Index, swap Swap) error {
+	documents := k.Documents(live.Name)
+	ours, err := documents.Count(ctx, index.Ours())
+	if err != nil {
+		return err
+	}
+	foreign, err := documents.Count(ctx, index.Foreign())
+	if err != nil {
+		return err
+	}
+	// Foreign documents are either the same rows from an earlier writer, or were listed as a loss.
+	before, refused := max(ours, foreign), int64(0)
+	for keys := range slices.Chunk(swap.Rejected, keysAtOnce) {
+		q := index.WithKeys(keys)
+		old, err := documents.Count(ctx, q)
+		if err != nil {
+			return err
+		}
+		kept, err := k.Documents(next.Name).Count(ctx, q)
+		if err != nil {
+			return err
+		}
+		refused += old - kept
+	}
+	lost, limit := max(before-swap.Documents, refused), max(swap.AllowDeletes, k.Job.DeleteLimit(before))
+	if swap.Documents == 0 {
+		limit = swap.AllowDeletes
+	}
+	if lost <= limit {
+		return nil
+	}
+	cause := fmt.Sprintf("the new index lacks %s of the %s documents that %s has, and max_deletes allows %s", run.Number(lost), run.Number(before), k.Job.Index, run.Number(limit))
+	if swap.Documents == 0 {
+		cause = "the new index is empty, which always trips max_deletes"
+	}
+	if len(swap.Rejected) > 0 {
+		cause += "; it refused some rows, which `trino2es rejects list` shows"
+	}
+	return fault.Permanentf("%s. The old index keeps serving; if the loss is meant, pass --allow-deletes %d", cause, lost)
+}
+
+// catchUp gives a generation the settings and the _meta that the live index gained while it was filled.
+func (k Keeper) catchUp(ctx context.Context, next, live *Index) error {
+	d, err := newDesign(k.Job, k.Encoder.Derived(), live)
+	if err != nil {
+		return err
+	}
+	if missing := missingFrom(next, live, d); len(missing) > 0 {
+		return fault.Permanentf("%s gained %s during the rebuild, so the old index keeps serving until a new rebuild has carried that over", k.Job.Index, strings.Join(shortened(missing), ", "))
+	}
+	settings := index.Settings{}
+	for _, name := range next.outline().lacks(live.outline(), outlineOf(d.Definition)) {
+		if setting, ok := strings.CutPrefix(name, settingEntry); ok {
+			settings[setting] = d.Settings[setting]
+		}
+	}
+	next.Mapping["_meta"] = metaOf(d.Mapping) // it is stored with the record
+	if len(settings) == 0 {
+		return nil
+	}
+	return k.Indices.PutSettings(ctx, next.Name, settings)
+}

@@ -1,0 +1,79 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+	"trino2es/workflows"
+)
+
+// Unfinished returns the job's run that has most need of carrying on, or nil. That is a backfill
+// that no later one has covered, even if scheduled syncs have succeeded since; or else the last run.
+func (r *Runs) Unfinished(ctx context.Context, j job.Job) (*Execution, run.Request, error) {
+	ofIndex := "WorkflowId = " + Literal(workflows.WriterID(j))
+	last, err := r.lastRun(ctx, j, ofIndex)
+	if err != nil || last == nil {
+		return nil, run.Request{}, err
+	}
+	lastRequest, err := r.request(ctx, last)
+	isBackfill := workflows.TypeOf(last.Kind) == workflows.BackfillType
+	if err != nil || (isBackfill && !last.completed()) {
+		return last, lastRequest, err
+	}
+	var done []run.Request
+	if isBackfill {
+		done = append(done, lastRequest)
+	}
+	for e, err := range r.list(ctx, j.Name, fmt.Sprintf("%s AND WorkflowType = %s", ofIndex, Literal(workflows.BackfillType))) {
+		if err != nil {
+			return nil, run.Request{}, err
+		}
+		if e.Running() || e.Ref == last.Ref { // the listing is behind
+			continue
+		}
+		request, err := r.request(ctx, e)
+		if err != nil {
+			return nil, request, err
+		}
+		// The job has been edited since. This run and all before it would put back what the edit replaced.
+		if !request.Job.MakesSameIndex(lastRequest.Job) {
+			break
+		}
+		if e.completed() {
+			done = append(done, request)
+		} else if !slices.ContainsFunc(done, func(later run.Request) bool { return covers(later, request) }) {
+			return e, request, nil
+		}
+	}
+	if last.completed() {
+		return nil, run.Request{}, nil
+	}
+	return last, lastRequest, nil
+}
+
+// lastRun returns the job's newest run that could write the index, or nil.
+func (r *Runs) lastRun(ctx context.Context, j job.Job, ofIndex string) (*Execution, error) {
+	last, err := r.latest(ctx, workflows.WriterID(j))
+	if err != nil || last == nil || last.Job == j.Name {
+		return last, err
+	}
+	for e, err := range r.list(ctx, j.Name, ofIndex) {
+		if err != nil {
+			return nil, err
+		}
+		return r.describe(ctx, e.Ref) // the listing may be behind
+	}
+	return nil, nil
+}
+
+// covers reports whether finishing one backfill left nothing for another to do.
+func covers(done, other run.Request) bool {
+	if other.Kind == run.Rebuild {
+		return done.Kind == run.Rebuild
+	}
+	return !done.IsRanged() || (reflect.DeepEqual(done.From, other.From) && reflect.DeepEqual(done.To, other.To))
+}

@@ -1,0 +1,27 @@
+package workflows
+
+import (
+	"encoding/json"
+
+	"trino2es/internal/run"
+)
+
+// RunInput is a request and, after continue-as-new, how far it has got.
+type RunInput struct {
+	run.Request
+	State *State `json:"state,omitzero"`
+	// mistake is what was wrong with the JSON.
+	mistake error
+}
+
+// UnmarshalJSON reads an input as strictly as a job file, since people type it by hand. It keeps a
+// mistake for the workflow to fail with, where Temporal would only say that the input cannot be decoded.
+func (in *RunInput) UnmarshalJSON(data []byte) error {
+	type lenient RunInput
+	_ = json.Unmarshal(data, (*lenient)(in)) // whatever it refuses, the strict reading names
+	request, err := run.RequestFromJSON(data)
+	if in.mistake = err; err == nil {
+		in.Request = request
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package workflows
+
+import (
+	"fmt"
+
+	"go.temporal.io/sdk/workflow"
+
+	"trino2es/activities"
+	"trino2es/internal/run"
+)
+
+// sweep runs only after every page has succeeded, and holds the guard over the whole run.
+func (r *runner) sweep(ctx workflow.Context) error {
+	plan, result := *r.state.Plan, &r.state.Result
+	if !plan.LooksForExtras() && !plan.MayHaveCopies(result.Counts) {
+		return nil
+	}
+	var extras run.Extras
+	r.enter(ctx, "looking for documents with no row")
+	err := workflow.ExecuteActivity(r.forStep(ctx, "Find documents with no row"), steps.FindExtras, r.counted()).Get(ctx, &extras)
+	if err != nil {
+		return err
+	}
+	if plan.Kind == run.Verify {
+		result.Extra += extras.Count + extras.Copies
+		r.keep(run.SampleExtra, extras.Samples)
+	}
+	if !plan.Sweeps() {
+		extras.Count = 0
+	}
+	doomed := extras.Count + extras.Copies
+	if doomed == 0 || (plan.Kind == run.Verify && plan.DryRun) {
+		return nil
+	}
+	tripped := r.guard(extras)
+	if plan.DryRun {
+		result.Deleted = doomed
+		r.keep(run.SampleDelete, extras.Samples)
+		if tripped != nil {
+			r.warn("a real run would fail: " + tripped.Error())
+		}
+		return nil
+	}
+	if tripped != nil {
+		return tripped
+	}
+	r.enter(ctx, "deleting")
+	var deleted int64
+	summary := fmt.Sprintf("Delete %s documents", run.Number(doomed))
+	err = workflow.ExecuteActivity(r.forStep(ctx, summary), steps.Sweep, activities.SweepInput{Plan: plan, Extras: extras}).Get(ctx, &deleted)
+	if at, ok := checkpointOf(err); ok {
+		deleted = at.Counts.Deleted
+	}
+	result.Deleted += deleted
+	r.state.Effect.Net -= deleted
+	// If the second look found other documents than the first, the sums will not add up, and no witness is left.
+	r.state.Effect.Sums.Remove(extras.Doomed)
+	return err
+}
+
+func (r *runner) guard(extras run.Extras) error {
+	if extras.Count <= extras.Limit {
+		return nil
+	}
+	cause := fmt.Sprintf("%s of %s documents have no row, and max_deletes allows %s", run.Number(extras.Count), run.Number(extras.Documents), run.Number(extras.Limit))
+	if r.state.Result.Rows == 0 {
+		cause = fmt.Sprintf("the query returned no rows, which always trips max_deletes, and the index has %s documents", run.Number(extras.Count))
+	}
+	return &stop{cause + ", so nothing was deleted", fmt.Sprintf("If the source is right, run: %s --allow-deletes %d", r.resumeCommand(), extras.Count)}
+}
