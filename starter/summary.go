@@ -13,11 +13,7 @@ func (l *launch) report(result run.Result) error {
 	if err := l.print(result); err != nil {
 		return err
 	}
-	unresolved := result.Extra - result.Deleted
-	if result.DryRun {
-		unresolved = result.Extra + result.Missing + result.Different
-	}
-	if result.Rejected+result.Owed > 0 || (result.Kind == run.Verify && unresolved > 0) {
+	if result.NeedsAttention() {
 		return errAttention
 	}
 	return nil

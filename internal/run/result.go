@@ -175,6 +175,15 @@ type Result struct {
 	Error    string   `json:"error,omitzero"`
 }
 
+// NeedsAttention reports whether a completed run leaves the index other than the query says.
+func (r *Result) NeedsAttention() bool {
+	unresolved := r.Extra - r.Deleted
+	if r.DryRun {
+		unresolved = r.Extra + r.Missing + r.Different
+	}
+	return r.Rejected+r.Owed > 0 || (r.Kind == Verify && unresolved > 0)
+}
+
 // Progress is where a run stands.
 type Progress struct {
 	Job   string `json:"job"`

@@ -1,0 +1,202 @@
+package model
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	exitFailed    = 1
+	exitRefused   = 2
+	exitAttention = 3
+	stampField    = "trino2es"
+)
+
+func (d Document) key() int {
+	key, _ := strconv.Atoi(fmt.Sprint(d.Source["id"]))
+	return key
+}
+
+func (d Document) isOwn() bool    { return d.Source[stampField] != nil && !d.isOthers() }
+func (d Document) isOthers() bool { return d.Source["label"] == "theirs" }
+
+func (d Document) hasPlainID() bool { return d.ID == strconv.Itoa(d.key()) }
+
+func (d Document) String() string { return fmt.Sprintf("%s@%s %s", d.ID, d.Routing, text(d.Source)) }
+
+func text(value any) string {
+	encoded, _ := json.Marshal(value) // it came from JSON, or is plain
+	return string(encoded)
+}
+
+func where(documents []Document, test func(Document) bool) []Document {
+	return slices.DeleteFunc(slices.Clone(documents), func(d Document) bool { return !test(d) })
+}
+
+// own returns the documents that the job under test wrote.
+func own(documents []Document) []Document { return where(documents, Document.isOwn) }
+
+// check judges one command by the index before and after it.
+type check struct {
+	*player
+	job           Job
+	command       Command
+	outcome       Outcome
+	before, after []Document
+}
+
+func (c check) completed() bool { return c.outcome.Status == 0 || c.outcome.Status == exitAttention }
+func (c check) rebuilt() bool   { return c.completed() && c.outcome.Kind == "rebuild" }
+
+func (c check) judge(fault Fault) error {
+	switch {
+	case c.outcome.Status == exitRefused && !c.mayBeRefused():
+		return errors.New("it was refused for no reason that the model knows")
+	case c.outcome.Status == exitRefused && text(c.before) != text(c.after):
+		return errors.New("it was refused, and yet changed the index")
+	case c.outcome.Status == exitFailed && !(fault == Cancel && c.outcome.Struck) && !strings.Contains(c.outcome.Error, "nothing to resume"):
+		return errors.New("it failed")
+	case !c.completed():
+		return c.nothingIsLost()
+	}
+	return errors.Join(c.rowsAreRight(), c.extrasAreGone(), c.nothingIsLost())
+}
+
+func (c check) mayBeRefused() bool {
+	if c.sequence.Shared && (c.job.Has(DeleteMissing) || c.command == Rebuild) {
+		return true
+	}
+	return c.command != Rebuild && (c.hadTemplate[!c.job.Has(Template)] || (c.hadRouting[true] && !c.job.Has(Routing)))
+}
+
+// isRows reports whether a document has the id that the job gives a row.
+func (c check) isRows(d Document, row Row) bool {
+	return d.key() == row.ID && (d.hasPlainID() == c.job.Has(Template) || !c.mixedIDs)
+}
+
+// excuse returns why a row need not be in the index, given that the result says so.
+func (c check) excuse(row Row) string {
+	switch {
+	case row.N == Bad && !(row.Hide && c.job.Has(Pipeline)):
+		return "is bad"
+	case !c.job.Has(LatestBy) && len(slices.DeleteFunc(slices.Clone(c.rows), func(other Row) bool { return other.ID != row.ID })) > 1:
+		return "shares its key"
+	case slices.ContainsFunc(c.before, func(d Document) bool { return d.isOthers() && d.key() == row.ID }):
+		return "is the other job's too"
+	}
+	return ""
+}
+
+func (c check) rowsAreRight() error {
+	excused := false
+	for _, row := range latestOf(c.job.Select(c.rows)) {
+		excuse := c.excuse(row)
+		excused = excused || excuse != ""
+		switch {
+		case c.command == Retry, c.command == Ranged && (row.Day < RangeFrom || row.Day >= RangeTo || excuse == "shares its key"):
+		case excuse != "" && c.outcome.Status == exitAttention:
+		default:
+			if err := c.rowIsRight(row); err != nil {
+				return fmt.Errorf("the row %+v %w", row, err)
+			}
+		}
+	}
+	// A verify also reports documents with no row, and a part of a run the rows that it did not read.
+	if c.outcome.Status == exitAttention && !excused && !slices.Contains([]Command{Repair, Ranged}, c.command) {
+		return errors.New("it asks for attention, and no row is owed")
+	}
+	return nil
+}
+
+func (c check) rowIsRight(row Row) error {
+	found := where(own(c.after), func(d Document) bool { return c.isRows(d, row) })
+	if c.command == Ranged && c.job.Has(Routing) { // a copy outside the range is for a whole run to find
+		found = where(found, func(d Document) bool { return d.Routing == row.Shop })
+	}
+	if row.Hide && c.job.Has(Pipeline) {
+		if len(found) > 0 {
+			return fmt.Errorf("is dropped by the pipeline, and has the documents %v", found)
+		}
+		return nil
+	}
+	if len(found) != 1 {
+		return fmt.Errorf("has the documents %v", found)
+	}
+	doc, want := found[0], c.documentOf(row)
+	got := maps.Clone(doc.Source)
+	delete(got, stampField)
+	if c.job.Has(Merge) {
+		maps.DeleteFunc(got, func(name string, _ any) bool { _, wanted := want.Source[name]; return !wanted })
+	} else if c.outcome.Kind != "verify" || c.job.Has(Pipeline) {
+		delete(got, "note") // a sync goes by hashes, and so does not see an edit by hand
+	}
+	if doc.Routing != want.Routing || doc.hasPlainID() != c.job.Has(Template) || text(got) != text(want.Source) {
+		return fmt.Errorf("has the document %v, and not %v", doc, want)
+	}
+	if twins := where(c.after, func(d Document) bool { return d.ID == doc.ID && d.Source[stampField] == nil }); len(twins) > 0 {
+		return fmt.Errorf("also has the foreign document %v", twins[0])
+	}
+	return nil
+}
+
+func (c check) documentOf(row Row) Document {
+	d := Document{Source: map[string]any{"id": row.ID, "seq": row.Seq, "day": nil, "shop": nil, "n": row.N, "tags": map[string]int{row.Tag: 1}, "hide": row.Hide}}
+	if row.Day != 0 {
+		d.Source["day"] = row.Day
+	}
+	if row.Shop != "" {
+		d.Source["shop"] = row.Shop
+	}
+	if c.job.Has(Routing) {
+		d.Routing = row.Shop
+	}
+	if c.job.Has(Label) {
+		d.Source["label"] = c.job.Label()
+	}
+	if city, found := c.cities[row.Shop]; c.job.Has(Lookups) && found {
+		d.Source["city"] = city
+	} else if c.job.Has(Lookups) && c.job.Has(Merge) {
+		d.Source["city"] = nil
+	}
+	return d
+}
+
+func (c check) hasRow(d Document) bool {
+	return slices.ContainsFunc(c.job.Select(c.rows), func(row Row) bool { return c.isRows(d, row) })
+}
+
+func (c check) extrasAreGone() error {
+	if !c.rebuilt() && !(c.job.Has(DeleteMissing) && c.outcome.Compared == "everything") {
+		return nil
+	}
+	if extras := where(own(c.after), func(d Document) bool { return !c.hasRow(d) }); len(extras) > 0 {
+		return fmt.Errorf("the document %v has no row", extras[0])
+	}
+	return nil
+}
+
+// nothingIsLost holds for every command, however it ended.
+func (c check) nothingIsLost() error {
+	if c.rebuilt() {
+		return nil
+	}
+	for _, old := range c.before {
+		now := where(c.after, func(d Document) bool { return d.ID == old.ID && d.isOthers() == old.isOthers() })
+		// With duplicate keys the model does not say which row is kept.
+		dropped := c.job.Has(Pipeline) && slices.ContainsFunc(c.rows, func(row Row) bool { return row.ID == old.key() && row.Hide })
+		switch {
+		case old.isOthers() && !slices.ContainsFunc(now, func(d Document) bool { return d.String() == old.String() }):
+			return fmt.Errorf("the other job's document %v has become %v", old, now)
+		case len(now) == 0 && !dropped && !(old.isOwn() && c.job.Has(DeleteMissing) && !c.hasRow(old)):
+			return fmt.Errorf("the document %v is gone", old)
+		case len(now) > 0 && c.job.Has(Merge) && old.Source["note"] != nil && !slices.ContainsFunc(now, func(d Document) bool { return d.Source["note"] != nil }):
+			return fmt.Errorf("the document %v has lost its note: %v", old, now)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package twin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json/v2"
+	"iter"
+	"maps"
+	"slices"
+
+	"trino2es/internal/bucket"
+	"trino2es/internal/document"
+	"trino2es/internal/index"
+)
+
+type documents struct {
+	*Servers
+	name string
+}
+
+var stampOrder = []string{"trino2es.key", "trino2es.high", "trino2es.low"}
+
+func (doc *storedDocument) stamped() index.Stamped {
+	stamp, _ := document.ReadStamp(doc.Source)
+	return index.Stamped{Stamp: stamp.Stamp, Address: doc.Address(), Version: doc.Version}
+}
+
+// search returns the searchable documents that match, in the order of some fields.
+func (d documents) search(q index.Query, order ...string) (found []*storedDocument, _ error) {
+	defer d.lock()()
+	x, query := d.find(d.name), copyOf[any](q)
+	if x == nil {
+		return nil, index.ErrNoIndex
+	}
+	for _, doc := range x.searchable {
+		if doc.matches(query) {
+			found = append(found, doc)
+		}
+	}
+	slices.SortFunc(found, func(a, b *storedDocument) int {
+		for _, field := range order {
+			if c := slices.CompareFunc(a.values(field), b.values(field), compareJSON); c != 0 {
+				return c
+			}
+		}
+		return cmp.Compare(a.SeqNo, b.SeqNo)
+	})
+	return found, nil
+}
+
+// yielded turns a search's outcome into a sequence.
+func yielded[T any](items []T, err error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err != nil {
+			yield(*new(T), err)
+		}
+		for _, item := range items {
+			if !yield(item, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (d documents) Refresh(context.Context) error {
+	return indices{d.Servers}.change(context.Background(), d.name, func(x *storedIndex) { x.searchable = maps.Clone(x.latest) })
+}
+
+func (d documents) Count(_ context.Context, q index.Query) (int64, error) {
+	found, err := d.search(q)
+	return int64(len(found)), err
+}
+
+func (d documents) hits(q index.Query, withSource bool, order ...string) (hits []index.Hit, _ error) {
+	found, err := d.search(q, order...)
+	for _, doc := range found {
+		hit := doc.Hit
+		for _, field := range order {
+			value, _ := json.Marshal(doc.values(field)[0])
+			hit.Sort = append(hit.Sort, value)
+		}
+		if !withSource {
+			hit.Source = nil
+		}
+		hits = append(hits, hit)
+	}
+	return hits, err
+}
+
+func (d documents) Sample(_ context.Context, q index.Query, size int, withSource bool) ([]index.Hit, error) {
+	hits, err := d.hits(q, withSource)
+	return hits[:min(size, len(hits))], err
+}
+
+func (d documents) Scan(_ context.Context, q index.Query, withSource bool, order ...string) iter.Seq2[index.Hit, error] {
+	return yielded(d.hits(q, withSource, order...))
+}
+
+func (d documents) Get(_ context.Context, addresses []index.Address, whole bool) (hits []*index.Hit, _ error) {
+	defer d.lock()()
+	x := d.find(d.name)
+	for _, address := range addresses {
+		if x == nil {
+			return nil, index.ErrNoIndex
+		}
+		var hit *index.Hit
+		if doc := x.latest[x.placeOf(address)]; doc != nil {
+			if hit = new(doc.Hit); !whole {
+				stamp := maps.Clone(doc.fields)
+				maps.DeleteFunc(stamp, func(name string, _ any) bool { return name != document.StampField })
+				hit.Source, _ = json.Marshal(stamp)
+			}
+		}
+		hits = append(hits, hit)
+	}
+	return hits, nil
+}
+
+func (d documents) stamps(q index.Query) (stamps []index.Stamped, _ error) {
+	found, err := d.search(index.All(index.Ours(), q), stampOrder...)
+	for _, doc := range found {
+		stamps = append(stamps, doc.stamped())
+	}
+	return stamps, err
+}
+
+func (d documents) Buckets(_ context.Context, q index.Query, bits int) (map[int]bucket.Fingerprint, error) {
+	stamps, err := d.stamps(q)
+	buckets := map[int]bucket.Fingerprint{}
+	for _, stamp := range stamps {
+		sum := buckets[bucket.Of(stamp.Key, bits)]
+		sum.Add(bucket.One(stamp.Hash))
+		buckets[bucket.Of(stamp.Key, bits)] = sum
+	}
+	return buckets, err
+}
+
+func (d documents) Fingerprint(ctx context.Context, q index.Query) (bucket.Fingerprint, error) {
+	buckets, err := d.Buckets(ctx, q, 1)
+	return bucket.Sum(slices.Collect(maps.Values(buckets))), err
+}
+
+func (d documents) Stamps(_ context.Context, keys []int32, withAddresses bool) ([]index.Stamped, error) {
+	stamps, err := d.stamps(index.WithKeys(keys))
+	for i := range stamps {
+		if stamps[i].Version = (index.Version{}); !withAddresses {
+			stamps[i].Address = index.Address{}
+		}
+	}
+	return stamps, err
+}
+
+func (d documents) MayHold(_ context.Context, wanted []document.Stamp) (bool, error) {
+	stamps, err := d.stamps(index.All())
+	return slices.ContainsFunc(stamps, func(stamp index.Stamped) bool { return slices.Contains(wanted, stamp.Stamp) }), err
+}
+
+func (d documents) ScanBuckets(_ context.Context, q index.Query, set bucket.Set) iter.Seq2[index.Stamped, error] {
+	stamps, err := d.stamps(q)
+	for i := range stamps {
+		stamps[i].Lookups = 0
+	}
+	return yielded(slices.DeleteFunc(stamps, func(stamp index.Stamped) bool { return !inSet(set, stamp.Key) }), err)
+}
+
+func (d documents) Tokens(_ context.Context, q index.Query) iter.Seq2[string, error] {
+	found, err := d.search(q)
+	var tokens []string
+	for _, doc := range found {
+		for _, token := range doc.values("trino2es.uses") {
+			tokens = append(tokens, token.(string))
+		}
+	}
+	slices.Sort(tokens)
+	return yielded(slices.Compact(tokens), err)
+}

@@ -1,0 +1,152 @@
+package twin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"trino2es/internal/document"
+	"trino2es/internal/index"
+)
+
+type storedIndex struct {
+	index.Info
+	// latest are the documents as a get sees them, and searchable as of the last refresh.
+	latest, searchable map[place]*storedDocument
+}
+
+// find returns the index that a name stands for, or nil. The caller holds the lock.
+func (s *Servers) find(name string) *storedIndex {
+	for _, x := range s.indices {
+		if _, aliased := x.Aliases[name]; aliased || x.Name == name {
+			return x
+		}
+	}
+	return nil
+}
+
+// copyOf passes a value through JSON, as a request would.
+func copyOf[T any](value T) (copied T) {
+	text, err := json.Marshal(value)
+	if err = cmp.Or(err, json.Unmarshal(text, &copied)); err != nil {
+		panic(err)
+	}
+	return copied
+}
+
+func (x *storedIndex) info() *index.Info {
+	info := copyOf(x.Info)
+	info.Name = x.Name
+	return &info
+}
+
+type indices struct{ *Servers }
+
+func (s indices) Inspect(_ context.Context, name string) (*index.Info, error) {
+	defer s.lock()()
+	if x := s.find(name); x != nil {
+		return x.info(), nil
+	}
+	return nil, nil
+}
+
+func (s indices) InspectPrefix(_ context.Context, prefix string) (infos []*index.Info, _ error) {
+	defer s.lock()()
+	for _, name := range slices.Sorted(maps.Keys(s.indices)) {
+		if strings.HasPrefix(name, prefix) {
+			infos = append(infos, s.indices[name].info())
+		}
+	}
+	return infos, nil
+}
+
+func (s indices) Create(ctx context.Context, name string, definition index.Definition) (*index.Info, error) {
+	if err := index.CheckLease(ctx); err != nil {
+		return nil, err
+	}
+	defer s.lock()()
+	if s.find(name) == nil {
+		s.counter++
+		x := &storedIndex{latest: map[place]*storedDocument{}}
+		x.Name, x.Aliases, x.Mapping, x.Settings = name, map[string]jsontext.Value{}, copyOf(definition.Mapping), index.Settings{}
+		x.set(index.Settings{"index.number_of_shards": []byte("1"), "index.uuid": fmt.Append(nil, s.counter)})
+		x.set(definition.Settings)
+		s.indices[name] = x
+	}
+	return s.find(name).info(), nil
+}
+
+// set stores settings as text, as the servers do.
+func (x *storedIndex) set(settings index.Settings) {
+	for name, value := range settings {
+		switch value.Kind() {
+		case 0, 'n':
+			delete(x.Settings, name)
+		case '[':
+			x.Settings[name] = value
+		default:
+			x.Settings[name] = []byte(strconv.Quote(settings.Text(name)))
+		}
+	}
+}
+
+func (s indices) TryCreate(context.Context, string, index.Definition) error { return nil }
+func (s indices) AwaitReplicas(context.Context, string) error               { return nil }
+
+func (s indices) change(ctx context.Context, name string, change func(*storedIndex)) error {
+	if err := index.CheckLease(ctx); err != nil {
+		return err
+	}
+	defer s.lock()()
+	x := s.find(name)
+	if x == nil {
+		return index.ErrNoIndex
+	}
+	change(x)
+	return nil
+}
+
+func (s indices) PutMapping(ctx context.Context, name string, mapping document.Mapping) error {
+	return s.change(ctx, name, func(x *storedIndex) { x.Mapping = extended(x.Mapping, copyOf(mapping)) })
+}
+
+// extended adds fields at any depth, and replaces every other option.
+func extended(mapping, more document.Mapping) document.Mapping {
+	all, fields := document.Mapping{}, mapping.Properties()
+	maps.Copy(all, mapping)
+	maps.Copy(all, more)
+	for name, field := range more.Properties() {
+		fields[name] = extended(fields[name], field)
+	}
+	if len(fields) > 0 {
+		maps.Copy(all, document.Object(fields))
+	}
+	return all
+}
+
+func (s indices) PutSettings(ctx context.Context, name string, settings index.Settings) error {
+	return s.change(ctx, name, func(x *storedIndex) { x.set(settings) })
+}
+
+func (s indices) MoveAliases(ctx context.Context, name string, from *index.Info, to string) error {
+	return s.change(ctx, to, func(x *storedIndex) {
+		if x.Aliases[name] = []byte("{}"); from == nil {
+			return
+		}
+		maps.Copy(x.Aliases, from.Aliases)
+		if clear(s.indices[from.Name].Aliases); from.Name == name {
+			delete(s.indices, name)
+		}
+	})
+}
+
+func (s indices) Pipeline(_ context.Context, name string) ([]index.Processor, bool, error) {
+	defer s.lock()()
+	return nil, s.pipelines[name] != nil, nil
+}

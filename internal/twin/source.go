@@ -1,0 +1,192 @@
+package twin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"trino2es/internal/bucket"
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+	"trino2es/internal/source"
+	"trino2es/internal/sqltype"
+)
+
+type relation struct {
+	servers *Servers
+	query   string
+	shape   source.Shape
+}
+
+func (r relation) value(row source.Row, column string) any {
+	if i := sqltype.Find(r.shape.Columns, column); i >= 0 {
+		return row.Values[i]
+	}
+	return nil
+}
+
+func (r relation) keyOf(row source.Row) (key string) {
+	for _, column := range r.shape.Key {
+		key += fmt.Sprintf("%#v,", r.value(row, column.Name))
+	}
+	return key
+}
+
+// order compares two values of a column, with NULL lowest. b may be a bound's text.
+func order(a, b any) int {
+	if a == nil || b == nil {
+		return cmp.Compare(strconv.FormatBool(a != nil), strconv.FormatBool(b != nil))
+	}
+	if number, ok := a.(int64); ok {
+		other, _ := strconv.ParseInt(fmt.Sprint(b), 10, 64)
+		return cmp.Compare(number, other)
+	}
+	return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b))
+}
+
+// all returns the query's rows, in the order of source.Relation.Rows.
+func (r relation) all() (rows []source.Row) {
+	defer r.servers.lock()()
+	for _, values := range r.servers.results[r.query].Rows {
+		row := source.Row{Values: values, Hash: int64(xxhash.Sum64(fmt.Appendf(nil, "%s %#v", r.shape.Salt, values)))}
+		row.Key = int32(xxhash.Sum64String(r.keyOf(row)))
+		rows = append(rows, row)
+	}
+	first := cmp.Or(r.shape.LatestBy, r.shape.FirstBy)
+	slices.SortFunc(rows, func(a, b source.Row) int {
+		return cmp.Or(cmp.Compare(a.Key, b.Key), order(r.value(b, first), r.value(a, first)), cmp.Compare(a.Hash, b.Hash))
+	})
+	return rows
+}
+
+func (r relation) in(scope run.Scope) []source.Row {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(r.all(), func(row source.Row) bool {
+		outdated := r.shape.LatestBy != "" && seen[r.keyOf(row)]
+		seen[r.keyOf(row)] = true
+		return outdated || slices.ContainsFunc(scope, func(bounds run.Range) bool { return !r.holds(bounds, row) })
+	})
+}
+
+func (r relation) holds(bounds run.Range, row source.Row) bool {
+	switch value := r.value(row, bounds.Column); {
+	case slices.Contains(bounds.AndKeys, row.Key):
+		return true
+	case value == nil || bounds.Nulls == run.OnlyNulls:
+		return value == nil && bounds.Nulls != ""
+	default:
+		return (bounds.From == nil || order(value, *bounds.From) >= 0) && (bounds.To == nil || order(value, *bounds.To) < 0)
+	}
+}
+
+func (r relation) Count(_ context.Context, scope run.Scope) (int64, error) {
+	return int64(len(r.in(scope))), nil
+}
+
+func (r relation) Buckets(_ context.Context, scope run.Scope, span bucket.Span, bits int) ([]bucket.Fingerprint, error) {
+	buckets := make([]bucket.Fingerprint, 1<<bits)
+	for _, row := range r.in(scope) {
+		if row.Key >= span.First && row.Key <= span.Last {
+			buckets[bucket.Of(row.Key, bits)].Add(bucket.One(row.Hash))
+		}
+	}
+	return buckets, nil
+}
+
+// Slices makes one slice of each value.
+func (r relation) Slices(_ context.Context, scope run.Scope, column sqltype.Column, _ int64, hashes bool, each func(source.Slice)) error {
+	sums := map[any]bucket.Fingerprint{}
+	var values []any
+	for _, row := range r.in(scope) {
+		value := r.value(row, column.Name)
+		sum, seen := sums[value]
+		if !hashes {
+			row.Hash = 0
+		}
+		if !seen && value != nil {
+			values = append(values, value)
+		}
+		sum.Add(bucket.One(row.Hash))
+		sums[value] = sum
+	}
+	slices.SortFunc(values, order)
+	for _, value := range values {
+		each(source.Slice{First: new(fmt.Sprint(value)), Fingerprint: sums[value]})
+	}
+	if nulls, some := sums[nil]; some {
+		each(source.Slice{Fingerprint: nulls})
+	}
+	return nil
+}
+
+func (r relation) KeySpansValues(_ context.Context, scope run.Scope, column sqltype.Column) (bool, error) {
+	values := map[string]any{}
+	for _, row := range r.in(scope) {
+		value := r.value(row, column.Name)
+		if other, seen := values[r.keyOf(row)]; seen && other != value {
+			return true, nil
+		}
+		values[r.keyOf(row)] = value
+	}
+	return false, nil
+}
+
+func (r relation) HasNulls(_ context.Context, column sqltype.Column) (bool, error) {
+	return slices.ContainsFunc(r.all(), func(row source.Row) bool { return r.value(row, column.Name) == nil }), nil
+}
+
+func (r relation) Max(_ context.Context, scope run.Scope, column sqltype.Column) (highest *string, _ error) {
+	for _, row := range r.in(scope) {
+		if value := r.value(row, column.Name); value != nil && (highest == nil || order(value, *highest) > 0) {
+			highest = new(fmt.Sprint(value))
+		}
+	}
+	return highest, nil
+}
+
+func (r relation) Bound(_ context.Context, column sqltype.Column, typed string) (*string, error) {
+	if _, err := strconv.ParseInt(typed, 10, 64); err != nil && column.Type.Kind != sqltype.Varchar {
+		return nil, job.Mistakef("page_by", "%q is not a value of %s", typed, column.Name)
+	}
+	return &typed, nil
+}
+
+func (r relation) Rows(ctx context.Context, s source.Selection, each func(source.Row) error) error {
+	for _, row := range r.in(s.Scope) {
+		if !inSet(s.Buckets, row.Key) || (s.After != nil && row.Key <= *s.After) {
+			continue
+		}
+		if s.KeysOnly {
+			row.Hash, row.Values = 0, slices.Clone(row.Values)
+			for i, column := range r.shape.Columns {
+				if sqltype.Find(r.shape.Key, column.Name) < 0 {
+					row.Values[i] = nil
+				}
+			}
+		}
+		if err := cmp.Or(context.Cause(ctx), each(row)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func inSet(set bucket.Set, key int32) bool {
+	return slices.ContainsFunc(slices.Collect(set.Spans()), func(span bucket.Span) bool { return key >= span.First && key <= span.Last })
+}
+
+func (r relation) Sample(_ context.Context, rows int, each func(source.Row) error) error {
+	all := r.in(nil)
+	for _, row := range all[:min(rows, len(all))] {
+		if err := each(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r relation) Close() {}

@@ -1,0 +1,107 @@
+// Package twin has in-memory stand-ins for Trino, Elasticsearch and Kafka, on which the core's tests
+// run in milliseconds. Its contract tests hold the twins and the real clients to the same answers.
+package twin
+
+import (
+	"context"
+	"sync"
+
+	"trino2es/internal/document"
+	"trino2es/internal/index"
+	"trino2es/internal/job"
+	"trino2es/internal/reconcile"
+	"trino2es/internal/source"
+	"trino2es/internal/sqltype"
+)
+
+// Servers is a reconcile.Servers. It is safe for concurrent use.
+type Servers struct {
+	mu        sync.Mutex
+	results   map[string]Result
+	entries   map[[2]string]string
+	indices   map[string]*storedIndex
+	pipelines map[string]Pipeline
+	intercept Interceptor
+	// counter numbers writes and indices.
+	counter int64
+}
+
+// Result is what a query gives. Ranges can be over bigint and varchar columns.
+type Result struct {
+	Columns []sqltype.Column
+	Rows    [][]any
+}
+
+// Pipeline reports whether a document is dropped.
+type Pipeline func(document map[string]any) (drop bool)
+
+// Interceptor is given each bulk request to an index, and what carries the request out.
+type Interceptor func(indexName string, ops []*index.Op, apply func() error) error
+
+// New returns servers with nothing in them.
+func New() *Servers {
+	return &Servers{results: map[string]Result{}, entries: map[[2]string]string{}, indices: map[string]*storedIndex{}, pipelines: map[string]Pipeline{}}
+}
+
+func (s *Servers) lock() (unlock func()) {
+	s.mu.Lock()
+	return s.mu.Unlock
+}
+
+// SetResult says what a query gives from now on.
+func (s *Servers) SetResult(query string, result Result) {
+	defer s.lock()()
+	s.results[query] = result
+}
+
+// SetEntry puts a value in a topic.
+func (s *Servers) SetEntry(topic, key, value string) {
+	defer s.lock()()
+	s.entries[[2]string{topic, key}] = value
+}
+
+// Intercept stages faults in the bulk requests from now on. Nil ends them.
+func (s *Servers) Intercept(intercept Interceptor) {
+	defer s.lock()()
+	s.intercept = intercept
+}
+
+// SetPipeline defines an ingest pipeline.
+func (s *Servers) SetPipeline(name string, pipeline Pipeline) {
+	defer s.lock()()
+	s.pipelines[name] = pipeline
+}
+
+// Columns returns those of the job's query.
+func (s *Servers) Columns(_ context.Context, j job.Job) ([]sqltype.Column, error) {
+	defer s.lock()()
+	result, ok := s.results[j.Query]
+	if !ok {
+		return nil, job.Mistakef("query", "has no result")
+	}
+	return result.Columns, nil
+}
+
+// Style is always trino2es's own.
+func (s *Servers) Style(job.Job, []sqltype.Column) (document.Style, error) {
+	return document.Style{}, nil
+}
+
+// Source returns the result of the job's query, as it is at each request.
+func (s *Servers) Source(j job.Job, shape source.Shape) (reconcile.Source, error) {
+	return relation{s, j.Query, shape}, nil
+}
+
+// Cluster returns the one cluster.
+func (s *Servers) Cluster(job.Job) (reconcile.Cluster, error) {
+	return reconcile.Cluster{Indices: indices{s}, Documents: func(name string) reconcile.Documents { return documents{s, name} }, Close: func() {}}, nil
+}
+
+// Table returns a topic's entries, as they are at each request.
+func (s *Servers) Table(_ context.Context, lookup job.Lookup) (document.Getter, []string, error) {
+	return func(key []byte) ([]byte, bool, error) {
+		defer s.lock()()
+		value, found := s.entries[[2]string{lookup.Topic, string(key)}]
+		return []byte(value), found, nil
+	}, nil, nil
+}

@@ -1,0 +1,97 @@
+package twin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json/v2"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"trino2es/internal/index"
+)
+
+// place tells documents apart: an id is unique only within a shard.
+type place struct {
+	shard uint64
+	id    string
+}
+
+func (x *storedIndex) placeOf(address index.Address) place {
+	shards, _ := strconv.ParseUint(x.Settings.Text("index.number_of_shards"), 10, 64)
+	return place{xxhash.Sum64String(cmp.Or(address.Routing, address.ID)) % shards, address.ID}
+}
+
+type storedDocument struct {
+	index.Hit
+	fields map[string]any
+}
+
+func (d documents) Write(ctx context.Context, ingest index.Ingest, ops []*index.Op) error {
+	if len(ops) == 0 {
+		return nil
+	}
+	if err := index.CheckLease(ctx); err != nil {
+		return err
+	}
+	// The request outlives the caller's buffers if Intercept keeps it for later.
+	sent := make([]index.Op, len(ops))
+	for i, op := range ops {
+		sent[i] = index.Op{Action: op.Action, ID: slices.Clone(op.ID), Routing: slices.Clone(op.Routing), Body: slices.Clone(op.Body), Version: op.Version}
+	}
+	apply := func() error {
+		return indices{d.Servers}.change(context.Background(), d.name, func(x *storedIndex) {
+			for i := range sent {
+				sent[i].Outcome, sent[i].Reason = d.apply(x, ingest, &sent[i])
+			}
+		})
+	}
+	var err error
+	d.mu.Lock()
+	intercept := d.intercept
+	d.mu.Unlock()
+	if intercept != nil {
+		err = intercept(d.name, ops, apply)
+	} else {
+		err = apply()
+	}
+	for i := 0; i < len(ops) && err == nil; i++ {
+		ops[i].Outcome, ops[i].Reason = sent[i].Outcome, sent[i].Reason
+	}
+	return err
+}
+
+func (d documents) apply(x *storedIndex, ingest index.Ingest, op *index.Op) (index.Outcome, string) {
+	doc := &storedDocument{Hit: index.Hit{ID: string(op.ID), Routing: string(op.Routing), Source: op.Body}}
+	if op.Action != index.Delete {
+		if err := json.Unmarshal(op.Body, &doc.fields); err != nil {
+			return index.Rejected, err.Error()
+		}
+		if drops := d.pipelines[cmp.Or(ingest.Pipeline, x.Settings.Text("index.default_pipeline"))]; drops != nil && drops(doc.fields) {
+			return index.Dropped, ""
+		}
+	}
+	for name, value := range doc.fields {
+		if _, err := strconv.ParseFloat(fmt.Sprint(value), 64); err != nil && value != nil && x.Mapping.Find(name).Type() == "long" {
+			return index.Rejected, "failed to parse field [" + name + "] of type [long]"
+		}
+	}
+	at := x.placeOf(doc.Address())
+	old := x.latest[at]
+	switch {
+	case op.Action == index.Create && old != nil, op.Version != index.Version{} && (old == nil || old.Version != op.Version):
+		return index.Conflict, ""
+	case op.Action == index.Delete && old == nil:
+		return index.Absent, ""
+	case op.Action == index.Delete:
+		delete(x.latest, at)
+		return index.Done, ""
+	}
+	d.counter++
+	if doc.Version, x.latest[at] = (index.Version{SeqNo: d.counter, PrimaryTerm: 1}), doc; old == nil {
+		return index.Created, ""
+	}
+	return index.Done, ""
+}

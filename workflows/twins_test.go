@@ -1,0 +1,94 @@
+package workflows
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/testsuite"
+
+	"trino2es/activities"
+	"trino2es/internal/fault"
+	"trino2es/internal/job"
+	"trino2es/internal/reconcile"
+	"trino2es/internal/run"
+)
+
+// plainSteps are the activities without their heartbeats, which need a real Temporal.
+type plainSteps struct{ env *reconcile.Env }
+
+func classified[T any](value T, err error) (T, error) {
+	if mistake, ok := errors.AsType[*job.Mistake](err); ok {
+		return value, temporal.NewNonRetryableApplicationError(err.Error(), activities.InvalidJob, nil, mistake)
+	}
+	if fault.IsPermanent(err) {
+		return value, temporal.NewNonRetryableApplicationError(err.Error(), activities.Permanent, nil)
+	}
+	return value, err
+}
+
+func (s plainSteps) Prepare(ctx context.Context, in activities.PrepareInput) (run.Plan, error) {
+	return classified(s.env.Prepare(ctx, in.Request, in.RunID))
+}
+
+func (s plainSteps) Survey(ctx context.Context, in activities.SurveyInput) (run.Survey, error) {
+	return classified(s.env.Survey(ctx, in.Plan, in.Within))
+}
+
+func (s plainSteps) SyncPage(ctx context.Context, task run.PageTask) (run.PageOutcome, error) {
+	attempt := reconcile.Attempt{Report: func(run.Checkpoint) {}}
+	if activity.GetInfo(ctx).Attempt > 1 {
+		attempt.From = &run.Checkpoint{}
+	}
+	return classified(s.env.Page(ctx, task, attempt))
+}
+
+func (s plainSteps) FindExtras(ctx context.Context, in activities.CountedInput) (run.Extras, error) {
+	return classified(s.env.FindExtras(ctx, in.Plan, in.Counts))
+}
+
+func (s plainSteps) Sweep(ctx context.Context, in activities.SweepInput) (int64, error) {
+	return classified(s.env.Sweep(ctx, in.Plan, in.Extras, activity.GetInfo(ctx).Attempt > 1))
+}
+
+func (s plainSteps) Finish(ctx context.Context, in activities.CountedInput) (run.Closing, error) {
+	return classified(s.env.Finish(ctx, in.Plan, in.Counts, in.Effect))
+}
+
+func (s plainSteps) Report(context.Context, run.Result) error { return nil }
+
+// runOn carries out a workflow's input on some servers, in Temporal's test environment.
+func runOn(t *testing.T, servers reconcile.Servers, index, runID string, input any) (result run.Result, err error) {
+	t.Helper()
+	var suite testsuite.WorkflowTestSuite
+	suite.SetLogger(quiet)
+	env := suite.NewTestWorkflowEnvironment()
+	env.SetStartWorkflowOptions(client.StartWorkflowOptions{ID: WriterID(job.Job{Index: index})})
+	Register(env)
+	env.RegisterActivity(&namedRun{plainSteps{&reconcile.Env{Servers: servers}}, runID})
+	text, err := json.Marshal(input)
+	require.NoError(t, err)
+	env.ExecuteWorkflow(RunType, json.RawMessage(text))
+	if err = env.GetWorkflowError(); err != nil {
+		result, _ = ResultOf(err)
+		return result, err
+	}
+	require.NoError(t, env.GetWorkflowResult(&result))
+	return result, nil
+}
+
+// namedRun gives a run an id of its own, as the test environment gives all the same one.
+type namedRun struct {
+	plainSteps
+	id string
+}
+
+func (n *namedRun) Prepare(ctx context.Context, in activities.PrepareInput) (run.Plan, error) {
+	in.RunID = n.id
+	return n.plainSteps.Prepare(ctx, in)
+}
