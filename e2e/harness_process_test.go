@@ -177,7 +177,7 @@ func (p *process) Result(status int) runResult {
 	}
 	require.Equal(t, "completed", r.Status)
 	if r.Kind != "verify" {
-		require.Equal(t, r.Rows, r.Written+r.Unchanged+r.Rejected, "rows = written + unchanged + rejected in %+v", r.tally)
+		require.Equal(t, r.Rows, r.Written+r.Unchanged+r.Rejected+r.Dropped, "rows = written + unchanged + rejected + dropped in %+v", r.tally)
 	}
 	return r
 }
@@ -195,6 +195,10 @@ type runResult struct {
 	PagesSkipped int    `json:"pages_skipped"`
 	NonFinite    int    `json:"non_finite"`
 
+	Compared string
+	Because  string `json:"compared_because"`
+
+	Dropped, Owed                        int
 	Pages, Duplicates, Foreign           int
 	Missing, Different, Extra, Unclaimed int
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 )
@@ -125,4 +126,30 @@ func (e *env) RequireIndexEquals(query string) {
 		e.t.Fatalf("the index differs from the query: %d rows are missing, such as %.300s; %d documents are extra, such as %.300s",
 			len(missing), missing[:min(len(missing), 5)], len(extra), extra[:min(len(extra), 5)])
 	}
+}
+
+// hit is a document with its routing value and its field trino2es.
+type hit struct {
+	ID      string `json:"_id"`
+	Routing string `json:"_routing"`
+	Source  object `json:"_source"`
+}
+
+// Hits returns up to 10,000 of Index's documents, by id. Unlike Docs it shows those that share one.
+func (e *env) Hits() []hit {
+	e.t.Helper()
+	e.Search("POST", e.Index+"/_refresh", "")
+	hits := decodeJSON[struct{ Hits struct{ Hits []hit } }](e.t, e.Search("POST", e.Index+"/_search", `{"size":10000}`)).Hits.Hits
+	slices.SortFunc(hits, func(a, b hit) int { return strings.Compare(a.ID+" "+a.Routing, b.ID+" "+b.Routing) })
+	return hits
+}
+
+// Pipeline creates an ingest pipeline from its processors, and returns its name.
+// Of the local servers only OpenSearch has any.
+func (e *env) Pipeline(processors ...string) string {
+	e.t.Helper()
+	name := e.objectName("e2e")
+	e.Search("PUT", "_ingest/pipeline/"+name, `{"processors":[`+strings.Join(processors, ",")+`]}`)
+	e.t.Cleanup(func() { e.TrySearch("DELETE", "_ingest/pipeline/"+name, "") })
+	return name
 }

@@ -92,3 +92,12 @@ func (e *env) terminateWorkflows() {
 		_ = e.Temporal().TerminateWorkflow(ctx, workflow.GetExecution().GetWorkflowId(), "", "the test ended")
 	}
 }
+
+// StartWorkflow starts a workflow of any type under Index's lock, as a user of tctl would.
+func (e *env) StartWorkflow(workflowType string, input any) client.WorkflowRun {
+	e.t.Helper()
+	options := client.StartWorkflowOptions{ID: e.WorkflowID(), TaskQueue: e.Name, WorkflowExecutionTimeout: patience}
+	started, err := e.Temporal().ExecuteWorkflow(e.t.Context(), options, workflowType, input)
+	require.NoError(e.t, err)
+	return started
+}

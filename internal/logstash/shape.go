@@ -134,6 +134,10 @@ func (s *Shape) AppendValue(dst []byte, i int, value any) (out []byte, handled b
 	if err != nil {
 		return dst, false
 	}
+	// Logstash wrote the year 10000, which Elasticsearch refuses.
+	if instant.UTC().Year() > 9999 {
+		return append(sqltype.BeforeYear10000(instant, time.UTC).AppendFormat(append(dst, '"'), time.RFC3339Nano), '"'), true
+	}
 	return append(s.runtime.appendTime(append(dst, '"'), instant, sprintfStyle), '"'), true
 }
 

@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"trino2es/e2e/model"
+)
+
+var (
+	firstSeed = flag.Uint64("model.first", 1, "the first seed of the model-based test")
+	seedCount = flag.Uint64("model.count", 2, "how many seeds it plays")
+	modelLog  = flag.String("model.log", "", "a `file` that lists the seeds that have passed, which are then not played again")
+	shrinking = flag.Int("model.shrink", 30, "how many smaller sequences to try after a failure")
+)
+
+// drawFor plays odd seeds on the first server, and even ones on the second, which has no ingest processors.
+func drawFor(seed uint64) (sequence model.Sequence, server string) {
+	if seed%2 == 0 {
+		return model.Draw(seed, model.Abilities{LosesWorkers: true}), secondSearchURL()
+	}
+	return model.Draw(seed, model.Abilities{LosesWorkers: true, Pipelines: true}), searchURL
+}
+
+// playOn plays a sequence in a subtest, so that its workers and indices go as soon as it ends.
+func playOn(t *testing.T, server string, worker func() (string, error), sequence model.Sequence) (seen model.Seen, err error) {
+	t.Run("play", func(t *testing.T) {
+		seen, err = model.Play(newRealWorld(newEnvOn(t, server), worker, server == searchURL), sequence)
+	})
+	return seen, err
+}
+
+func shrinkOn(t *testing.T, server string, worker func() (string, error), sequence model.Sequence) model.Sequence {
+	return model.Shrink(sequence, *shrinking, func(smaller model.Sequence) bool {
+		_, err := playOn(t, server, worker, smaller)
+		return err != nil
+	})
+}
+
+func TestTheModelOnRealServers(t *testing.T) {
+	t.Parallel()
+	passed, _ := os.ReadFile(*modelLog) // there is none at first
+	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+		label := fmt.Sprintf("seed %d:", seed)
+		if strings.Contains(string(passed), label) {
+			continue
+		}
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			sequence, server := drawFor(seed)
+			seen, err := playOn(t, server, workerBinary, sequence)
+			if err != nil {
+				t.Fatalf("%v\n%v\n\nThe shortest that was found to fail too is\n%v", sequence, err, shrinkOn(t, server, workerBinary, sequence))
+			}
+			if *modelLog != "" && !t.Failed() {
+				log, err := os.OpenFile(*modelLog, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+				require.NoError(t, err)
+				fmt.Fprintln(log, label, len(sequence.Steps), "steps", seen)
+				require.NoError(t, log.Close())
+			}
+		})
+	}
+}

@@ -1,0 +1,39 @@
+//go:build !short
+
+package twin
+
+import (
+	"crypto/rand"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"trino2es/internal/config"
+	"trino2es/internal/job"
+	"trino2es/internal/reconcile"
+	"trino2es/internal/servers"
+)
+
+func realServers() reconcile.Servers {
+	return servers.Env(must(config.Load("")), nil, nil).Servers
+}
+
+func TestTrinoKeepsTheSourceContract(t *testing.T) { sourceContract(t, realServers()) }
+
+func TestTheServersKeepTheIndexContract(t *testing.T) {
+	for name, url := range map[string]string{"OpenSearch": "http://127.0.0.1:9200", "Elasticsearch": "http://127.0.0.1:9201"} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("ELASTICSEARCH_URL", url)
+			cluster, prefix := must(realServers().Cluster(job.Job{})), "contract_"+strings.ToLower(rand.Text())
+			defer cluster.Close()
+			indexContract(t, cluster, prefix)
+			for _, info := range must(cluster.Indices.InspectPrefix(t.Context(), prefix)) {
+				reply, err := http.DefaultClient.Do(must(http.NewRequest(http.MethodDelete, url+"/"+info.Name, nil)))
+				require.NoError(t, err)
+				require.NoError(t, reply.Body.Close())
+			}
+		})
+	}
+}
