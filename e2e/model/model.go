@@ -6,7 +6,6 @@ package model
 import (
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // World is where a sequence is played. It has one table, one topic and one index.
@@ -186,12 +185,18 @@ func (j Job) Select(rows []Row) []Row {
 	})
 }
 
-// SQL returns a query of the rows.
+// SQL returns a query of the rows. They are one JSON text, as Trino plans a VALUES list row by row.
 func SQL(rows []Row) string {
-	values := make([]string, len(rows))
+	values := make([][]any, len(rows))
 	for i, r := range rows {
-		values[i] = fmt.Sprintf("(%d, %d, %d, '%s', '%s', '%s', %t)", r.ID, r.Seq, r.Day, r.Shop, r.N, r.Tag, r.Hide)
+		values[i] = []any{r.ID, r.Seq, nil, nil, r.N, map[string]int{r.Tag: 1}, r.Hide}
+		if r.Day != 0 {
+			values[i][2] = r.Day
+		}
+		if r.Shop != "" {
+			values[i][3] = r.Shop
+		}
 	}
-	return "SELECT CAST(id AS bigint) AS id, CAST(seq AS bigint) AS seq, CAST(nullif(day, 0) AS bigint) AS day, CAST(nullif(shop, '') AS varchar) AS shop, " +
-		"CAST(n AS varchar) AS n, MAP(ARRAY[CAST(tag AS varchar)], ARRAY[1]) AS tags, hide FROM (VALUES " + strings.Join(values, ", ") + ") t(id, seq, day, shop, n, tag, hide)"
+	return "SELECT * FROM UNNEST(CAST(JSON '" + text(values) + "' AS array(row(" +
+		"id bigint, seq bigint, day bigint, shop varchar, n varchar, tags map(varchar, bigint), hide boolean))))"
 }
