@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [model]
+
 linters:
   default: standard
   enable:
@@ -26,6 +29,11 @@ linters:
           deny:
             - pkg: go.temporal.io
               desc: internal/ does the work; only activities/ and workflows/ adapt it to Temporal
+        core:
+          files: ["${base-path}/internal/document/**", "${base-path}/internal/reconcile/**", "${base-path}/internal/target/**", "!$test"]
+          deny:
+            - pkg: trino2es/internal/logstash
+              desc: Logstash lives at the edge; the encoder is handed its ids and shape
     errcheck:
       exclude-functions:
         - fmt.Fprint

@@ -2,9 +2,10 @@
 export GOTOOLCHAIN := go1.27.3
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+SEQUENCES ?= 300
 LDFLAGS := -X trino2es/host.Version=$(VERSION)
 
-.PHONY: build up down demo test lint chaos bench help
+.PHONY: build up down demo test test-short lint model chaos bench help
 
 build: ## Build bin/trino2es and bin/trino2es-worker
 	go build -ldflags "$(LDFLAGS)" -o bin/trino2es ./starter
@@ -24,8 +25,17 @@ test: lint ## Lint, then run every test on real servers
 	@dev/stack up
 	go test -race -vet=off -ldflags=-w -timeout 18m ./...
 
+test-short: ## Run every test that needs no server
+	go test -tags short -vet=off $$(go list ./... | grep -v '/e2e$$')
+
 lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 	@dev/lint
+
+model: ## Play 300 sequences of the model-based test on real servers; it goes on where it stopped
+	@dev/stack up
+	@mkdir -p bin
+	go test -tags model -count=1 -timeout 6h -parallel 10 -v ./e2e -run TheModel \
+		-model.count $(SEQUENCES) -model.log $(CURDIR)/bin/model-$(VERSION).log
 
 chaos: ## Run 50 rounds of the chaos test
 	@dev/stack up
@@ -38,4 +48,4 @@ bench: build ## Run the benchmarks; BENCH and TABLE_BENCH hold their flags
 	go run ./bench/table $(TABLE_BENCH)
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-6s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

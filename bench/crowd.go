@@ -28,7 +28,7 @@ func (b *bench) crowd(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	feed := &feed{table: "memory.default." + strings.ReplaceAll(b.prefix, "-", "_"), indices: b.prefix + "-crowd-*", inserted: []time.Time{{}}}
+	feed := &feed{table: "memory.default." + strings.ReplaceAll(b.programs.prefix, "-", "_"), indices: b.programs.prefix + "-crowd-*", inserted: []time.Time{{}}}
 	if _, err := trino().ExecContext(ctx, "CREATE TABLE "+feed.table+" AS SELECT 0 AS n"); err != nil {
 		return err
 	}
@@ -39,25 +39,25 @@ func (b *bench) crowd(ctx context.Context) (err error) {
 	if err := b.dropIndices(ctx); err != nil {
 		return err
 	}
-	worker, err := b.startWorker(ctx, "bench")
+	worker, err := b.programs.startWorker(ctx, "bench")
 	if err != nil {
 		return err
 	}
 
 	var s sample
-	err = b.schedule(ctx, feed)
+	err = b.programs.schedule(ctx, feed)
 	if err == nil {
 		done := make(chan struct{})
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { return feed.follow(ctx, done) })
 		group.Go(func() (err error) {
 			defer close(done)
-			s, err = b.runJob(ctx, "backfill", b.ordersJob(orders))
+			s, err = b.programs.runJob(ctx, "backfill", b.ordersJob(orders))
 			return err
 		})
 		err = group.Wait()
 	}
-	if err := errors.Join(err, b.unschedule(context.WithoutCancel(ctx)), worker.stop(&s)); err != nil {
+	if err := errors.Join(err, b.programs.unschedule(context.WithoutCancel(ctx)), worker.stop(&s)); err != nil {
 		return err
 	}
 	s.worstDelay = feed.worst.Seconds()
@@ -66,26 +66,26 @@ func (b *bench) crowd(ctx context.Context) (err error) {
 }
 
 // schedule returns once every job has run.
-func (b *bench) schedule(ctx context.Context, f *feed) error {
-	dir, err := os.MkdirTemp(b.dir, "crowd")
+func (ps programs) schedule(ctx context.Context, f *feed) error {
+	dir, err := os.MkdirTemp(ps.dir, "crowd")
 	if err != nil {
 		return err
 	}
 	for i := range crowdJobs {
-		j := b.newJob(fmt.Sprintf("crowd-%02d", i), "SELECT n FROM "+f.table, "n")
-		j.Schedule = "@every " + b.every.String()
+		j := ps.newJob(fmt.Sprintf("crowd-%02d", i), "SELECT n FROM "+f.table, "n")
+		j.Schedule = "@every " + ps.every.String()
 		if _, err := saveJob(dir, j); err != nil {
 			return err
 		}
 	}
-	if err := b.trino2es(ctx, "apply", dir); err != nil {
+	if err := ps.trino2es(ctx, "apply", dir); err != nil {
 		return err
 	}
 	return await(ctx, "the jobs' first runs", func() (bool, error) { return f.check(ctx) })
 }
 
 // unschedule also lets the runs that have begun finish.
-func (b *bench) unschedule(ctx context.Context) error {
+func (ps programs) unschedule(ctx context.Context) error {
 	temporal, err := client.DialContext(ctx, client.Options{HostPort: temporalAddress, Logger: sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler))})
 	if err != nil {
 		return err
@@ -94,14 +94,14 @@ func (b *bench) unschedule(ctx context.Context) error {
 	schedules, err := temporal.ScheduleClient().List(ctx, client.ScheduleListOptions{})
 	for err == nil && schedules.HasNext() {
 		var entry *client.ScheduleListEntry
-		if entry, err = schedules.Next(); err == nil && strings.Contains(entry.ID, b.prefix) {
+		if entry, err = schedules.Next(); err == nil && strings.Contains(entry.ID, ps.prefix) {
 			err = temporal.ScheduleClient().GetHandle(ctx, entry.ID).Delete(ctx)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	running := &workflowservice.CountWorkflowExecutionsRequest{Query: "TaskQueue = '" + b.prefix + "' AND ExecutionStatus = 'Running'"}
+	running := &workflowservice.CountWorkflowExecutionsRequest{Query: "TaskQueue = '" + ps.prefix + "' AND ExecutionStatus = 'Running'"}
 	return await(ctx, "the last scheduled runs", func() (bool, error) {
 		reply, err := temporal.CountWorkflow(ctx, running)
 		return reply.GetCount() == 0, err

@@ -46,12 +46,8 @@ var scenarios = []scenario{
 const defaultPlan = "ceiling:5,load:5,changes:3,bento:3,growth:3,growth-page-by:3,large,crowd"
 
 type bench struct {
-	scale float64
-	bin   string
-	every time.Duration
-	// prefix begins the name of everything that this run creates, except the tables that it keeps.
-	prefix string
-	dir    string
+	scale    float64
+	programs programs
 
 	results results
 	// loaded is the orders index that one scenario leaves for the next. Nil when there is none.
@@ -61,14 +57,14 @@ type bench struct {
 
 func main() {
 	log.SetFlags(log.Ltime)
-	b := &bench{prefix: "bench-" + strings.ToLower(rand.Text()[:6]), results: results{}}
+	b := &bench{programs: programs{prefix: "bench-" + strings.ToLower(rand.Text()[:6])}, results: results{}}
 	plan := flag.String("run", defaultPlan, "`scenarios`, each as NAME or NAME:REPEATS")
 	repeats := flag.Int("repeats", 1, "how often to run a scenario that does not say")
 	warm := flag.Bool("warm", true, "warm the servers up first")
 	chart := flag.String("chart", "", "write an SVG chart to this `file`")
 	flag.Float64Var(&b.scale, "scale", 1, "TPC-H scale factor; 1 is 1.5M orders and 6M line items")
-	flag.StringVar(&b.bin, "bin", "bin", "`folder` with trino2es, trino2es-worker and bento")
-	flag.DurationVar(&b.every, "every", 30*time.Second, "the schedule of the crowd's jobs")
+	flag.StringVar(&b.programs.bin, "bin", "bin", "`folder` with trino2es, trino2es-worker and bento")
+	flag.DurationVar(&b.programs.every, "every", 30*time.Second, "the schedule of the crowd's jobs")
 	flag.Usage = usage
 	flag.Parse()
 
@@ -85,7 +81,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	err = b.execute(ctx, rounds, *warm)
 	// What was measured before a failure or a Ctrl-C is still worth having.
-	b.results.print(os.Stdout, b.scale, b.every)
+	b.results.print(os.Stdout, b.scale, b.programs.every)
 	if *chart != "" {
 		err = errors.Join(err, os.WriteFile(*chart, b.results.chart(), 0o644))
 	}
@@ -131,14 +127,14 @@ func parsePlan(plan string, repeats int) ([][]scenario, error) {
 
 // execute carries on past a failed scenario, and reports them all.
 func (b *bench) execute(ctx context.Context, rounds [][]scenario, warm bool) (err error) {
-	if b.dir, err = os.MkdirTemp("", b.prefix+"-"); err != nil {
+	if b.programs.dir, err = os.MkdirTemp("", b.programs.prefix+"-"); err != nil {
 		return err
 	}
 	defer func() {
 		if err = errors.Join(err, b.dropIndices(context.WithoutCancel(ctx))); err != nil {
-			log.Printf("the jobs and logs are in %s", b.dir)
+			log.Printf("the jobs and logs are in %s", b.programs.dir)
 		} else {
-			err = os.RemoveAll(b.dir)
+			err = os.RemoveAll(b.programs.dir)
 		}
 	}()
 	if warm {

@@ -48,8 +48,8 @@ func (b *bench) record(name string, s sample) {
 	b.results[name] = append(b.results[name], s)
 }
 
-func (b *bench) newJob(name, query string, key ...string) job.Job {
-	return job.Job{Name: b.prefix + "-" + name, Index: b.prefix + "-" + name, Query: query, Key: key, Settings: encode(indexSettings)}
+func (ps programs) newJob(name, query string, key ...string) job.Job {
+	return job.Job{Name: ps.prefix + "-" + name, Index: ps.prefix + "-" + name, Query: query, Key: key, Settings: encode(indexSettings)}
 }
 
 func saveJob(dir string, j job.Job) (string, error) {
@@ -62,14 +62,14 @@ func saveJob(dir string, j job.Job) (string, error) {
 }
 
 // startWorker returns once the worker is ready. user is who it is to Trino.
-func (b *bench) startWorker(ctx context.Context, user string) (*process, error) {
+func (ps programs) startWorker(ctx context.Context, user string) (*process, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	address := listener.Addr().String()
 	_ = listener.Close()
-	worker, err := b.start(ctx, []string{"TRINO_URL=" + trinoURL(user)}, "trino2es-worker", "--listen", address)
+	worker, err := ps.start(ctx, []string{"TRINO_URL=" + trinoURL(user)}, "trino2es-worker", "--listen", address)
 	if err != nil {
 		return nil, err
 	}
@@ -85,8 +85,8 @@ func (b *bench) startWorker(ctx context.Context, user string) (*process, error) 
 	return worker, nil
 }
 
-func (b *bench) trino2es(ctx context.Context, args ...string) error {
-	cmd, closeLog, err := b.command(ctx, nil, "trino2es", append(args, "--json")...)
+func (ps programs) trino2es(ctx context.Context, args ...string) error {
+	cmd, closeLog, err := ps.command(ctx, nil, "trino2es", append(args, "--json")...)
 	if err != nil {
 		return err
 	}
@@ -98,22 +98,22 @@ func (b *bench) trino2es(ctx context.Context, args ...string) error {
 }
 
 // runJob measures a command, such as run or backfill, on whichever worker there is.
-func (b *bench) runJob(ctx context.Context, command string, j job.Job) (sample, error) {
-	path, err := saveJob(b.dir, j)
+func (ps programs) runJob(ctx context.Context, command string, j job.Job) (sample, error) {
+	path, err := saveJob(ps.dir, j)
 	if err != nil {
 		return sample{}, err
 	}
-	return measure(ctx, j.Index, j.Query, func() error { return b.trino2es(ctx, command, path) })
+	return measure(ctx, j.Index, j.Query, func() error { return ps.trino2es(ctx, command, path) })
 }
 
 // sync measures one run on a worker of its own, so that all the worker uses belongs to that run.
-func (b *bench) sync(ctx context.Context, j job.Job) (sample, error) {
+func (ps programs) sync(ctx context.Context, j job.Job) (sample, error) {
 	user := "bench-" + rand.Text()
-	worker, err := b.startWorker(ctx, user)
+	worker, err := ps.startWorker(ctx, user)
 	if err != nil {
 		return sample{}, err
 	}
-	s, err := b.runJob(ctx, "run", j)
+	s, err := ps.runJob(ctx, "run", j)
 	if err := errors.Join(err, worker.stop(&s)); err != nil {
 		return s, err
 	}
@@ -126,7 +126,7 @@ func (b *bench) loadAfresh(ctx context.Context, name string, j job.Job) error {
 	if err := b.dropIndices(ctx); err != nil {
 		return err
 	}
-	s, err := b.sync(ctx, j)
+	s, err := b.programs.sync(ctx, j)
 	if err == nil {
 		b.record(name, s)
 	}

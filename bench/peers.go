@@ -87,14 +87,14 @@ func (b *bench) bento(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	config := filepath.Join(b.dir, "bento.yaml")
+	config := filepath.Join(b.programs.dir, "bento.yaml")
 	if err := os.WriteFile(config, bentoConfig(ordersQuery(orders), index), 0o600); err != nil {
 		return err
 	}
 	for _, name := range []string{bentoLoad, bentoRerun} {
 		var p *process
 		s, err := measure(ctx, index, ordersQuery(orders), func() (err error) {
-			if p, err = b.start(ctx, []string{"GOGC=400"}, "bento", "-c", config); err != nil {
+			if p, err = b.programs.start(ctx, []string{"GOGC=400"}, "bento", "-c", config); err != nil {
 				return err
 			}
 			<-p.ended

@@ -13,23 +13,33 @@ import (
 	"time"
 )
 
+// programs runs the contenders.
+type programs struct {
+	// bin holds the programs, and dir their jobs and logs.
+	bin, dir string
+	// prefix begins the name of everything that this run creates, except the tables that it keeps.
+	prefix string
+	// every is how often scheduled jobs run.
+	every time.Duration
+}
+
 var peakMemoryLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
 // command runs a binary against the local stack, whatever the caller's shell points at.
 // Its standard error goes to a log named after it.
-func (b *bench) command(ctx context.Context, env []string, name string, args ...string) (*exec.Cmd, func(), error) {
-	path, err := filepath.Abs(filepath.Join(b.bin, name))
+func (ps programs) command(ctx context.Context, env []string, name string, args ...string) (*exec.Cmd, func(), error) {
+	path, err := filepath.Abs(filepath.Join(ps.bin, name))
 	if err != nil {
 		return nil, nil, err
 	}
-	log, err := os.OpenFile(filepath.Join(b.dir, name+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(filepath.Join(ps.dir, name+".log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, nil, err
 	}
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Stderr = log
 	cmd.Env = append([]string{
-		"HOME=" + b.dir, "ELASTICSEARCH_URL=" + searchURL, "TEMPORAL_ADDRESS=" + temporalAddress, "TEMPORAL_TASK_QUEUE=" + b.prefix,
+		"HOME=" + ps.dir, "ELASTICSEARCH_URL=" + searchURL, "TEMPORAL_ADDRESS=" + temporalAddress, "TEMPORAL_TASK_QUEUE=" + ps.prefix,
 	}, env...)
 	return cmd, func() { _ = log.Close() }, nil
 }
@@ -42,8 +52,8 @@ type process struct {
 	kilobytes atomic.Int64
 }
 
-func (b *bench) start(ctx context.Context, env []string, name string, args ...string) (*process, error) {
-	cmd, closeLog, err := b.command(ctx, env, name, args...)
+func (ps programs) start(ctx context.Context, env []string, name string, args ...string) (*process, error) {
+	cmd, closeLog, err := ps.command(ctx, env, name, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ var changedShares = []float64{0, fewChanged, 0.01, 0.1, 0.5, 1}
 type loadedOrders struct{ table, price string }
 
 func (b *bench) ordersJob(o loadedOrders) job.Job {
-	j := b.newJob("orders", ordersQuery(o), "orderkey")
+	j := b.programs.newJob("orders", ordersQuery(o), "orderkey")
 	j.Mappings = encode(ordersMapping)
 	return j
 }
@@ -32,7 +32,7 @@ func ordersQuery(o loadedOrders) string {
 }
 
 func (b *bench) unchangedOrders(ctx context.Context) (loadedOrders, error) {
-	table, err := b.orders(ctx)
+	table, err := ordersTable(ctx, b.scale)
 	return loadedOrders{table, "totalprice"}, err
 }
 
@@ -47,12 +47,12 @@ func (b *bench) warmUp(ctx context.Context) error {
 		if err := b.dropIndices(ctx); err != nil {
 			return err
 		}
-		if _, err := b.sync(ctx, b.ordersJob(orders)); err != nil {
+		if _, err := b.programs.sync(ctx, b.ordersJob(orders)); err != nil {
 			return err
 		}
 	}
 	orders.price += " + IF(" + scattered(0.01) + ", 1, 0)"
-	_, err = b.sync(ctx, b.ordersJob(orders))
+	_, err = b.programs.sync(ctx, b.ordersJob(orders))
 	return err
 }
 
@@ -102,7 +102,7 @@ func (b *bench) change(ctx context.Context, shares []float64) error {
 		if share > 0 {
 			b.loaded.price += " + IF(" + scattered(share) + ", 1, 0)"
 		}
-		s, err := b.sync(ctx, b.ordersJob(*b.loaded))
+		s, err := b.programs.sync(ctx, b.ordersJob(*b.loaded))
 		if err != nil {
 			return err
 		}
@@ -119,12 +119,12 @@ func (b *bench) growthByRange(ctx context.Context) error { return b.growth(ctx, 
 
 // growth loads narrow rows: the search server then hides less of any cost that outgrows the table.
 func (b *bench) growth(ctx context.Context, pageBy string) error {
-	tables, err := b.lineItems(ctx)
+	tables, err := lineItemTables(ctx, b.scale)
 	if err != nil {
 		return err
 	}
 	for i, table := range tables {
-		j := b.newJob("items", "SELECT orderkey, linenumber, shipdate, extendedprice FROM "+table, "orderkey", "linenumber")
+		j := b.programs.newJob("items", "SELECT orderkey, linenumber, shipdate, extendedprice FROM "+table, "orderkey", "linenumber")
 		j.PageBy = pageBy
 		if err := b.loadAfresh(ctx, growthRuns(pageBy)[i], j); err != nil {
 			return err
@@ -135,10 +135,10 @@ func (b *bench) growth(ctx context.Context, pageBy string) error {
 
 // large loads 500 MB at full scale, which is well over the bound on memory.
 func (b *bench) large(ctx context.Context) error {
-	table, err := b.orders(ctx)
+	table, err := ordersTable(ctx, b.scale)
 	if err != nil {
 		return err
 	}
 	query := fmt.Sprintf("SELECT orderkey, rpad(comment, %d, comment) AS body FROM %s WHERE orderkey <= %.0f", documentBytes, table, 20_000*b.scale)
-	return b.loadAfresh(ctx, largeLoad, b.newJob("large", query, "orderkey"))
+	return b.loadAfresh(ctx, largeLoad, b.programs.newJob("large", query, "orderkey"))
 }

@@ -59,7 +59,7 @@ func search(ctx context.Context, method, path string, body []byte, reply any) er
 // dropIndices also ends their merges, which would take time from the next measurement.
 func (b *bench) dropIndices(ctx context.Context) error {
 	b.loaded = nil
-	return search(ctx, http.MethodDelete, b.prefix+"-*?expand_wildcards=all", nil, nil)
+	return search(ctx, http.MethodDelete, b.programs.prefix+"-*?expand_wildcards=all", nil, nil)
 }
 
 // freshOrdersIndex creates an index as trino2es would, for a contender that does not.
@@ -67,7 +67,7 @@ func (b *bench) freshOrdersIndex(ctx context.Context, name string) (string, erro
 	if err := b.dropIndices(ctx); err != nil {
 		return "", err
 	}
-	index := b.prefix + "-" + name
+	index := b.programs.prefix + "-" + name
 	return index, search(ctx, http.MethodPut, index, encode(object{"mappings": ordersMapping, "settings": indexSettings}), nil)
 }
 

@@ -39,13 +39,13 @@ func keptTable(ctx context.Context, name string, scale float64, properties strin
 	return table, nil
 }
 
-func (b *bench) orders(ctx context.Context) (string, error) {
-	return keptTable(ctx, "orders", b.scale, "")
+func ordersTable(ctx context.Context, scale float64) (string, error) {
+	return keptTable(ctx, "orders", scale, "")
 }
 
-// lineItems returns the small table and the one with ten times its rows.
-func (b *bench) lineItems(ctx context.Context) (tables [2]string, err error) {
-	for i, scale := range []float64{b.scale / 10, b.scale} {
+// lineItemTables returns the small table and the one with ten times its rows.
+func lineItemTables(ctx context.Context, scale float64) (tables [2]string, err error) {
+	for i, scale := range []float64{scale / 10, scale} {
 		if tables[i], err = keptTable(ctx, "lineitem", scale, "WITH (partitioning = ARRAY['month(shipdate)'])"); err != nil {
 			break
 		}
@@ -54,10 +54,10 @@ func (b *bench) lineItems(ctx context.Context) (tables [2]string, err error) {
 }
 
 func (b *bench) createTables(ctx context.Context) error {
-	if _, err := b.orders(ctx); err != nil {
+	if _, err := ordersTable(ctx, b.scale); err != nil {
 		return err
 	}
-	_, err := b.lineItems(ctx)
+	_, err := lineItemTables(ctx, b.scale)
 	return err
 }
 

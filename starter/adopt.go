@@ -10,7 +10,7 @@ import (
 	"trino2es/internal/target"
 )
 
-func (a *app) adoptCommand() *cobra.Command {
+func adoptCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "adopt JOB",
 		Short: "Make a job the only owner of its index, as after renaming it",
@@ -25,7 +25,7 @@ With delete_missing, the job then deletes the former owners' documents that its 
 				return err
 			}
 			j, former := file.Job, []string(nil)
-			err = a.editRecord(command.Context(), j, func(record *target.Record) { former = record.HandOver(j) })
+			err = editRecord(command.Context(), a, j, func(record *target.Record) { former = record.HandOver(j) })
 			switch {
 			case err != nil:
 				return err

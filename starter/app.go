@@ -13,6 +13,11 @@ import (
 
 	"trino2es/host"
 	"trino2es/internal/config"
+	"trino2es/internal/job"
+	"trino2es/internal/reconcile"
+	"trino2es/internal/servers"
+	"trino2es/internal/table"
+	"trino2es/starter/internal/runs"
 )
 
 // app is what the commands share. Connections are made on first use.
@@ -67,4 +72,57 @@ func (a *app) close() {
 	for _, f := range slices.Backward(a.closers) {
 		f()
 	}
+}
+
+// find takes a job's file, or the name of a job that has run.
+func (a *app) find(ctx context.Context, name string) (job.Job, *job.File, error) {
+	if job.IsFileName(name) {
+		file, err := job.Load(name)
+		if err != nil {
+			return job.Job{}, nil, err
+		}
+		return file.Job, file, nil
+	}
+	r, err := a.runs(ctx)
+	if err != nil {
+		return job.Job{}, nil, err
+	}
+	j, err := r.Job(ctx, name)
+	return j, nil, err
+}
+
+func (a *app) runs(ctx context.Context) (*runs.Runs, error) {
+	cfg, err := a.config()
+	if err != nil {
+		return nil, err
+	}
+	c, err := a.temporal(ctx)
+	return &runs.Runs{Client: c, TaskQueue: cfg.TaskQueue, Say: a.say}, err
+}
+
+// env lets a command use the servers directly, without a workflow.
+func (a *app) env() (*reconcile.Env, error) {
+	cfg, err := a.config()
+	if err != nil {
+		return nil, err
+	}
+	views := table.NewViews(cfg.DataDir, a.logger())
+	a.atExit(views.Close)
+	return servers.Env(cfg, views, nil), nil
+}
+
+func (a *app) say(format string, args ...any) { fmt.Fprintf(a.errOut, format+"\n", args...) }
+
+// withCluster lends a connection to a job's cluster.
+func (a *app) withCluster(j job.Job, use func(reconcile.Cluster) error) error {
+	env, err := a.env()
+	if err != nil {
+		return err
+	}
+	cluster, err := env.Servers.Cluster(j)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	return use(cluster)
 }

@@ -11,7 +11,7 @@ import (
 	"trino2es/starter/internal/schedules"
 )
 
-func (a *app) applyCommand() *cobra.Command {
+func applyCommand(a *app) *cobra.Command {
 	var options schedules.Options
 	var dryRun bool
 	command := &cobra.Command{
@@ -27,7 +27,7 @@ No index is ever deleted.`,
   trino2es apply billing/ --prune --group billing`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
-			return a.apply(command.Context(), paths, options, dryRun)
+			return applyJobs(command.Context(), a, paths, options, dryRun)
 		},
 	}
 	command.Flags().BoolVar(&options.Prune, "prune", false, "delete the schedules whose jobs are gone, or have no schedule now")
@@ -36,7 +36,7 @@ No index is ever deleted.`,
 	return command
 }
 
-func (a *app) apply(ctx context.Context, paths []string, options schedules.Options, dryRun bool) error {
+func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Options, dryRun bool) error {
 	jobs, err := schedules.LoadJobs(paths...)
 	if err != nil {
 		return fmt.Errorf("%w\nNo schedule was changed.", err)

@@ -8,7 +8,7 @@ import (
 	"trino2es/internal/run"
 )
 
-func (a *app) backfillCommand() *cobra.Command {
+func backfillCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "backfill JOB",
 		Short: "Load all of a job, or a range of it, whatever its cursor says",
@@ -17,7 +17,7 @@ func (a *app) backfillCommand() *cobra.Command {
   trino2es backfill orders.yaml --rebuild`,
 		Args: cobra.ExactArgs(1),
 	}
-	l := a.newLaunch(command, run.Backfill)
+	l := newLaunch(a, command, run.Backfill)
 	l.dryRunFlag(command)
 	l.allowDeletesFlag(command)
 	flags := command.Flags()

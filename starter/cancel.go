@@ -8,7 +8,7 @@ import (
 	"trino2es/workflows"
 )
 
-func (a *app) cancelCommand() *cobra.Command {
+func cancelCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "cancel NAME",
 		Short:   "End a job's running sync or backfill, and its queries in Trino",

@@ -15,7 +15,7 @@ import (
 	"trino2es/internal/run"
 )
 
-func (a *app) checkCommand() *cobra.Command {
+func checkCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check JOB",
 		Short: "Try a job against the servers, and write nothing",
@@ -40,7 +40,7 @@ It shows the columns, the mapping and a sample document. It needs neither Tempor
 			if a.json {
 				return a.printJSON(report)
 			}
-			return a.printReport(report)
+			return printReport(a, report)
 		},
 	}
 	// Accepted so that one line of flags suits check and run alike.
@@ -49,7 +49,7 @@ It shows the columns, the mapping and a sample document. It needs neither Tempor
 	return command
 }
 
-func (a *app) printReport(report *check.Report) error {
+func printReport(a *app, report *check.Report) error {
 	state := "does not exist; the first run creates it"
 	if report.Exists {
 		state = fmt.Sprintf("exists, with %s documents; its mapping is kept", run.Number(report.Documents))

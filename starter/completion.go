@@ -15,7 +15,7 @@ import (
 const completionTimeout = 2 * time.Second
 
 // addCompletions teaches the shell each command's arguments from its usage line.
-func (a *app) addCompletions(command *cobra.Command) {
+func addCompletions(a *app, command *cobra.Command) {
 	switch {
 	case strings.Contains(command.Use, "JOB"):
 		command.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
@@ -23,7 +23,7 @@ func (a *app) addCompletions(command *cobra.Command) {
 		command.ValidArgsFunction = a.completeName
 	}
 	for _, sub := range command.Commands() {
-		a.addCompletions(sub)
+		addCompletions(a, sub)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"trino2es/internal/target"
 )
 
-func (a *app) cursorCommand() *cobra.Command {
+func cursorCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "cursor",
 		Short: "Show or reset where a job's next run begins",
@@ -22,14 +22,14 @@ func (a *app) cursorCommand() *cobra.Command {
 	}
 	action := func(use, short string, reset bool) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(1), RunE: func(command *cobra.Command, args []string) error {
-			return a.cursor(command.Context(), args[0], reset)
+			return showOrResetCursor(command.Context(), a, args[0], reset)
 		}}
 	}
 	command.AddCommand(action("show NAME", "Show a job's cursor", false), action("reset NAME", "Make a job's next run read every row", true))
 	return command
 }
 
-func (a *app) cursor(ctx context.Context, name string, reset bool) error {
+func showOrResetCursor(ctx context.Context, a *app, name string, reset bool) error {
 	j, _, err := a.find(ctx, name)
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func (a *app) cursor(ctx context.Context, name string, reset bool) error {
 	}
 	var cursor *target.Cursor
 	if reset {
-		err = a.editRecord(ctx, j, func(record *target.Record) { record.ResetCursor(j.Name) })
+		err = editRecord(ctx, a, j, func(record *target.Record) { record.ResetCursor(j.Name) })
 	} else {
 		err = a.withCluster(j, func(cluster reconcile.Cluster) error {
 			x, err := target.Find(ctx, cluster.Indices, j.Index)
@@ -72,7 +72,7 @@ func (a *app) cursor(ctx context.Context, name string, reset bool) error {
 }
 
 // editRecord changes the record in a job's index under its lock, as a run in progress would undo the change.
-func (a *app) editRecord(ctx context.Context, j job.Job, edit func(*target.Record)) error {
+func editRecord(ctx context.Context, a *app, j job.Job, edit func(*target.Record)) error {
 	r, err := a.runs(ctx)
 	if err != nil {
 		return err
@@ -87,18 +87,4 @@ func (a *app) editRecord(ctx context.Context, j job.Job, edit func(*target.Recor
 			return x.Save(ctx)
 		})
 	})
-}
-
-// withCluster lends a connection to a job's cluster.
-func (a *app) withCluster(j job.Job, use func(reconcile.Cluster) error) error {
-	env, err := a.env()
-	if err != nil {
-		return err
-	}
-	cluster, err := env.Servers.Cluster(j)
-	if err != nil {
-		return err
-	}
-	defer cluster.Close()
-	return use(cluster)
 }

@@ -15,7 +15,7 @@ import (
 	"trino2es/internal/logstash/importer"
 )
 
-func (a *app) importCommand() *cobra.Command {
+func importCommand(a *app) *cobra.Command {
 	var (
 		out     string
 		force   bool
@@ -31,7 +31,7 @@ is written. What cannot be carried over is listed with its line, and the exit st
 		Example: `  trino2es import logstash /etc/logstash/pipelines.yml --out jobs
   trino2es import logstash orders.conf --out jobs --jvm-time-zone Asia/Shanghai`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return a.importLogstash(args[0], out, force, options) },
+		RunE: func(_ *cobra.Command, args []string) error { return importLogstash(a, args[0], out, force, options) },
 	}
 	flags := logstash.Flags()
 	flags.StringVar(&out, "out", "", "folder for the job files")
@@ -52,7 +52,7 @@ is written. What cannot be carried over is listed with its line, and the exit st
 	return command
 }
 
-func (a *app) importLogstash(path, out string, force bool, options importer.Options) error {
+func importLogstash(a *app, path, out string, force bool, options importer.Options) error {
 	if out == "" {
 		return usagef("--out is missing; name a folder for the job files")
 	}
@@ -72,7 +72,7 @@ func (a *app) importLogstash(path, out string, force bool, options importer.Opti
 	if a.json {
 		err = a.printJSON(result)
 	} else {
-		a.printImport(result, out, options)
+		printImport(a, result, out, options)
 	}
 	if err == nil && len(result.Problems) > 0 {
 		return errAttention
@@ -80,7 +80,7 @@ func (a *app) importLogstash(path, out string, force bool, options importer.Opti
 	return err
 }
 
-func (a *app) printImport(result *importer.Result, out string, options importer.Options) {
+func printImport(a *app, result *importer.Result, out string, options importer.Options) {
 	for _, j := range result.Jobs {
 		fmt.Fprintf(a.out, "Wrote %s, for the index %s\n", filepath.Join(out, j.File), cmp.Or(j.Index, "that you choose"))
 	}

@@ -10,10 +10,7 @@ import (
 
 	"trino2es/host"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
-	"trino2es/internal/servers"
-	"trino2es/internal/table"
 	"trino2es/starter/internal/runs"
 	"trino2es/starter/internal/schedules"
 	"trino2es/workflows"
@@ -21,7 +18,7 @@ import (
 
 // launch is what the commands that start a workflow share.
 type launch struct {
-	*app
+	app        *app
 	request    run.Request
 	withWorker bool
 	// file is nil for a job that came from Temporal.
@@ -30,7 +27,7 @@ type launch struct {
 	attended bool
 }
 
-func (a *app) newLaunch(command *cobra.Command, kind run.Kind) *launch {
+func newLaunch(a *app, command *cobra.Command, kind run.Kind) *launch {
 	l := &launch{app: a, request: run.Request{Kind: kind}}
 	command.Flags().BoolVar(&l.withWorker, "with-worker", false, "run a worker in this process for as long as the command lasts")
 	return l
@@ -51,57 +48,18 @@ func (l *launch) load(path string) (err error) {
 	return err
 }
 
-// find takes a job's file, or the name of a job that has run.
-func (a *app) find(ctx context.Context, name string) (job.Job, *job.File, error) {
-	if job.IsFileName(name) {
-		file, err := job.Load(name)
-		if err != nil {
-			return job.Job{}, nil, err
-		}
-		return file.Job, file, nil
-	}
-	r, err := a.runs(ctx)
-	if err != nil {
-		return job.Job{}, nil, err
-	}
-	j, err := r.Job(ctx, name)
-	return j, nil, err
-}
-
-func (a *app) runs(ctx context.Context) (*runs.Runs, error) {
-	cfg, err := a.config()
-	if err != nil {
-		return nil, err
-	}
-	c, err := a.temporal(ctx)
-	return &runs.Runs{Client: c, TaskQueue: cfg.TaskQueue, Say: a.say}, err
-}
-
-// env lets a command use the servers directly, without a workflow.
-func (a *app) env() (*reconcile.Env, error) {
-	cfg, err := a.config()
-	if err != nil {
-		return nil, err
-	}
-	views := table.NewViews(cfg.DataDir, a.logger())
-	a.atExit(views.Close)
-	return servers.Env(cfg, views, nil), nil
-}
-
-func (a *app) say(format string, args ...any) { fmt.Fprintf(a.errOut, format+"\n", args...) }
-
 // attend makes sure that there is a worker.
 func (l *launch) attend(ctx context.Context) (*runs.Runs, error) {
-	r, err := l.runs(ctx)
+	r, err := l.app.runs(ctx)
 	if err != nil || l.attended {
 		return r, err
 	}
 	if l.attended = true; !l.withWorker {
 		return r, r.RequireWorker(ctx)
 	}
-	worker, err := host.StartWorker(r.Client, l.loaded, nil, l.logger())
+	worker, err := host.StartWorker(r.Client, l.app.loaded, nil, l.app.logger())
 	if err == nil {
-		l.atExit(worker.Stop)
+		l.app.atExit(worker.Stop)
 	}
 	return r, err
 }
@@ -124,11 +82,11 @@ func (l *launch) start(ctx context.Context) error {
 
 func (l *launch) follow(ctx context.Context, r *runs.Runs, ref runs.Ref) error {
 	j := l.request.Job
-	l.say("%s: %s into %s, as the workflow %s", j.Name, l.request.Kind, j.Index, ref.WorkflowID)
+	l.app.say("%s: %s into %s, as the workflow %s", j.Name, l.request.Kind, j.Index, ref.WorkflowID)
 	if page := host.WebURL(ref.WorkflowID, ref.RunID); page != "" {
-		l.say("%s", page)
+		l.app.say("%s", page)
 	}
-	meter := newMeter(l.errOut)
+	meter := newMeter(l.app.errOut)
 	r.Say = meter.say
 	result, err := r.Follow(ctx, ref, meter.show)
 	meter.close()
@@ -190,7 +148,7 @@ func (l *launch) reportFailure(ref runs.Ref, err error) error {
 		}
 		result.Error = failure.Error()
 	}
-	if l.json || result.Rows > 0 {
+	if l.app.json || result.Rows > 0 {
 		if err := l.print(result); err != nil {
 			return err
 		}

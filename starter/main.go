@@ -40,7 +40,7 @@ func main() {
 	os.Exit(status)
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "trino2es",
 		Short: "Keep Elasticsearch indices equal to Trino queries",
@@ -62,21 +62,21 @@ Exit status: 0 done; 1 failed; 2 wrong usage or an invalid job; 3 finished, but 
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON value on stdout")
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "file of named connections (default $TRINO2ES_CONFIG)")
 	root.AddCommand(
-		a.checkCommand(), a.runCommand(), a.backfillCommand(), a.resumeCommand(), a.cancelCommand(),
-		a.verifyCommand(), a.rejectsCommand(), a.cursorCommand(), a.adoptCommand(),
-		a.applyCommand(),
-		a.scheduleCommandCommand(),
-		a.statusCommand(),
-		a.tableCommand(),
-		a.importCommand(),
+		checkCommand(a), runCommand(a), backfillCommand(a), resumeCommand(a), cancelCommand(a),
+		verifyCommand(a), rejectsCommand(a), cursorCommand(a), adoptCommand(a),
+		applyCommand(a),
+		scheduleCommandCommand(a),
+		statusCommand(a),
+		tableCommand(a),
+		importCommand(a),
 	)
-	a.addCompletions(root)
+	addCompletions(a, root)
 	return root
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {
 	defer a.close()
-	root := a.rootCommand()
+	root := rootCommand(a)
 	root.SetArgs(args)
 	root.SetOut(a.out)
 	root.SetErr(a.errOut)

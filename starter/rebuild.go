@@ -30,11 +30,11 @@ func (l *launch) confirmRebuild(ctx context.Context) error {
 	if err != nil {
 		return l.reportFailure(ref, err)
 	}
-	printPreview(l.say, result.Rebuild)
+	printPreview(l.app.say, result.Rebuild)
 	if result.Rebuild == nil || len(result.Rebuild.Losses) == 0 || l.request.ReplaceIndex || !isTerminal(os.Stdin) {
 		return nil
 	}
-	fmt.Fprint(l.errOut, "Go on? [y/N] ")
+	fmt.Fprint(l.app.errOut, "Go on? [y/N] ")
 	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is a no
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	l.request.ReplaceIndex = answer == "y" || answer == "yes"

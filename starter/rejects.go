@@ -15,7 +15,7 @@ import (
 	"trino2es/internal/run"
 )
 
-func (a *app) rejectsCommand() *cobra.Command {
+func rejectsCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "rejects",
 		Short: "List and retry the rows that could not be written",
@@ -26,7 +26,7 @@ func (a *app) rejectsCommand() *cobra.Command {
 	}
 	list := &cobra.Command{Use: "list NAME", Short: "List a job's dead letters", Args: cobra.ExactArgs(1), RunE: a.listRejects}
 	retry := &cobra.Command{Use: "retry NAME", Short: "Read the rejected rows afresh and write them", Args: cobra.ExactArgs(1)}
-	l := a.newLaunch(retry, run.Retry)
+	l := newLaunch(a, retry, run.Retry)
 	retry.RunE = func(command *cobra.Command, args []string) (err error) {
 		if l.request.Job, l.file, err = a.find(command.Context(), args[0]); err != nil {
 			return err
@@ -43,10 +43,10 @@ func (a *app) listRejects(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return a.withCluster(j, func(cluster reconcile.Cluster) error { return a.printRejects(ctx, j, cluster.DeadLetters(j)) })
+	return a.withCluster(j, func(cluster reconcile.Cluster) error { return printRejects(ctx, a, j, cluster.DeadLetters(j)) })
 }
 
-func (a *app) printRejects(ctx context.Context, j job.Job, store *rejects.Store) error {
+func printRejects(ctx context.Context, a *app, j job.Job, store *rejects.Store) error {
 	if a.json { // streamed, as there may be millions
 		out := jsontext.NewEncoder(a.out, jsontext.WithIndent("  "))
 		if err := out.WriteToken(jsontext.BeginArray); err != nil {

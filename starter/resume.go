@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func (a *app) resumeCommand() *cobra.Command {
+func resumeCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "resume NAME",
 		Short: "Carry on a job's failed, cancelled or terminated run",
@@ -19,7 +19,7 @@ Give the job's file in place of its name to carry on with a corrected job.`,
   trino2es resume orders.yaml --docs-per-second 2000`,
 		Args: cobra.ExactArgs(1),
 	}
-	l := a.newLaunch(command, "")
+	l := newLaunch(a, command, "")
 	l.allowDeletesFlag(command)
 	pace := paceFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -6,7 +6,7 @@ import (
 	"trino2es/internal/run"
 )
 
-func (a *app) runCommand() *cobra.Command {
+func runCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run JOB",
 		Short: "Sync a job once, writing only what changed",
@@ -15,7 +15,7 @@ func (a *app) runCommand() *cobra.Command {
   trino2es run orders.yaml --allow-deletes 50000`,
 		Args: cobra.ExactArgs(1),
 	}
-	l := a.newLaunch(command, run.Sync)
+	l := newLaunch(a, command, run.Sync)
 	l.dryRunFlag(command)
 	l.allowDeletesFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -10,7 +10,7 @@ import (
 	"trino2es/starter/internal/schedules"
 )
 
-func (a *app) scheduleCommandCommand() *cobra.Command {
+func scheduleCommandCommand(a *app) *cobra.Command {
 	var tctl bool
 	command := &cobra.Command{
 		Use:   "schedule-command JOB",

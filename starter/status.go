@@ -15,7 +15,7 @@ import (
 	"trino2es/starter/internal/status"
 )
 
-func (a *app) statusCommand() *cobra.Command {
+func statusCommand(a *app) *cobra.Command {
 	var all bool
 	var maxAge string
 	command := &cobra.Command{
@@ -35,7 +35,7 @@ With --max-age the exit status is 3 if a job has not succeeded within that time.
 			if err != nil || (command.Flags().Changed("max-age") && limit == 0) {
 				return usagef("--max-age is a duration above zero, such as 90s, 15m or 1d, not %q", maxAge)
 			}
-			report, err := a.readStatus(command.Context(), args, all)
+			report, err := readStatus(command.Context(), a, args, all)
 			if err != nil {
 				return err
 			}
@@ -46,7 +46,7 @@ With --max-age the exit status is 3 if a job has not succeeded within that time.
 				}
 				stale = report.MarkStale(limit, len(args) > 0)
 			}
-			if err := a.printStatus(report, len(args) > 0); err != nil || len(stale) == 0 {
+			if err := printStatus(a, report, len(args) > 0); err != nil || len(stale) == 0 {
 				return err
 			}
 			fmt.Fprintf(a.errOut, "No success within %s: %s\n", maxAge, strings.Join(stale, ", "))
@@ -58,7 +58,7 @@ With --max-age the exit status is 3 if a job has not succeeded within that time.
 	return command
 }
 
-func (a *app) readStatus(ctx context.Context, args []string, all bool) (status.Report, error) {
+func readStatus(ctx context.Context, a *app, args []string, all bool) (status.Report, error) {
 	var query status.Query
 	for _, name := range args {
 		if _, err := os.Stat(name); err == nil && job.IsFileName(name) {
@@ -84,7 +84,7 @@ func (a *app) readStatus(ctx context.Context, args []string, all bool) (status.R
 	return status.Read(ctx, c, host.Namespace(), query)
 }
 
-func (a *app) printStatus(report status.Report, inFull bool) error {
+func printStatus(a *app, report status.Report, inFull bool) error {
 	if len(report.OtherQueues) > 0 {
 		defer fmt.Fprintf(a.errOut, "Other task queues have scheduled jobs too (%s); --all shows them.\n", strings.Join(report.OtherQueues, ", "))
 	}

@@ -20,10 +20,10 @@ func (l *launch) report(result run.Result) error {
 }
 
 func (l *launch) print(result run.Result) error {
-	if l.json {
-		return l.printJSON(result)
+	if l.app.json {
+		return l.app.printJSON(result)
 	}
-	line := func(format string, args ...any) { fmt.Fprintln(l.out, printable(fmt.Sprintf(format, args...))) }
+	line := func(format string, args ...any) { fmt.Fprintln(l.app.out, printable(fmt.Sprintf(format, args...))) }
 	n := run.Number
 	if result.DryRun {
 		printPreview(line, result.Rebuild)

@@ -16,7 +16,7 @@ type tableApp struct {
 	format string
 }
 
-func (a *app) tableCommand() *cobra.Command {
+func tableCommand(a *app) *cobra.Command {
 	t := &tableApp{app: a}
 	command := &cobra.Command{
 		Use:   "table",

@@ -6,7 +6,7 @@ import (
 	"trino2es/internal/run"
 )
 
-func (a *app) verifyCommand() *cobra.Command {
+func verifyCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify JOB",
 		Short: "Compare the documents' real bodies with the source",
@@ -18,7 +18,7 @@ The exit status is 3 if differences remain.`,
   trino2es verify orders.yaml --repair`,
 		Args: cobra.ExactArgs(1),
 	}
-	l := a.newLaunch(command, run.Verify)
+	l := newLaunch(a, command, run.Verify)
 	l.allowDeletesFlag(command)
 	repair := command.Flags().Bool("repair", false, "write what is missing or different and, with delete_missing, delete what is extra")
 	command.RunE = func(command *cobra.Command, args []string) error {

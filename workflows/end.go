@@ -26,7 +26,7 @@ func (r *runner) end(ctx workflow.Context, err error) (run.Result, error) {
 	result.Status, result.Seconds = run.Completed, float64(workflow.Now(ctx).Sub(r.state.Started).Milliseconds())/1000
 	mistake, cancelled := MistakeOf(err), ctx.Err() != nil && temporal.IsCanceledError(err)
 	if err != nil {
-		result.Status, result.Error = run.Failed, r.explain(err, mistake)
+		result.Status, result.Error = run.Failed, explain(r.request, err, mistake)
 	}
 	r.state.Result, r.phase = result, result.Status
 	workflow.SetCurrentDetails(ctx, describeEnd(result))
@@ -46,8 +46,8 @@ func (r *runner) end(ctx workflow.Context, err error) (run.Result, error) {
 	return result, temporal.NewNonRetryableApplicationError(result.Error, runFailed, nil, result)
 }
 
-func (r *runner) explain(err error, mistake *job.Mistake) string {
-	cause, next := err.Error(), "To carry on, run: "+r.resumeCommand()
+func explain(request run.Request, err error, mistake *job.Mistake) string {
+	cause, next := err.Error(), "To carry on, run: "+resumeCommand(request.Job)
 	failure, failed := errors.AsType[*temporal.ApplicationError](err)
 	limit, stopped := errors.AsType[*stop](err)
 	switch {
@@ -64,20 +64,20 @@ func (r *runner) explain(err error, mistake *job.Mistake) string {
 	case failed:
 		cause = failure.Message()
 	}
-	if r.request.DryRun {
+	if request.DryRun {
 		return cause
 	}
 	return strings.TrimSuffix(cause, ".") + ". " + next
 }
 
-func (r *runner) resumeCommand() string { return "trino2es resume " + r.shellName() }
+func resumeCommand(j job.Job) string { return "trino2es resume " + shellName(j) }
 
 // shellName needs only quotes: of the characters in a valid name, only a space means anything to a shell.
-func (r *runner) shellName() string {
-	if name := r.request.Job.Name; strings.Contains(name, " ") {
+func shellName(j job.Job) string {
+	if name := j.Name; strings.Contains(name, " ") {
 		return "'" + name + "'"
 	}
-	return r.request.Job.Name
+	return j.Name
 }
 
 // checkpointOf returns how far a failed step got, if it said so.

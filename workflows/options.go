@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"trino2es/activities"
+	"trino2es/internal/job"
 	"trino2es/internal/run"
 )
 
@@ -35,22 +36,22 @@ func stepOptions(summary string, attempts int) workflow.ActivityOptions {
 	}
 }
 
-func (r *runner) forStep(ctx workflow.Context, summary string) workflow.Context {
-	return workflow.WithActivityOptions(ctx, stepOptions(summary, r.request.Job.Limits().MaxAttempts))
+func forStep(ctx workflow.Context, j job.Job, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, stepOptions(summary, j.Limits().MaxAttempts))
 }
 
-func (r *runner) forPrepare(ctx workflow.Context) workflow.Context {
-	attempts := min(prepareAttempts, r.request.Job.Limits().MaxAttempts)
+func forPrepare(ctx workflow.Context, j job.Job) workflow.Context {
+	attempts := min(prepareAttempts, j.Limits().MaxAttempts)
 	return workflow.WithActivityOptions(ctx, stepOptions("Check the job and the index", attempts))
 }
 
-func (r *runner) forPage(ctx workflow.Context, task run.PageTask) workflow.Context {
+func forPage(ctx workflow.Context, task run.PageTask, large bool) workflow.Context {
 	summary := fmt.Sprintf("Page %d: %s rows", task.Number, run.Number(task.Page.Rows))
 	if task.Page.Range != nil {
 		summary += ", " + codeSpan(run.Clip(task.Page.Range.String(), 120))
 	}
-	ctx = r.forStep(ctx, summary)
-	if r.state.Large {
+	ctx = forStep(ctx, task.Plan.Job, summary)
+	if large {
 		return workflow.WithTaskQueue(ctx, LargeQueue(workflow.GetInfo(ctx).TaskQueueName))
 	}
 	return ctx

@@ -22,7 +22,7 @@ type runningPage struct {
 
 // pageWindow keeps several pages running until all are done or one fails.
 type pageWindow struct {
-	*runner
+	runner   *runner
 	ctx      workflow.Context
 	cancel   workflow.CancelFunc
 	selector workflow.Selector
@@ -81,10 +81,10 @@ func (r *runner) drainPages(ctx workflow.Context) error {
 }
 
 func (w *pageWindow) start(page *runningPage) {
-	if w.state.Fetching.IsZero() {
-		w.state.Fetching = workflow.Now(w.ctx)
+	if w.runner.state.Fetching.IsZero() {
+		w.runner.state.Fetching = workflow.Now(w.ctx)
 	}
-	future := workflow.ExecuteActivity(w.forPage(w.ctx, page.task), steps.SyncPage, page.task)
+	future := workflow.ExecuteActivity(forPage(w.ctx, page.task, w.runner.state.Large), steps.SyncPage, page.task)
 	w.selector.AddFuture(future, func(workflow.Future) {
 		var outcome run.PageOutcome
 		err := future.Get(w.ctx, &outcome)
@@ -105,14 +105,14 @@ func (w *pageWindow) start(page *runningPage) {
 }
 
 func (w *pageWindow) settle(page *runningPage, err error) {
-	w.running = slices.DeleteFunc(w.running, func(other *runningPage) bool { return other == page })
-	w.state.Result.Add(page.counts)
-	w.state.Effect.Add(page.effect)
-	w.state.Fetched += page.counts.Rows
+	w.runner.running = slices.DeleteFunc(w.runner.running, func(other *runningPage) bool { return other == page })
+	w.runner.state.Result.Add(page.counts)
+	w.runner.state.Effect.Add(page.effect)
+	w.runner.state.Fetched += page.counts.Rows
 	switch {
 	case w.failure != nil:
 	case err == nil:
-		w.state.PagesDone++
+		w.runner.state.PagesDone++
 	default:
 		w.failure = err
 		w.cancel()
@@ -120,22 +120,22 @@ func (w *pageWindow) settle(page *runningPage, err error) {
 }
 
 func (w *pageWindow) checkRejected(more run.Counts) error {
-	all, limit := w.state.Result.Counts, w.request.Job.Limits().MaxRejected
+	all, limit := w.runner.state.Result.Counts, w.runner.request.Job.Limits().MaxRejected
 	all.Samples = slices.Clone(all.Samples)
-	if all.Add(more); all.Rejected <= limit || w.request.DryRun {
+	if all.Add(more); all.Rejected <= limit || w.runner.request.DryRun {
 		return nil
 	}
 	cause := fmt.Sprintf("more rows were rejected than the %s that max_rejected allows", run.Number(limit))
 	if i := slices.IndexFunc(all.Samples, func(s run.Sample) bool { return s.Sort == run.SampleRejected }); i >= 0 {
 		cause += "; the first: " + all.Samples[i].Reason
 	}
-	return &stop{cause, fmt.Sprintf("See them with `trino2es rejects list %s`, put that right, then run: %s", w.shellName(), w.resumeCommand())}
+	return &stop{cause, fmt.Sprintf("See them with `trino2es rejects list %s`, put that right, then run: %s", shellName(w.runner.request.Job), resumeCommand(w.runner.request.Job))}
 }
 
 func (w *pageWindow) receiveProgress(signals workflow.ReceiveChannel, _ bool) {
 	var progress activities.PageProgress
 	signals.ReceiveAsync(&progress)
-	for _, page := range w.running {
+	for _, page := range w.runner.running {
 		if page.task.Number == progress.Number {
 			page.counts = progress.Counts
 		}

@@ -98,7 +98,7 @@ func (r *runner) prepare(ctx workflow.Context) error {
 	var plan run.Plan
 	r.enter(ctx, "preparing")
 	in := activities.PrepareInput{Request: r.request, RunID: r.state.Result.RunID}
-	if err := workflow.ExecuteActivity(r.forPrepare(ctx), steps.Prepare, in).Get(ctx, &plan); err != nil {
+	if err := workflow.ExecuteActivity(forPrepare(ctx, r.request.Job), steps.Prepare, in).Get(ctx, &plan); err != nil {
 		return err
 	}
 	r.state.Plan = &plan
@@ -117,7 +117,7 @@ func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 	var survey run.Survey
 	r.enter(ctx, "surveying")
 	in := activities.SurveyInput{Plan: *r.state.Plan, Within: within}
-	if err := workflow.ExecuteActivity(r.forStep(ctx, summary), steps.Survey, in).Get(ctx, &survey); err != nil {
+	if err := workflow.ExecuteActivity(forStep(ctx, r.request.Job, summary), steps.Survey, in).Get(ctx, &survey); err != nil {
 		return err
 	}
 	s := &r.state
@@ -136,7 +136,7 @@ func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 func (r *runner) finish(ctx workflow.Context) error {
 	var closing run.Closing
 	r.enter(ctx, "finishing")
-	if err := workflow.ExecuteActivity(r.forStep(ctx, "Refresh and conclude"), steps.Finish, r.counted()).Get(ctx, &closing); err != nil {
+	if err := workflow.ExecuteActivity(forStep(ctx, r.request.Job, "Refresh and conclude"), steps.Finish, r.counted()).Get(ctx, &closing); err != nil {
 		return err
 	}
 	result := &r.state.Result

@@ -17,7 +17,7 @@ func (r *runner) sweep(ctx workflow.Context) error {
 	}
 	var extras run.Extras
 	r.enter(ctx, "looking for documents with no row")
-	err := workflow.ExecuteActivity(r.forStep(ctx, "Find documents with no row"), steps.FindExtras, r.counted()).Get(ctx, &extras)
+	err := workflow.ExecuteActivity(forStep(ctx, r.request.Job, "Find documents with no row"), steps.FindExtras, r.counted()).Get(ctx, &extras)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (r *runner) sweep(ctx workflow.Context) error {
 	r.enter(ctx, "deleting")
 	var deleted int64
 	summary := fmt.Sprintf("Delete %s documents", run.Number(doomed))
-	err = workflow.ExecuteActivity(r.forStep(ctx, summary), steps.Sweep, activities.SweepInput{Plan: plan, Extras: extras}).Get(ctx, &deleted)
+	err = workflow.ExecuteActivity(forStep(ctx, r.request.Job, summary), steps.Sweep, activities.SweepInput{Plan: plan, Extras: extras}).Get(ctx, &deleted)
 	if at, ok := checkpointOf(err); ok {
 		deleted = at.Counts.Deleted
 	}
@@ -66,5 +66,5 @@ func (r *runner) guard(extras run.Extras) error {
 	if r.state.Result.Rows == 0 {
 		cause = fmt.Sprintf("the query returned no rows, which always trips max_deletes, and the index has %s documents", run.Number(extras.Count))
 	}
-	return &stop{cause + ", so nothing was deleted", fmt.Sprintf("If the source is right, run: %s --allow-deletes %d", r.resumeCommand(), extras.Count)}
+	return &stop{cause + ", so nothing was deleted", fmt.Sprintf("If the source is right, run: %s --allow-deletes %d", resumeCommand(r.request.Job), extras.Count)}
 }
