@@ -8,7 +8,7 @@ x-patient: &patient
 
 services:
   trino:
-    image: trinodb/trino:434
+    image: trinodb/trino:476
     environment:
       TRINO_STATE: /data/trino
     ports:

@@ -2,7 +2,7 @@
 
 MAVEN_REPOSITORY=${MAVEN_REPOSITORY:-https://repo.maven.apache.org/maven2}
 
-# One prefix holds Trino, the Temporal CLI, OpenSSL and the JDK that every Java server runs on.
+# One prefix holds Trino 434, the Temporal CLI, OpenSSL and the JDK that every Java server but Trino 476 runs on.
 TOOLS=$CACHE/trino-434
 JDK=$TOOLS/lib/jvm
 

@@ -1,14 +1,40 @@
 # Trino: open on 8080, and with a password over TLS on 8443.
 
+TRINO_VERSION=${TRINO_VERSION:-476}
+TRINO_DIST=$CACHE/trino-476
+
 trino_ports() { echo 8080 8443; }
 
-trino_install() { tools_install; }
+trino_install() {
+	tools_install
+	[[ $TRINO_VERSION == 434 ]] && return
+	[[ $TRINO_VERSION == 476 ]] || die "TRINO_VERSION is 476 or 434, not $TRINO_VERSION"
+	conda_install "$CACHE/jdk-24" openjdk=24
+	[[ -e $TRINO_DIST/.complete ]] && return
+	have unzip || die "install unzip and run this again"
+	say "installing $(basename "$TRINO_DIST") from Maven Central"
+	rm -rf "$TRINO_DIST"
+	maven_fetch "$DEV/etc/trino.sha256" "$TRINO_DIST"
+	tar -xzf "$TRINO_DIST/trino-server-core-476.tar.gz" -C "$TRINO_DIST" --strip-components=1
+	local plugin
+	for plugin in tpch memory iceberg; do
+		unzip -q "$TRINO_DIST/trino-$plugin-476.zip" -d "$TRINO_DIST"
+		mv "$TRINO_DIST/trino-$plugin-476" "$TRINO_DIST/plugin/$plugin"
+	done
+	rm "$TRINO_DIST"/*.zip "$TRINO_DIST"/*.tar.gz
+	touch "$TRINO_DIST/.complete"
+}
 
 trino_start() {
-	local home=$TOOLS/opt/trino-server dir=$STATE/trino plugin
+	local home=$TRINO_DIST jdk=$CACHE/jdk-24/lib/jvm dir=$STATE/trino plugin
 	rm -rf "${dir:?}"/{etc,plugin}
-	mkdir -p "$dir"/{plugin,iceberg}
+	# The two versions keep their tables apart, as neither reads the other's paths.
+	mkdir -p "$dir"/{plugin,iceberg,lake}
 	cp -R "$DEV/etc/trino" "$dir/etc"
+	if [[ $TRINO_VERSION == 434 ]]; then
+		home=$TOOLS/opt/trino-server jdk=$JDK
+		cp -R "$DEV/etc/trino-434/." "$dir/etc"
+	fi
 	# Loading all of the plugins would take minutes.
 	for plugin in tpch memory iceberg password-authenticators; do
 		ln -s "$home/plugin/$plugin" "$dir/plugin/"
@@ -16,7 +42,7 @@ trino_start() {
 	"$DEV/certificates" "$dir/tls"
 
 	export TRINO_STATE=$dir
-	launch trino "$JDK/bin/java" "-Xmx$(heap 5g 2g)" "@$dir/etc/jvm.options" -cp "$home/lib/*" \
+	launch trino "$jdk/bin/java" "-Xmx$(heap 5g 2g)" "@$dir/etc/jvm.options" -cp "$home/lib/*" \
 		-Dconfig=etc/config.properties -Dlog.levels-file=etc/log.properties \
 		-Dnode.environment=local -Dnode.id=local -Dnode.data-dir="$dir" -Dplugin.dir="$dir/plugin" \
 		io.trino.server.TrinoServer
