@@ -146,6 +146,9 @@ func TestAPipelineThatMovesDocumentsIsRefused(t *testing.T) {
 	}
 	require.Contains(t, e.CLI(2, "run", e.Job(numbered(3), object{"settings": object{"default_pipeline": setsIndex}})).Stderr(), "sets _index")
 
+	renames := object{"index": e.Index + "_merged", "settings": object{"default_pipeline": e.Pipeline(`{"rename":{"field":"a","target_field":"b"}}`)}}
+	require.Contains(t, e.CLI(2, "run", e.Job(numbered(3), merges, renames)).Stderr(), "its own earlier output")
+
 	// What cannot be seen in the pipeline shows in the server's answer.
 	hidden := e.Pipeline(`{"script":{"source":"ctx.put('_in' + 'dex', '` + elsewhere + `')"}}`)
 	require.Contains(t, e.CLI(2, "run", e.Job(numbered(3), object{"pipeline": hidden})).Stderr(), "must leave _index and _id alone")

@@ -194,3 +194,20 @@ func TestARebuildCompletesThoughRowsMoveBetweenItsRanges(t *testing.T) {
 	require.Equal(t, 110, rebuild.Result(0).Written, "ten rows were met in two ranges")
 	e.RequireIndexEquals(source.Query)
 }
+
+func TestARebuildCopesWithAnIndexThatIsClosedOrWaitsForReplicas(t *testing.T) {
+	onBothServers(t, func(t *testing.T, e *env) {
+		e.Worker()
+		job := e.Job(numbered(3))
+		e.Run(0, "backfill", job, "--rebuild")
+		e.Search("POST", e.Index+"-v1/_close", "")
+		require.Contains(t, e.CLI(2, "backfill", job, "--rebuild").Stderr(), "is closed")
+		e.Run(0, "backfill", job, "--rebuild", "--yes")
+
+		e.Search("PUT", e.Index+"/_settings", `{"write.wait_for_active_shards":2}`)
+		e.Run(0, "backfill", job, "--rebuild")
+		_, settings := e.Settings()
+		require.Equal(t, "2", settings["index.write.wait_for_active_shards"])
+		e.RequireIndexEquals(numbered(3))
+	})
+}

@@ -21,6 +21,7 @@ Give the job's file in place of its name to carry on with a corrected job.`,
 	}
 	l := newLaunch(a, command, "")
 	l.allowDeletesFlag(command)
+	yes := command.Flags().BoolP("yes", "y", false, "accept what a rebuild says will be lost")
 	pace := paceFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
@@ -43,6 +44,7 @@ Give the job's file in place of its name to carry on with a corrected job.`,
 			request.Job = j
 		}
 		request.AllowDeletes = max(request.AllowDeletes, l.request.AllowDeletes)
+		request.ReplaceIndex = request.ReplaceIndex || *yes
 		if err := pace(&request); err != nil {
 			return err
 		}

@@ -68,6 +68,7 @@ func (r *runner) drainPages(ctx workflow.Context) error {
 			r.pagesHere++
 			page := &runningPage{task: run.PageTask{
 				Plan: *s.Plan, Page: s.Pages[0], Number: s.PagesStarted, DocsPerSecond: float64(limits.DocsPerSecond) / float64(sharing),
+				Deleted: s.Result.Deleted,
 			}}
 			s.Pages, r.running = s.Pages[1:], append(r.running, page)
 			w.start(page)

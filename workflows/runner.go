@@ -164,6 +164,7 @@ func (r *runner) warnOfCounts() {
 		{result.Duplicates, "rows that share a key or an id with another: %s; their pages differ in every run until the key is unique, or latest_by picks one"},
 		{result.Rejected - result.Duplicates, "rows that were refused: %s; their pages differ in every run until they go in"},
 		{result.Owed - result.Rejected, "rows that an earlier run rejected, and that this one did not read: %s"},
+		{result.Superseded, "rows that a newer row of their key has replaced: %s; latest_by says so, and spares reading them"},
 		{result.NonFinite, "NaN or infinite values written as null: %s"},
 		{result.Foreign, "documents that trino2es did not write, and never deletes: %s"},
 	} {

@@ -41,8 +41,15 @@ func (r *runner) sweep(ctx workflow.Context) error {
 		}
 		return nil
 	}
-	if tripped != nil {
+	if tripped != nil && !plan.InDoubt {
 		return tripped
+	}
+	// A cursor run deletes nothing, so one that only fell back to comparing everything must not start to fail over deletes.
+	if tripped != nil {
+		r.warn(fmt.Sprintf("%s; if the source is right, run a backfill with --allow-deletes %d", tripped, extras.Count))
+		if extras.Count, doomed = 0, extras.Copies; doomed == 0 {
+			return nil
+		}
 	}
 	r.enter(ctx, "deleting")
 	var deleted int64
@@ -52,7 +59,7 @@ func (r *runner) sweep(ctx workflow.Context) error {
 		deleted = at.Counts.Deleted
 	}
 	result.Deleted += deleted
-	r.state.Effect.Net -= deleted
+	r.state.Effect.Net -= max(deleted, doomed)
 	// If the second look found other documents than the first, the sums will not add up, and no witness is left.
 	r.state.Effect.Sums.Remove(extras.Doomed)
 	return err

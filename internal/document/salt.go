@@ -41,14 +41,23 @@ func (e *Encoder) Salt() string {
 	return fmt.Sprintf("%d\n%s\n%s%s", version, strings.Join(columns, ","), options, e.secretLine())
 }
 
+// KeySalt is everything that may shape a key's hash besides its values. A wider integer changes nothing.
+func (e *Encoder) KeySalt() (salt string) {
+	for _, column := range e.Key() {
+		kind := column.Type.Kind
+		if kind.IsInteger() {
+			kind = sqltype.BigInt
+		}
+		salt += fmt.Sprintf("%q %s,", column.Name, kind)
+	}
+	return salt
+}
+
 // IDSalt is everything that may shape a document's id besides its row.
 func (e *Encoder) IDSalt() string {
-	salt := string(idOptions(e.job.ID)) + e.secretLine()
-	for _, column := range e.Key() {
-		salt += fmt.Sprintf(" %q %s", column.Name, column.Type.Kind)
-		if e.IDs.AreCustom() && column.Type.Kind == sqltype.Timestamp {
-			salt += " " + e.zone.String()
-		}
+	salt := e.KeySalt() + string(idOptions(e.job.ID)) + e.secretLine()
+	if e.IDs.AreCustom() && slices.ContainsFunc(e.Key(), func(c sqltype.Column) bool { return c.Type.Kind == sqltype.Timestamp }) {
+		salt += e.zone.String()
 	}
 	return salt
 }

@@ -95,7 +95,7 @@ func (x Indices) describe(ctx context.Context, pattern string) (infos []*Info, e
 // Create makes an index unless it exists. Mappings or settings that the server refuses are a *job.Mistake.
 func (x Indices) Create(ctx context.Context, name string, definition Definition) (*Info, error) {
 	err := x.client.do(ctx, definition, nil, func(body io.Reader) esapi.Request {
-		return esapi.IndicesCreateRequest{Index: escape(name), Body: body}
+		return esapi.IndicesCreateRequest{Index: escape(name), Body: body, WaitForActiveShards: "1"}
 	})
 	if refusal, ok := errors.AsType[*serverError](err); ok && refusal.Status == http.StatusBadRequest {
 		switch {

@@ -55,7 +55,7 @@ func (a accountant) keepDeadLetters(ctx context.Context, b *batch) error {
 			keyIDs = append(keyIDs, string(r.KeyID))
 		}
 	}
-	if err := a.deadLetters.Put(ctx, a.runID, rejections); err != nil || !a.clears {
+	if err := a.deadLetters.Put(ctx, a.runID, rejections); err != nil || len(keyIDs) == 0 {
 		return err
 	}
 	return a.deadLetters.Clear(ctx, a.runID, keyIDs)

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"math/big"
+	"strings"
 	"time"
 
 	"trino2es/internal/job"
@@ -56,6 +57,7 @@ func (c chooser) newRows(ctx context.Context) error {
 	doubt, err := c.doubt(ctx)
 	if err != nil || doubt != "" {
 		c.say(run.ComparedEverything, doubt)
+		c.plan.InDoubt = c.hasCursor()
 		return err
 	}
 	j := c.plan.Job
@@ -65,9 +67,9 @@ func (c chooser) newRows(ctx context.Context) error {
 		return err
 	}
 	// Neither a row whose cursor column is NULL nor a rejected one would otherwise be read again.
-	bounds := run.Range{Column: cursor.Name, From: &from, Nulls: run.AndNulls, AndKeys: c.owed}
+	bounds := run.Range{Column: cursor.Name, From: &from, Nulls: run.AndNulls, AndKeys: c.owed, ByKey: j.LatestBy != ""}
 	// Trino must rank all of a key's rows to know whether one with NULL is the latest. Without any, it ranks only the new ones.
-	if j.LatestBy != "" {
+	if strings.EqualFold(j.LatestBy, cursor.Name) {
 		nulls, err := c.source.HasNulls(ctx, cursor)
 		if err != nil {
 			return err
@@ -81,6 +83,12 @@ func (c chooser) newRows(ctx context.Context) error {
 	return nil
 }
 
+// hasCursor reports whether the index has a cursor for the job as it is now.
+func (c chooser) hasCursor() bool {
+	wanted, stored := c.plan.Job.Cursor, c.owner.Cursor
+	return wanted != nil && stored != nil && stored.Column == column(c.plan.Columns, wanted.Column).Name && stored.Digest == c.digest
+}
+
 // doubt returns why the cursor cannot be followed, or "".
 func (c chooser) doubt(ctx context.Context) (string, error) {
 	j, cursor, witness := c.plan.Job, c.owner.Cursor, c.owner.Witness
@@ -91,7 +99,7 @@ func (c chooser) doubt(ctx context.Context) (string, error) {
 		return "the index is empty", nil
 	case cursor == nil:
 		return "the cursor is not set", nil
-	case cursor.Column != column(c.plan.Columns, j.Cursor.Column).Name || cursor.Digest != c.digest:
+	case !c.hasCursor():
 		return "the job or its query's columns have changed since the cursor was set", nil
 	case witness == target.Witness{}:
 		return "no run has recorded the state in which it left the index", nil
@@ -99,6 +107,8 @@ func (c chooser) doubt(ctx context.Context) (string, error) {
 		return "the index is not as the last successful run left it", nil
 	case !c.plan.Intact:
 		return "the dead letters are not as the last successful run left them", nil
+	case len(j.Lookups) > 0 && c.plan.Sharing != nil && len(c.plan.Sharing.Partners) > 1:
+		return "another job merges into the same documents, which then do not say what this one looked up", nil
 	case len(c.owed) > maxOwedKeys:
 		return "more than " + run.Number(maxOwedKeys) + " rejected rows are to be tried again", nil
 	}

@@ -76,7 +76,7 @@ func (e *Env) FindExtras(ctx context.Context, plan run.Plan, counts run.Counts) 
 	// other. That fails only if a row moved between ranges during the run, and was counted twice.
 	allPresent := s.writes || counts.Written+counts.Unclaimed == 0
 	mayHaveMoved := plan.Job.PageBy != "" && counts.Written > 0 && (plan.Job.Routing != "" || !s.Encoder.IDs.FollowKey())
-	if extras.Documents == 0 || (allPresent && !mayHaveMoved && extras.Documents == counts.Written+counts.Unchanged) {
+	if extras.Documents == 0 || (allPresent && !mayHaveMoved && extras.Documents == counts.Written+counts.Unchanged-counts.Superseded) {
 		return extras, nil
 	}
 
@@ -124,7 +124,7 @@ func (e *Env) Sweep(ctx context.Context, plan run.Plan, extras run.Extras, again
 		return 0, err
 	}
 	f := newExtraFinder(s, plan)
-	f.onlyCopies = !plan.Sweeps()
+	f.onlyCopies = extras.Count == 0
 	if again { // an earlier try may have deleted some
 		left, err := f.count(ctx)
 		if err != nil {
@@ -135,9 +135,9 @@ func (e *Env) Sweep(ctx context.Context, plan run.Plan, extras run.Extras, again
 	var held []index.Stamped
 	flush := func() error {
 		for some := range slices.Chunk(held, batchRows) {
-			effect, err := remove(ctx, f.stored, some)
-			deleted -= effect.Net
-			if s.metrics.Rows(plan.Job.Name, run.Counts{Deleted: -effect.Net}); err != nil {
+			count, err := remove(ctx, f.stored, some, &run.Effect{})
+			deleted += count
+			if s.metrics.Rows(plan.Job.Name, run.Counts{Deleted: count}); err != nil {
 				return err
 			}
 		}

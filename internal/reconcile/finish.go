@@ -83,7 +83,7 @@ func conclude(ctx context.Context, s *Sides, plan run.Plan, x *target.Index, eff
 	if !s.rebuilds {
 		return closing, x.Save(ctx)
 	}
-	closing.Warnings, err = s.Keeper.Serve(ctx, x, target.Swap{Documents: after.Rows, Rejected: owed, AllowDeletes: plan.AllowDeletes, Yes: plan.ReplaceIndex})
+	closing.Warnings, err = s.Keeper.Serve(ctx, x, target.Swap{Documents: after.Rows, Rejected: closing.Owed, AllowDeletes: plan.AllowDeletes, Yes: plan.ReplaceIndex})
 	return closing, err
 }
 

@@ -46,8 +46,10 @@ func (m mover) findCopies(ctx context.Context, b *batch) error {
 	}
 	var owners []*row
 	var addresses []index.Address
+	inPlace := map[*row]bool{}
 	for _, doc := range found {
 		for _, r := range byID[doc.ID] {
+			inPlace[r] = inPlace[r] || (doc.Address == r.address() && doc.Stamp == r.Stamp)
 			if doc.Routing != string(r.Routing) && (doc.Key == r.Key || doc.Stamp == document.Stamp{}) {
 				owners, addresses = append(owners, r), append(addresses, doc.Address)
 			}
@@ -60,8 +62,9 @@ func (m mover) findCopies(ctx context.Context, b *batch) error {
 			continue
 		}
 		if stamp, ours := document.ReadStamp(hit.Source); !ours || m.sharing.Rival(stamp.Job) == "" {
+			// The stamp that made the row count as unchanged may be this copy's. Under merge, a copy may have fields to keep.
 			r := owners[i]
-			r.copies, r.unchanged = append(r.copies, hit), r.unchanged && !m.merges
+			r.copies, r.unchanged = append(r.copies, hit), r.unchanged && inPlace[r] && !m.merges
 		}
 	}
 	return err
@@ -77,7 +80,6 @@ func (m mover) deleteCopies(ctx context.Context, b *batch) error {
 			doomed = append(doomed, doc)
 		}
 	}
-	effect, err := remove(ctx, m.documents, doomed)
-	b.effect.Add(effect)
+	_, err := remove(ctx, m.documents, doomed, &b.effect)
 	return err
 }

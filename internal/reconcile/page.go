@@ -3,6 +3,8 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -52,7 +54,7 @@ func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (run
 		}
 	}()
 
-	p := newPipeline(s, task, attempt.From != nil)
+	p := newPipeline(s, task, at.Counts, attempt.From != nil)
 	p.advance = func(after *int32, counts run.Counts, effect run.Effect) {
 		at.After = after
 		at.Counts.Add(counts)
@@ -60,11 +62,15 @@ func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (run
 		s.metrics.Rows(task.Plan.Job.Name, counts)
 		attempt.Report(at)
 	}
-	p.rejected = at.Counts.Rejected
 	err = e.beginPage(reading, s, task.Plan, attempt.From != nil)
 	if err == nil && s.only != nil {
 		p.only, err = s.only(s.Cluster.DeadLetters(task.Plan.Job), reading)
 		p.picks = true
+	}
+	if err == nil && task.Plan.InDoubt && task.Plan.Job.LatestBy == "" {
+		var owed []int32
+		owed, err = s.Cluster.DeadLetters(task.Plan.Job).KeyHashes(reading)
+		p.superseded = func(key int32) bool { _, isOwed := slices.BinarySearch(owed, key); return !isOwed }
 	}
 	if err == nil && task.Page.Narrow && task.Page.Rows >= narrowRows && at.Buckets == nil && at.After == nil {
 		var matching int64
@@ -116,12 +122,12 @@ func narrow(ctx context.Context, rows Source, documents stored, task run.PageTas
 }
 
 // newPipeline picks the stages that the job and the kind of run call for.
-func newPipeline(s *Sides, task run.PageTask, again bool) *pipeline {
+func newPipeline(s *Sides, task run.PageTask, done run.Counts, again bool) *pipeline {
 	plan, j := task.Plan, task.Plan.Job
 	documents := s.Cluster.Documents(plan.Target)
 	// In an index that began empty, only an earlier try can have put a document of this page.
 	vacant := plan.Empty && !(again && s.writes)
-	p := &pipeline{source: s.Source, encoder: s.Encoder, batchRows: batchRows, maxRejected: j.Limits().MaxRejected}
+	p := &pipeline{source: s.Source, encoder: s.Encoder, batchRows: batchRows, rejected: done.Rejected, maxRejected: j.Limits().MaxRejected}
 
 	switch {
 	case s.bodies:
@@ -132,7 +138,10 @@ func newPipeline(s *Sides, task run.PageTask, again bool) *pipeline {
 	}
 	w := writer{
 		documents: documents, ingest: index.Ingest{Pipeline: j.Pipeline, Runs: plan.Piped}, pace: rate.NewLimiter(rate.Inf, batchRows),
-		vacant: vacant, merges: j.Merge, idsCollide: s.Encoder.IDs.AreCustom(), sharing: plan.Sharing,
+		vacant: vacant, merges: j.Merge, idsCollide: s.Encoder.IDs.AreCustom(), sharing: plan.Sharing, mayDelete: new(atomic.Int64), again: again,
+	}
+	if w.mayDelete.Store(noLimit); plan.Before != nil && !s.rebuilds {
+		w.mayDelete.Store(max(plan.AllowDeletes, j.DeleteLimit(plan.Before.Rows)) - task.Deleted - done.Deleted)
 	}
 	w.looksFirst = w.merges || w.idsCollide || w.sharing != nil || plan.Piped || plan.Witnessed
 	if limit := task.DocsPerSecond; limit > 0 && s.writes {

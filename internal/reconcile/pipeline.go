@@ -47,7 +47,8 @@ func (r *row) sample(sort, reason string) run.Sample {
 type batch struct {
 	buf  []byte
 	rows []row
-	// endsKey means that no later row has the last one's key hash.
+	// lastKey is the key hash of the last row that was read. endsKey means that no later row has it.
+	lastKey int32
 	endsKey bool
 	counts  run.Counts
 	effect  run.Effect
@@ -86,6 +87,9 @@ type pipeline struct {
 	picks     bool
 	only      []int32
 	batchRows int
+	// superseded, if set, reports whether a key's further rows are passed over, and not rejected. A cursor
+	// lets a newer row replace an older one of its key, so an older one is no fault when a run meets it again.
+	superseded func(key int32) bool
 	// stages compare, write and count a batch. Several batches pass through them at once.
 	stages []func(context.Context, *batch) error
 	// advance moves the checkpoint over rows that are acknowledged.
@@ -141,7 +145,7 @@ func (p *pipeline) read(ctx context.Context, selection source.Selection, free <-
 			return nil
 		}
 		if len(b.buf) >= batchBytes || len(b.rows) >= p.batchRows {
-			b.endsKey = in.Key != lastKey
+			b.lastKey, b.endsKey = lastKey, in.Key != lastKey
 			if err := send(b); err != nil {
 				return err
 			}
@@ -156,18 +160,22 @@ func (p *pipeline) read(ctx context.Context, selection source.Selection, free <-
 		}
 		// The rows of one key come in a fixed order, so the same one is first in every run.
 		duplicate := slices.Contains(seen, [keyIDBytes]byte(doc.KeyID))
+		if duplicate && p.superseded != nil && p.superseded(in.Key) {
+			b.counts.Add(run.Counts{Rows: 1, Unchanged: 1, Superseded: 1})
+			return nil
+		}
 		if duplicate {
-			doc.Refusal = fmt.Sprintf("duplicate key %s: another row has it and is kept", doc.KeyJSON)
+			doc.Refusal = fmt.Sprintf("duplicate key %s: another row has it and is kept; latest_by can pick one", doc.KeyJSON)
 		} else {
 			seen = append(seen, [keyIDBytes]byte(doc.KeyID))
 		}
 		b.buf, b.rows = buf, append(b.rows, row{Document: doc, duplicate: duplicate})
 		return nil
 	})
-	if err != nil || len(b.rows) == 0 {
+	if err != nil || b.counts.Rows+int64(len(b.rows)) == 0 {
 		return err
 	}
-	b.endsKey = true
+	b.lastKey, b.endsKey = lastKey, true
 	return send(b)
 }
 
@@ -196,7 +204,7 @@ func (p *pipeline) commit(ctx context.Context, inFlight <-chan *batch, free chan
 		p.rejected += b.counts.Rejected
 		// A checkpoint among the rows of one key hash would skip the rest of them.
 		if b.endsKey || p.rejected > p.maxRejected {
-			p.advance(new(b.rows[len(b.rows)-1].Key), counts, effect)
+			p.advance(new(b.lastKey), counts, effect)
 			counts, effect = run.Counts{}, run.Effect{}
 		}
 		if p.rejected > p.maxRejected {

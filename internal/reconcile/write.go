@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -30,6 +31,9 @@ type writer struct {
 	vacant             bool
 	merges, idsCollide bool
 	sharing            *run.Sharing
+	// mayDelete is how many more documents of dropped rows may go. again means that the page was tried before.
+	mayDelete *atomic.Int64
+	again     bool
 }
 
 func (w writer) write(ctx context.Context, b *batch) (err error) {
@@ -118,12 +122,16 @@ func (w writer) settle(ctx context.Context, b *batch, rows []*row, occupants []*
 		case index.Dropped:
 			if ours {
 				outdated = append(outdated, old)
+			} else if w.again {
+				b.effect.Net-- // the last try may have deleted its document
 			}
 		}
 	}
-	deleted, err := remove(ctx, w.documents, outdated)
-	b.counts.Deleted -= deleted.Net
-	b.effect.Add(deleted)
+	if len(outdated) > 0 && w.mayDelete.Add(-int64(len(outdated))) < 0 {
+		return nil, fault.Permanentf("the pipeline drops more rows that have documents than max_deletes allows, so those stay; if that is meant, pass --allow-deletes N")
+	}
+	deleted, err := remove(ctx, w.documents, outdated, &b.effect)
+	b.counts.Deleted += deleted
 	return again, err
 }
 
@@ -136,23 +144,26 @@ func stampedOf(hit *index.Hit) (index.Stamped, bool) {
 	return index.Stamped{Stamp: stamp.Stamp, Address: hit.Address(), Version: hit.Version}, ours
 }
 
-// remove deletes documents, each only if it is still the version that was seen. A foreign one has no stamp.
-func remove(ctx context.Context, documents Documents, doomed []index.Stamped) (effect run.Effect, err error) {
+// remove deletes documents, each only if it is still the version that was seen, and returns how
+// many went. A foreign one has no stamp.
+func remove(ctx context.Context, documents Documents, doomed []index.Stamped, effect *run.Effect) (deleted int64, err error) {
 	ops := make([]*index.Op, len(doomed))
 	for i, doc := range doomed {
 		ops[i] = &index.Op{Action: index.Delete, ID: []byte(doc.ID), Routing: []byte(doc.Routing), Version: doc.Version}
 	}
+	// A delete that finds nothing may be one that was sent twice, so every one counts.
+	effect.Net -= int64(len(ops))
 	if err := documents.Write(ctx, index.Ingest{}, ops); err != nil {
-		return effect, err
+		return 0, err
 	}
 	for i, op := range ops {
 		if op.Outcome == index.Rejected {
-			return effect, fault.Permanentf("the document %q cannot be deleted: %s", op.ID, op.Reason)
+			return deleted, fault.Permanentf("the document %q cannot be deleted: %s", op.ID, op.Reason)
 		}
 		if op.Outcome == index.Done && doomed[i].Stamp != (document.Stamp{}) {
-			effect.Net--
+			deleted++
 			effect.Sums.Remove(bucket.One(doomed[i].Hash))
 		}
 	}
-	return effect, nil
+	return deleted, nil
 }

@@ -40,6 +40,8 @@ type Plan struct {
 	Witnessed bool `json:"witnessed,omitzero"`
 	// Intact means that the index matched the job's witness.
 	Intact bool `json:"intact,omitzero"`
+	// InDoubt means that the job has a cursor for its present form, and the run could not follow it.
+	InDoubt bool `json:"in_doubt,omitzero"`
 	// Comparison is what the result will say of the rows that the run read.
 	Comparison
 	// Sharing is nil unless other jobs write the index too.
@@ -67,8 +69,8 @@ func (p Plan) LooksForExtras() bool {
 // MayHaveCopies reports whether rows may have left documents under earlier routing values, which
 // no page has met: something went wrong before this run, or a row moved between two of its pages.
 func (p Plan) MayHaveCopies(counts Counts) bool {
-	inDoubt := !p.Intact && !p.Empty && len(p.Scope) == 0 && p.Kind != Retry
-	return p.Witnessed && p.Job.Routing != "" && (inDoubt || (p.Job.PageBy != "" && counts.Written > 0))
+	disturbed := !p.Intact && !p.Empty && len(p.Scope) == 0 && p.Kind != Retry
+	return p.Witnessed && p.Job.Routing != "" && (disturbed || (p.Job.PageBy != "" && counts.Written > 0))
 }
 
 // ReadsEveryRow reports whether the run leaves out no row.
@@ -133,6 +135,8 @@ type Range struct {
 	From   *string `json:"from,omitzero"`
 	To     *string `json:"to,omitzero"`
 	Nulls  Nulls   `json:"nulls,omitzero"`
+	// ByKey takes a key's latest row in if any of its rows is in the range.
+	ByKey bool `json:"by_key,omitzero"`
 	// AndKeys adds the rows with these key hashes, whatever their values.
 	AndKeys []int32 `json:"and_keys,omitzero"`
 }

@@ -22,6 +22,8 @@ type Counts struct {
 
 	// Duplicates are the rejected rows whose key or id another row has.
 	Duplicates int64 `json:"duplicates,omitzero"`
+	// Superseded are the unchanged rows that a newer row of their key has replaced, under a cursor.
+	Superseded int64 `json:"superseded,omitzero"`
 	// NonFinite counts the NaNs and infinities that were written as null.
 	NonFinite int64 `json:"non_finite,omitzero"`
 
@@ -61,6 +63,7 @@ func (c *Counts) Add(other Counts) {
 	c.Rejected += other.Rejected
 	c.Dropped += other.Dropped
 	c.Duplicates += other.Duplicates
+	c.Superseded += other.Superseded
 	c.NonFinite += other.NonFinite
 	c.Missing += other.Missing
 	c.Different += other.Different

@@ -40,7 +40,7 @@ type Checkpoint struct {
 
 // Effect is what acknowledged writes did to our documents. The index should end as it began, plus this.
 type Effect struct {
-	// Net is the documents created less those deleted.
+	// Net is the documents created less those deleted. Where that is not known exactly, it is too low.
 	Net int64 `json:"net"`
 	// Sums is what the index's fingerprint gained. It holds only in a plan that is Witnessed.
 	Sums bucket.Fingerprint `json:"sums"`
@@ -60,6 +60,8 @@ type PageTask struct {
 	Number int `json:"number"`
 	// DocsPerSecond is the page's share of the job's limit. Zero is no limit.
 	DocsPerSecond float64 `json:"docs_per_second,omitzero"`
+	// Deleted is how many documents the run's finished pages have deleted.
+	Deleted int64 `json:"deleted,omitzero"`
 	// From is where a worker that was stopped left the page.
 	From *Checkpoint `json:"from,omitzero"`
 }

@@ -43,9 +43,13 @@ func (r *Relation) Buckets(ctx context.Context, scope run.Scope, span bucket.Spa
 	})
 }
 
-// Max returns a column's highest value in a scope, or nil if it has none.
+// Max returns a column's highest value in a scope, or nil if it has none. Rows that are not the latest of their key count too.
 func (r *Relation) Max(ctx context.Context, scope run.Scope, column sqltype.Column) (highest *string, err error) {
-	sql := fmt.Sprintf("SELECT %s %s", boundSQL("max("+quoteName(column.Name)+")", column.Type), r.from(scope))
+	var conditions []string
+	for _, bounds := range scope {
+		conditions = append(conditions, r.rangeSQL(bounds))
+	}
+	sql := fmt.Sprintf("SELECT %s FROM %s%s", boundSQL("max("+quoteName(column.Name)+")", column.Type), r.table, where(conditions))
 	err = r.client.query(ctx, sql, func(values []any) error {
 		highest = text(values[0])
 		return nil

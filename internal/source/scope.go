@@ -13,23 +13,31 @@ const rankColumn = `"trino2es.rank"`
 
 // from ends a SELECT over the scope's rows. onKey are further conditions, on the key alone.
 func (r *Relation) from(scope run.Scope, onKey ...string) string {
+	ofKey := "PARTITION BY " + keyDigestSQL(r.shape.Key)
 	early, late := onKey, []string{rankColumn + " = 1"}
-	for _, bounds := range scope {
-		if r.sparesLatest(bounds) {
-			early = append(early, r.rangeSQL(bounds))
-		} else {
-			late = append(late, r.rangeSQL(bounds))
+	windows := []string{fmt.Sprintf("row_number() OVER (%s ORDER BY %s DESC NULLS LAST, %s) AS %s", ofKey, quoteName(r.shape.LatestBy), r.rowHash, rankColumn)}
+	for i, bounds := range scope {
+		switch condition, name := r.rangeSQL(bounds), fmt.Sprintf(`"trino2es.range%d"`, i); {
+		case r.sparesLatest(bounds):
+			early = append(early, condition)
+		case bounds.ByKey:
+			windows, late = append(windows, fmt.Sprintf("bool_or(%s) OVER (%s) AS %s", condition, ofKey, name)), append(late, name)
+		default:
+			late = append(late, condition)
 		}
 	}
-	from := "FROM " + r.table
-	if len(early) > 0 {
-		from += " WHERE " + strings.Join(early, " AND ")
-	}
+	from := "FROM " + r.table + where(early)
 	if r.shape.LatestBy == "" {
 		return from
 	}
-	return fmt.Sprintf("FROM (SELECT *, row_number() OVER (PARTITION BY %s ORDER BY %s DESC NULLS LAST, %s) AS %s %s) WHERE %s",
-		keyDigestSQL(r.shape.Key), quoteName(r.shape.LatestBy), r.rowHash, rankColumn, from, strings.Join(late, " AND "))
+	return fmt.Sprintf("FROM (SELECT *, %s %s)%s", strings.Join(windows, ", "), from, where(late))
+}
+
+func where(conditions []string) string {
+	if len(conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(conditions, " AND ")
 }
 
 // sparesLatest reports whether a range that holds any of a key's rows holds its latest too. Only such

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"iter"
 	"maps"
 
 	"trino2es/internal/bucket"
@@ -33,6 +34,7 @@ type Documents interface {
 	Count(ctx context.Context, q index.Query) (int64, error)
 	Sample(ctx context.Context, q index.Query, size int, withSource bool) ([]index.Hit, error)
 	Buckets(ctx context.Context, q index.Query, bits int) (map[int]bucket.Fingerprint, error)
+	ScanBuckets(ctx context.Context, q index.Query, set bucket.Set) iter.Seq2[index.Stamped, error]
 }
 
 // Index is an index that exists, with its record.
@@ -118,6 +120,8 @@ func (x *Index) Save(ctx context.Context) error {
 	}
 	return err
 }
+
+func (x *Index) isClosed() bool { return x.Settings.Text("index.verified_before_close") == "true" }
 
 const refreshInterval = "index.refresh_interval"
 

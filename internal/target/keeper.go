@@ -97,15 +97,16 @@ func (k Keeper) newFields(live *Index, d design) (missing map[string]document.Ma
 	missing, live.Record.Derived = map[string]document.Mapping{}, derivedIn(live, d.own)
 	names := overlay(k.Encoder.Derived(), d.own).Properties()
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		switch wanted, actual := d.Mapping.Find(name), live.Mapping.Find(name); {
-		case actual == nil:
-			missing[name] = wanted
-		case actual.Type() != wanted.Type():
+		wanted, actual := d.Mapping.Find(name), live.Mapping.Find(name)
+		if part := lacking(actual, wanted); part != nil {
+			missing[name] = part
+		}
+		if actual != nil && actual.Type() != wanted.Type() {
 			warnings = append(warnings, fmt.Sprintf("the index maps %s as %s, where the job now gives %s; `trino2es backfill --rebuild` changes it", name, actual.Type(), wanted.Type()))
 		}
 	}
 	for path := range fieldsOf(document.Object(missing)) {
-		if kind, ok := d.derived[path]; ok {
+		if kind, ok := d.derived[path]; ok && live.Mapping.Find(path) == nil {
 			live.Record.Derived[path] = kind
 		}
 	}
@@ -118,11 +119,13 @@ func (k Keeper) create(ctx context.Context, name string, d design, building stri
 	return Create(ctx, k.Indices, name, d.Definition, record)
 }
 
+func (k Keeper) keyDigest() string { return Digest(k.Encoder.KeySalt()) }
+
 // describe brings an owner's entry up to date with its job.
 func (k Keeper) describe(owner *Owner) {
 	j := k.Job
 	owner.Sweeps, owner.Routed, owner.IDs, owner.Merges = j.DeleteMissing, j.Routing != "", Digest(k.Encoder.IDSalt()), nil
-	if j.Merge {
+	if owner.Key = k.keyDigest(); j.Merge {
 		owner.Merges = k.Encoder.DataFields()
 	}
 	if j.Cursor == nil && j.Routing == "" {

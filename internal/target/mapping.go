@@ -65,6 +65,23 @@ func merged(base, top document.Mapping) document.Mapping {
 	return all
 }
 
+// lacking returns what must be put into a field's mapping to give it all the inner fields of wanted, or nil.
+func lacking(actual, wanted document.Mapping) document.Mapping {
+	if actual == nil {
+		return wanted
+	}
+	fields := map[string]document.Mapping{}
+	for name, inner := range wanted.Properties() {
+		if part := lacking(actual.Find(name), inner); part != nil && holdsFields(actual) {
+			fields[name] = part
+		}
+	}
+	if len(fields) == 0 {
+		return nil
+	}
+	return merged(document.Object(fields), document.Mapping{"type": actual.Type()})
+}
+
 // retyped gives a field another type. Most options suit only the old one; those that suit any stay.
 func retyped(old, field document.Mapping) document.Mapping {
 	kept := document.Mapping{}

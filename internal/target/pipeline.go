@@ -13,7 +13,9 @@ import (
 const NoPipeline = "_none"
 
 var (
-	addressFields  = []string{"_index", "_id", "_routing"}
+	addressFields = []string{"_index", "_id", "_routing"}
+	// repeatable are the steps that give the same document when they run on it twice.
+	repeatable     = []string{"set", "lowercase", "uppercase", "trim", "drop", "fail", "pipeline"}
 	assignsAddress = regexp.MustCompile(`ctx(?:\.|\[['"])(_index|_id|_routing)(?:['"]\])?\s*\+?=[^=]`)
 )
 
@@ -42,6 +44,9 @@ func (k Keeper) Piped(ctx context.Context, x *Index) (bool, error) {
 				_ = json.Unmarshal(options, &p) // what cannot be read here shows in the first bulk reply
 				if field := p.changedAddress(kind); field != "" {
 					return false, job.Mistakef("pipeline", "%q sets %s in its %s step, so no run could find the documents again to compare or delete them; take that step out", names[i], field, kind)
+				}
+				if k.Job.Merge && !slices.Contains(repeatable, kind) {
+					return false, job.Mistakef("merge", "sends the whole document through the index's pipeline %q at each write, and its %s step would work on its own earlier output; do that work in the query", names[i], kind)
 				}
 				if kind == "pipeline" && !slices.Contains(names, p.Name) {
 					names = append(names, p.Name)

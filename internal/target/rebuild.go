@@ -20,6 +20,8 @@ var fastLoad = index.Settings{
 	refreshInterval:              jsontext.Value(`"-1"`),
 	"index.number_of_replicas":   jsontext.Value(`"0"`),
 	"index.auto_expand_replicas": jsontext.Value(`"false"`),
+	// The server refuses a number here that the replicas do not reach.
+	"index.write.wait_for_active_shards": jsontext.Value(`"1"`),
 }
 
 // Preview says what a rebuild would change and lose. live may be nil.
@@ -35,6 +37,9 @@ func (k Keeper) Preview(ctx context.Context, live *Index) (*run.Preview, error) 
 func (k Keeper) losses(ctx context.Context, live *Index) (losses []string, err error) {
 	if live.Name == k.Job.Index {
 		losses = append(losses, live.Name+" is a plain index, which is deleted to give its name to the alias")
+	}
+	if live.isClosed() {
+		return append(losses, live.Name+" is closed, so what else is lost with it cannot be told"), nil
 	}
 	documents := k.Documents(live.Name)
 	if err := documents.Refresh(ctx); err != nil {
@@ -120,6 +125,7 @@ func (k Keeper) Generation(ctx context.Context, live *Index) (next *Index, warni
 			return nil, nil, err
 		}
 	}
+	next.Record.HandOver(k.Job) // it may have been begun under another name
 	next.Record.Edit(k.Job.Name, k.describe)
 	if err := next.Save(ctx); err != nil {
 		return nil, nil, err

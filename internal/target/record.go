@@ -38,7 +38,8 @@ type Record struct {
 type Owner struct {
 	Sweeps bool `json:"sweeps,omitzero"`
 	Routed bool `json:"routed,omitzero"`
-	// IDs is a digest of what the job's ids depend on. Empty is unknown.
+	// Key and IDs are digests of what the job's key hashes and its ids depend on. Empty is unknown.
+	Key string `json:"key,omitzero"`
 	IDs string `json:"ids,omitzero"`
 	// Merges lists the fields that a job with merge writes, other than its key. It is nil without merge.
 	Merges  []string `json:"merges,omitzero"`
@@ -101,6 +102,9 @@ func (r *Record) HandOver(j job.Job) (former []string) {
 	owner.Sweeps = j.DeleteMissing
 	for _, name := range former {
 		owner.Routed = owner.Routed || r.Jobs[name].Routed
+		if len(r.Jobs) == 1 { // the job has been renamed
+			owner.Key, owner.IDs = r.Jobs[name].Key, r.Jobs[name].IDs
+		}
 		owner.Witness = Witness{} // the others' documents are now the job's to compare
 	}
 	r.Jobs, r.First = map[string]Owner{j.Name: owner}, ""

@@ -6,19 +6,21 @@ import (
 	"slices"
 	"strings"
 
+	"trino2es/internal/bucket"
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
 	"trino2es/internal/run"
 )
 
-// keysAtOnce is well within the 65,536 terms that a query may have.
-const keysAtOnce = 10_000
+// sampledKeys is how many of the live index's keys are looked for in the new one. It is well within
+// the 65,536 terms that a query may have.
+const sampledKeys = 20_000
 
 // Swap is what decides whether a filled generation may take the live index's place.
 type Swap struct {
-	// Documents is how many the generation has, and Rejected the key hashes of the rows that it refused.
+	// Documents is how many the generation has, and Rejected how many rows it refused.
 	Documents int64
-	Rejected  []int32
+	Rejected  int64
 	// AllowDeletes and Yes are what the user allowed.
 	AllowDeletes int64
 	Yes          bool
@@ -38,7 +40,7 @@ func (k Keeper) Serve(ctx context.Context, next *Index, swap Swap) (warnings []s
 		if err == nil {
 			err = Accept(losses, swap.Yes)
 		}
-		if err == nil {
+		if err == nil && !live.isClosed() {
 			err = k.guardDocuments(ctx, next, live, swap)
 		}
 		if err == nil {
@@ -75,20 +77,12 @@ func (k Keeper) guardDocuments(ctx context.Context, next, live *Index, swap Swap
 		return err
 	}
 	// Foreign documents are either the same rows from an earlier writer, or were listed as a loss.
-	before, refused := max(ours, foreign), int64(0)
-	for keys := range slices.Chunk(swap.Rejected, keysAtOnce) {
-		q := index.WithKeys(keys)
-		old, err := documents.Count(ctx, q)
-		if err != nil {
-			return err
-		}
-		kept, err := k.Documents(next.Name).Count(ctx, q)
-		if err != nil {
-			return err
-		}
-		refused += old - kept
+	before := max(ours, foreign)
+	gone, err := k.keysGone(ctx, next, live, ours)
+	if err != nil {
+		return err
 	}
-	lost, limit := max(before-swap.Documents, refused), max(swap.AllowDeletes, k.Job.DeleteLimit(before))
+	lost, limit := max(before-swap.Documents, gone), max(swap.AllowDeletes, k.Job.DeleteLimit(before))
 	if swap.Documents == 0 {
 		limit = swap.AllowDeletes
 	}
@@ -99,10 +93,32 @@ func (k Keeper) guardDocuments(ctx context.Context, next, live *Index, swap Swap
 	if swap.Documents == 0 {
 		cause = "the new index is empty, which always trips max_deletes"
 	}
-	if len(swap.Rejected) > 0 {
+	if swap.Rejected > 0 {
 		cause += "; it refused some rows, which `trino2es rejects list` shows"
 	}
 	return fault.Permanentf("%s. The old index keeps serving; if the loss is meant, pass --allow-deletes %d", cause, lost)
+}
+
+// keysGone counts the live index's documents whose key the generation lacks, for which new rows would
+// make up in a mere count. It is exact for a small index, and goes by the lowest key hashes in a large one.
+func (k Keeper) keysGone(ctx context.Context, next, live *Index, ours int64) (int64, error) {
+	var keys []int32
+	for doc, err := range k.Documents(live.Name).ScanBuckets(ctx, index.Ours(), bucket.Set{}) {
+		if err != nil {
+			return 0, err
+		}
+		if keys = append(keys, doc.Key); len(keys) == sampledKeys {
+			break
+		}
+	}
+	sampled := int64(len(keys))
+	keys = slices.Compact(keys)
+	kept, err := k.Documents(next.Name).Count(ctx, index.WithKeys(keys))
+	// Under another key no hash is found. Where the old key was not recorded, that is what finding few is taken for.
+	if key := live.Record.Jobs[k.Job.Name].Key; err != nil || sampled == 0 || (key != k.keyDigest() && (key != "" || kept*20 < sampled)) {
+		return 0, err
+	}
+	return max(int64(len(keys))-kept, 0) * ours / sampled, nil
 }
 
 // catchUp gives a generation the settings and the _meta that the live index gained while it was filled.

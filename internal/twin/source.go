@@ -64,11 +64,16 @@ func (r relation) all() (rows []source.Row) {
 }
 
 func (r relation) in(scope run.Scope) []source.Row {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(r.all(), func(row source.Row) bool {
+	all, seen := r.all(), map[string]bool{}
+	holds := func(bounds run.Range, row source.Row) bool {
+		return r.holds(bounds, row) || (bounds.ByKey && slices.ContainsFunc(all, func(other source.Row) bool {
+			return other.Key == row.Key && r.holds(bounds, other)
+		}))
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(row source.Row) bool {
 		outdated := r.shape.LatestBy != "" && seen[r.keyOf(row)]
 		seen[r.keyOf(row)] = true
-		return outdated || slices.ContainsFunc(scope, func(bounds run.Range) bool { return !r.holds(bounds, row) })
+		return outdated || slices.ContainsFunc(scope, func(bounds run.Range) bool { return !holds(bounds, row) })
 	})
 }
 
@@ -140,6 +145,7 @@ func (r relation) HasNulls(_ context.Context, column sqltype.Column) (bool, erro
 }
 
 func (r relation) Max(_ context.Context, scope run.Scope, column sqltype.Column) (highest *string, _ error) {
+	r.shape.LatestBy = ""
 	for _, row := range r.in(scope) {
 		if value := r.value(row, column.Name); value != nil && (highest == nil || order(value, *highest) > 0) {
 			highest = new(fmt.Sprint(value))

@@ -89,6 +89,8 @@ func sourceContract(t *testing.T, servers reconcile.Servers) {
 	require.ElementsMatch(t, []any{"b"}, names(latest, run.Range{Column: "seq", To: new("25")}), "an outdated row stays out of any range")
 	require.ElementsMatch(t, []any{"d", nil}, names(latest, run.Range{Column: "seq", From: new("35"), Nulls: run.AndNulls}))
 	require.ElementsMatch(t, []any{"d"}, names(latest, run.Range{Column: "name", From: new("c")}))
+	require.ElementsMatch(t, []any{"a", "d"}, names(latest, run.Range{Column: "name", From: new("c"), ByKey: true}))
+	require.Equal(t, new("z"), must(latest.Max(ctx, nil, columns[2])))
 
 	require.EqualValues(t, 4, must(latest.Count(ctx, nil)))
 	require.Equal(t, new("30"), must(plain.Max(ctx, run.Scope{{Column: "id", To: new("4")}}, seq)))
