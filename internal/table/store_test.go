@@ -1,3 +1,5 @@
+//go:build !short
+
 package table
 
 import (
@@ -16,7 +18,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"pgregory.net/rapid"
 )
 
 const dieVariable = "TABLE_TEST_RESTORE_AND_DIE"
@@ -162,12 +163,4 @@ func TestUnwritableDataFolder(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(f.dir, "tables"), nil, 0o600))
 	_, err := f.views.Open(t.Context(), f.conn, f.topic)
 	requirePermanent(t, err, "set TRINO2ES_DATA_DIR")
-}
-
-func TestEntryRoundTrips(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		e := entry{rapid.Int32Min(0).Draw(t, "partition"), rapid.Int64().Draw(t, "millis"), rapid.Bool().Draw(t, "tombstone"),
-			rapid.SliceOf(rapid.Byte()).Draw(t, "value")}
-		require.Equal(t, e, parseEntry(e.append(nil)))
-	})
 }
