@@ -18,7 +18,9 @@ type realWorld struct {
 	binary func() (string, error)
 	search *httpProxy
 	view   sourceView
-	topic  kafkaTopic
+	// topic is made from cities once a job needs it.
+	topic  *kafkaTopic
+	cities []string
 	worker *process
 	// frozen is a worker that has been stopped, and late lets its last request through and waits for the answer.
 	frozen *process
@@ -26,8 +28,8 @@ type realWorld struct {
 }
 
 func newRealWorld(e *env, binary func() (string, error), pipelines bool) *realWorld {
-	w := &realWorld{env: e, binary: binary, search: e.ProxySearch(), view: e.View("SELECT 1 AS id"), topic: e.Topic(), late: func() {}}
-	w.names = model.Names{Job: e.Name, Index: e.Index, Table: w.view.Name, Topic: w.topic.Name}
+	w := &realWorld{env: e, binary: binary, search: e.ProxySearch(), view: e.View("SELECT 1 AS id"), late: func() {}}
+	w.names = model.Names{Job: e.Name, Index: e.Index, Table: w.view.Name}
 	if pipelines {
 		w.names.Pipeline = e.Pipeline(`{"drop":{"if":"ctx.hide == true"}}`)
 	}
@@ -40,8 +42,13 @@ func (w *realWorld) replaceWorker() {
 	w.worker = w.startWorker(w.binary)
 }
 
-func (w *realWorld) SetRows(rows []model.Row)  { w.view.Set(model.SQL(rows)) }
-func (w *realWorld) SetCity(shop, city string) { w.topic.Put(shop, city) }
+func (w *realWorld) SetRows(rows []model.Row) { w.view.Set(model.SQL(rows)) }
+
+func (w *realWorld) SetCity(shop, city string) {
+	if w.cities = append(w.cities, shop, city); w.topic != nil {
+		w.topic.Put(shop, city)
+	}
+}
 
 func (w *realWorld) CreateIndex(mapping map[string]any, shards int) {
 	w.Search("PUT", w.Index, encodeJSON(w.t, object{"mappings": mapping, "settings": object{"number_of_shards": shards, "number_of_replicas": 0}}))
@@ -87,6 +94,10 @@ func (w *realWorld) Wake() {
 }
 
 func (w *realWorld) Run(j model.Job, command model.Command, fault model.Fault) model.Outcome {
+	if j.Has(model.Lookups) && w.topic == nil {
+		w.topic = new(w.Topic(w.cities...))
+		w.names.Topic = w.topic.Name
+	}
 	job := w.Job("", j.Fields(w.names))
 	args := map[model.Command][]string{
 		model.Sync: {"run", job}, model.Backfill: {"backfill", job}, model.Repair: {"verify", job, "--repair"},

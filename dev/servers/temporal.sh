@@ -5,8 +5,10 @@ temporal_ports() { echo 7233 8233; }
 temporal_install() { tools_install; }
 
 temporal_start() {
-	launch temporal "$TOOLS/bin/temporal" server start-dev --ip 127.0.0.1 --port 7233 --ui-port 8233 \
-		--db-filename temporal.db --sqlite-pragma journal_mode=WAL --sqlite-pragma synchronous=NORMAL
+	# One partition a task queue, and a lazier garbage collector, spare the tests much of Temporal's processor time.
+	GOGC=400 launch temporal "$TOOLS/bin/temporal" server start-dev --ip 127.0.0.1 --port 7233 --ui-port 8233 \
+		--db-filename temporal.db --sqlite-pragma journal_mode=WAL --sqlite-pragma synchronous=NORMAL \
+		--dynamic-config-value matching.numTaskqueueReadPartitions=1 --dynamic-config-value matching.numTaskqueueWritePartitions=1
 }
 
 temporal_answers() {
