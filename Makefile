@@ -34,7 +34,7 @@ lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 model: ## Play 300 sequences of the model-based test on real servers; it goes on where it stopped
 	@dev/stack up
 	@mkdir -p bin
-	go test -tags model -count=1 -timeout 6h -parallel 10 -v ./e2e -run TheModel \
+	go test -tags model -count=1 -timeout 6h -parallel 5 -v ./e2e -run TheModel \
 		-model.count $(SEQUENCES) -model.log $(CURDIR)/bin/model-$(VERSION).log
 
 chaos: ## Run 50 rounds of the chaos test

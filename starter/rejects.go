@@ -52,7 +52,7 @@ func printRejects(ctx context.Context, a *app, j job.Job, store *rejects.Store) 
 		if err := out.WriteToken(jsontext.BeginArray); err != nil {
 			return err
 		}
-		err := store.Each(ctx, func(letter rejects.Letter) error {
+		err := store.Each(ctx, func(letter rejects.DeadLetter) error {
 			a.printed = true
 			return json.MarshalEncode(out, letter)
 		})
@@ -62,7 +62,7 @@ func printRejects(ctx context.Context, a *app, j job.Job, store *rejects.Store) 
 		return out.WriteToken(jsontext.EndArray)
 	}
 	var count int64
-	err := store.Each(ctx, func(letter rejects.Letter) error {
+	err := store.Each(ctx, func(letter rejects.DeadLetter) error {
 		count++
 		_, err := fmt.Fprintf(a.out, "%s  %s\n  %s\n  %s\n  %s in run %s\n", printable(letter.ID), letter.Key,
 			printable(letter.Reason), run.Clip(string(letter.Row), 1000), letter.Time.Format(time.RFC3339), letter.RunID)

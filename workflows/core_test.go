@@ -260,3 +260,18 @@ func TestAnInputThatIsNotARequestIsRefusedByName(t *testing.T) {
 	require.True(t, l.run(nil, fields{"Dry_Run": "yes"}).DryRun)
 	require.ErrorIs(t, l.Documents("x").Refresh(t.Context()), index.ErrNoIndex)
 }
+
+func TestACursorIsFollowedWithUpToAThousandRowsOwed(t *testing.T) {
+	for owed, compared := range map[int64]run.Compared{1000: run.ComparedCursor, 1001: run.ComparedEverything} {
+		l, rows := newLab(t), counting(0, owed)
+		rows.Columns[1].Type.Kind = sqltype.Varchar
+		for i, row := range rows.Rows {
+			row[1] = map[bool]string{true: "1", false: "x"}[i == 0]
+		}
+		l.SetResult(theQuery, rows)
+		own := fields{"cursor": fields{"column": "k"}, "max_rejected": owed, "mappings": fields{"properties": fields{"v": fields{"type": "long"}}}}
+		l.run(own, nil)
+		again := l.run(own, nil)
+		require.Equal(t, []any{compared, owed, owed}, []any{again.Compared, again.Rejected, again.Owed})
+	}
+}

@@ -16,11 +16,14 @@ import (
 	"golang.org/x/text/transform"
 
 	"trino2es/internal/job"
+	"trino2es/internal/tree"
 )
 
 const (
 	maxFileBytes = 1 << 20
-	fileVersion  = 1
+	// maxNames bounds the names in one object, as the YAML library compares every two of them.
+	maxNames    = 1000
+	fileVersion = 1
 )
 
 type file struct {
@@ -60,6 +63,13 @@ func readFile(path string) (file, error) {
 	if err != nil {
 		return f, err
 	}
+	roots, err := tree.ParseYAML(text)
+	if _, tooCostly := errors.AsType[*tree.Error](err); tooCostly {
+		return f, err
+	}
+	if slices.ContainsFunc(roots, isTooWide) {
+		return f, fmt.Errorf("has more names side by side than the limit of %d", maxNames)
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
 		hint := "see docs/connections.md for its form"
@@ -76,6 +86,10 @@ func readFile(path string) (file, error) {
 		return f, errors.New("holds more than one YAML document; remove the --- between them")
 	}
 	return f, f.validate()
+}
+
+func isTooWide(node *yaml.Node) bool {
+	return (node.Kind == yaml.MappingNode && len(node.Content) > 2*maxNames) || slices.ContainsFunc(node.Content, isTooWide)
 }
 
 func (f file) validate() error {

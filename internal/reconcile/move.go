@@ -61,7 +61,7 @@ func (m mover) findCopies(ctx context.Context, b *batch) error {
 		if hit == nil || hit.Address() != addresses[i] {
 			continue
 		}
-		if stamp, ours := document.ReadStamp(hit.Source); !ours || m.sharing.Rival(stamp.Job) == "" {
+		if stamp, ours := document.ReadStamp(hit.Source); !ours || m.sharing.OtherOwner(stamp.Job) == "" {
 			// The stamp that made the row count as unchanged may be this copy's. Under merge, a copy may have fields to keep.
 			r := owners[i]
 			r.copies, r.unchanged = append(r.copies, hit), r.unchanged && inPlace[r] && !m.merges

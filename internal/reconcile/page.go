@@ -1,18 +1,14 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/time/rate"
 
 	"trino2es/internal/bucket"
-	"trino2es/internal/index"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
-	"trino2es/internal/sqltype"
 	"trino2es/internal/target"
 )
 
@@ -32,18 +28,27 @@ type Attempt struct {
 	Stop <-chan struct{}
 }
 
+// pageTry is one attempt at a page, and its checkpoint.
+type pageTry struct {
+	sides  *Sides
+	task   run.PageTask
+	at     run.Checkpoint
+	report func(run.Checkpoint)
+	// again means that an earlier try may have written.
+	again bool
+}
+
 // Page reads a page's rows in key-hash order, and writes those that the index lacks.
 // On failure the outcome still says how far it got.
-func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (run.PageOutcome, error) {
-	var at run.Checkpoint
-	if attempt.From != nil {
-		at = *attempt.From
+func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (_ run.PageOutcome, err error) {
+	t := pageTry{task: task, report: attempt.Report, again: attempt.From != nil}
+	if t.again {
+		t.at = *attempt.From
 	}
-	s, err := e.Open(task.Plan)
-	if err != nil {
-		return run.PageOutcome{Checkpoint: at}, err
+	if t.sides, err = e.Open(task.Plan); err != nil {
+		return run.PageOutcome{Checkpoint: t.at}, err
 	}
-	defer s.Close()
+	defer t.sides.Close()
 	reading, pause := context.WithCancelCause(ctx)
 	defer pause(nil)
 	go func() {
@@ -53,116 +58,81 @@ func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (run
 		case <-reading.Done():
 		}
 	}()
-
-	p := newPipeline(s, task, at.Counts, attempt.From != nil)
-	p.advance = func(after *int32, counts run.Counts, effect run.Effect) {
-		at.After = after
-		at.Counts.Add(counts)
-		at.Effect.Add(effect)
-		s.metrics.Rows(task.Plan.Job.Name, counts)
-		attempt.Report(at)
-	}
-	err = e.beginPage(reading, s, task.Plan, attempt.From != nil)
-	if err == nil && s.only != nil {
-		p.only, err = s.only(s.Cluster.DeadLetters(task.Plan.Job), reading)
-		p.picks = true
-	}
-	if err == nil && task.Plan.InDoubt && task.Plan.Job.LatestBy == "" {
-		var owed []int32
-		owed, err = s.Cluster.DeadLetters(task.Plan.Job).KeyHashes(reading)
-		p.superseded = func(key int32) bool { _, isOwed := slices.BinarySearch(owed, key); return !isOwed }
-	}
-	if err == nil && task.Page.Narrow && task.Page.Rows >= narrowRows && at.Buckets == nil && at.After == nil {
-		var matching int64
-		if at.Buckets, matching, err = narrow(reading, s.Source, s.stored(task.Plan), task); at.Buckets != nil {
-			p.advance(nil, run.Counts{Rows: matching, Unchanged: matching}, run.Effect{})
-		}
-	}
-	if err == nil {
-		selection := source.Selection{Scope: task.Plan.Scope.And(task.Page.Range), Buckets: task.Page.Buckets, After: at.After, Rows: task.Page.Rows - at.Counts.Rows}
-		if at.Buckets != nil {
-			selection.Buckets = *at.Buckets
-		}
-		err = p.run(ctx, reading, selection)
+	if _, err = e.OpenTables(reading, task.Plan.Job, t.sides.Encoder); err == nil {
+		err = t.run(ctx, reading)
 	}
 	if errors.Is(err, errPaused) {
-		return run.PageOutcome{Checkpoint: at, Unfinished: true}, nil
+		return run.PageOutcome{Checkpoint: t.at, Unfinished: true}, nil
 	}
-	return run.PageOutcome{Checkpoint: at}, err
+	return run.PageOutcome{Checkpoint: t.at}, err
 }
 
-func (e *Env) beginPage(ctx context.Context, s *Sides, plan run.Plan, again bool) error {
-	if _, err := e.OpenTables(ctx, plan.Job, s.Encoder); err != nil || plan.Target == "" {
+// run sends the page through the pipeline. Ending reading ends only the read.
+func (t *pageTry) run(ctx, reading context.Context) error {
+	plan, page := t.task.Plan, t.task.Page
+	if err := t.checkIndex(reading); err != nil {
 		return err
 	}
-	if _, err := target.FindAgain(ctx, s.Cluster.Indices, plan.Target, plan.TargetUUID); err != nil || !again {
-		return err
+	if page.Narrow && page.Rows >= narrowRows && t.at.Buckets == nil && t.at.After == nil {
+		if err := t.narrow(reading); err != nil {
+			return err
+		}
 	}
-	return s.Cluster.Documents(plan.Target).Refresh(ctx) // the last try may have written past its checkpoint
+	p := newPipeline(t.sides, t.task, t.at.Counts, t.again)
+	p.advance = t.advance
+	if t.sides.onlyOwed || plan.InDoubt {
+		owed, err := t.sides.Cluster.DeadLetters(plan.Job).KeyHashes(reading)
+		if err != nil {
+			return err
+		}
+		isOwed := func(key int32) bool { _, found := slices.BinarySearch(owed, key); return found }
+		if t.sides.onlyOwed {
+			p.picks = isOwed
+		} else {
+			p.superseded = func(key int32) bool { return !isOwed(key) }
+		}
+	}
+	return p.run(ctx, reading, source.Selection{
+		Scope: plan.Scope.And(page.Range), Buckets: *cmp.Or(t.at.Buckets, &page.Buckets), After: t.at.After, Rows: page.Rows - t.at.Counts.Rows,
+	})
 }
 
-// narrow returns the buckets of a range that differ from the index, and how many rows the others
-// hold. The buckets are nil where fingerprints can tell nothing.
-func narrow(ctx context.Context, rows Source, documents stored, task run.PageTask) (differing *bucket.Set, matching int64, err error) {
-	scope := task.Plan.Scope.And(task.Page.Range)
+func (t *pageTry) checkIndex(ctx context.Context) error {
+	plan, cluster := t.task.Plan, t.sides.Cluster
+	if plan.Target == "" {
+		return nil
+	}
+	if _, err := target.FindAgain(ctx, cluster.Indices, plan.Target, plan.TargetUUID); err != nil || !t.again {
+		return err
+	}
+	return cluster.Documents(plan.Target).Refresh(ctx) // the last try may have written past its checkpoint
+}
+
+// narrow leaves out the buckets of a range that match the index.
+func (t *pageTry) narrow(ctx context.Context) error {
+	documents, scope := t.sides.stored(t.task.Plan), t.task.Plan.Scope.And(t.task.Page.Range)
 	current, count, err := documents.current(ctx, scope)
 	if err != nil || count == 0 {
-		return nil, 0, err
+		return err
 	}
-	span, _ := task.Page.Buckets.Hull()
-	c, err := compare(ctx, rows, documents, comparing{scope: scope, span: span, stored: current, documents: count})
+	span, _ := t.task.Page.Buckets.Hull()
+	c, err := compare(ctx, t.sides.Source, documents, comparing{scope: scope, span: span, stored: current, documents: count})
 	if err != nil {
-		return nil, 0, err
+		return err
 	}
 	left := run.Page{Buckets: bucket.Set{Bits: c.bits}}
 	if pages := c.pack(func(int64) int { return 1 }); len(pages) > 0 {
 		left = pages[0]
 	}
-	return &left.Buckets, c.rows - left.Rows, nil
+	t.at.Buckets = &left.Buckets
+	t.advance(nil, run.Counts{Rows: c.rows - left.Rows, Unchanged: c.rows - left.Rows}, run.Effect{})
+	return nil
 }
 
-// newPipeline picks the stages that the job and the kind of run call for.
-func newPipeline(s *Sides, task run.PageTask, done run.Counts, again bool) *pipeline {
-	plan, j := task.Plan, task.Plan.Job
-	documents := s.Cluster.Documents(plan.Target)
-	// In an index that began empty, only an earlier try can have put a document of this page.
-	vacant := plan.Empty && !(again && s.writes)
-	p := &pipeline{source: s.Source, encoder: s.Encoder, batchRows: batchRows, rejected: done.Rejected, maxRejected: j.Limits().MaxRejected}
-
-	switch {
-	case s.bodies:
-		p.stages = append(p.stages, bodyComparer{documents, s.Encoder, vacant, plan.Piped, s.writes}.mark)
-	case !vacant:
-		// A changed lookup leaves the row's hash as it was, which is all that the quick test sees.
-		p.stages = append(p.stages, (&hashComparer{documents: documents, mayTestQuickly: len(j.Lookups) == 0}).mark)
-	}
-	w := writer{
-		documents: documents, ingest: index.Ingest{Pipeline: j.Pipeline, Runs: plan.Piped}, pace: rate.NewLimiter(rate.Inf, batchRows),
-		vacant: vacant, merges: j.Merge, idsCollide: s.Encoder.IDs.AreCustom(), sharing: plan.Sharing, mayDelete: new(atomic.Int64), again: again,
-	}
-	if w.mayDelete.Store(noLimit); plan.Before != nil && !s.rebuilds {
-		w.mayDelete.Store(max(plan.AllowDeletes, j.DeleteLimit(plan.Before.Rows)) - task.Deleted - done.Deleted)
-	}
-	w.looksFirst = w.merges || w.idsCollide || w.sharing != nil || plan.Piped || plan.Witnessed
-	if limit := task.DocsPerSecond; limit > 0 && s.writes {
-		p.batchRows = min(max(int(limit/4), 1), batchRows) // a quarter of a second's worth keeps the load even
-		w.pace = rate.NewLimiter(rate.Limit(limit), p.batchRows)
-	}
-	if (j.Routing != "" || plan.ForeignCopies) && !vacant && s.writes {
-		m := mover{
-			documents: documents, sharing: plan.Sharing, merges: j.Merge, foreign: plan.ForeignCopies,
-			routingIsKey: sqltype.Find(s.Encoder.Key(), j.Routing) >= 0,
-		}
-		p.stages = append(p.stages, m.findCopies, w.write, m.deleteCopies)
-	} else {
-		p.stages = append(p.stages, w.write)
-	}
-	a := accountant{runID: plan.RunID, beganEmpty: plan.Empty, clears: plan.HasDeadLetters, samplesWrites: !s.writes && !s.bodies}
-	if p.stages = append(p.stages, a.count); s.writes {
-		a.deadLetters = s.Cluster.DeadLetters(j)
-		p.stages = append(p.stages, a.keepDeadLetters)
-	} else {
-		p.maxRejected = noLimit
-	}
-	return p
+func (t *pageTry) advance(after *int32, counts run.Counts, effect run.Effect) {
+	t.at.After = after
+	t.at.Counts.Add(counts)
+	t.at.Effect.Add(effect)
+	t.sides.metrics.Rows(t.task.Plan.Job.Name, counts)
+	t.report(t.at)
 }

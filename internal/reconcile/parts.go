@@ -5,16 +5,15 @@ import (
 
 	"trino2es/internal/index"
 	"trino2es/internal/metrics"
-	"trino2es/internal/rejects"
 	"trino2es/internal/run"
 	"trino2es/internal/target"
 )
 
 // parts are what the kind of a run comes to. No other file asks which kind it is in.
 type parts struct {
-	// Which rows: choose narrows the plan's scope, and only, if set, picks key hashes within it.
-	choose func(chooser, context.Context) error
-	only   func(*rejects.Store, context.Context) ([]int32, error)
+	// Which rows: choose narrows the plan's scope, and onlyOwed picks the rejected rows within it.
+	choose   func(chooser, context.Context) error
+	onlyOwed bool
 
 	// How to compare: by the documents' bodies, or else by their hashes.
 	bodies bool
@@ -42,7 +41,7 @@ func partsOf(request run.Request, m *metrics.Metrics) parts {
 	case run.Verify:
 		p.bodies, p.movesCursor = true, false
 	case run.Retry:
-		p.choose, p.only, p.movesCursor = chooser.owedRows, (*rejects.Store).KeyHashes, false
+		p.choose, p.onlyOwed, p.movesCursor = chooser.owedRows, true, false
 	case run.Rebuild:
 		p.place, p.rebuilds = placer.generation, true
 	}

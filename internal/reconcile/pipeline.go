@@ -83,9 +83,8 @@ func each[T any](rows []*row, of func(*row) T) []T {
 type pipeline struct {
 	source  Source
 	encoder *document.Encoder
-	// picks means that only rows with a key hash in only are read.
-	picks     bool
-	only      []int32
+	// picks, if set, says which key hashes are read.
+	picks     func(key int32) bool
 	batchRows int
 	// superseded, if set, reports whether a key's further rows are passed over, and not rejected. A cursor
 	// lets a newer row replace an older one of its key, so an older one is no fault when a run meets it again.
@@ -141,7 +140,7 @@ func (p *pipeline) read(ctx context.Context, selection source.Selection, free <-
 	var lastKey int32
 	var seen [][keyIDBytes]byte
 	err := p.source.Rows(ctx, selection, func(in source.Row) error {
-		if _, picked := slices.BinarySearch(p.only, in.Key); p.picks && !picked {
+		if p.picks != nil && !p.picks(in.Key) {
 			return nil
 		}
 		if len(b.buf) >= batchBytes || len(b.rows) >= p.batchRows {

@@ -117,7 +117,7 @@ func (p placer) checkIDs(ctx context.Context, live *target.Index) error {
 // holdsKeyOf reports whether a stored document is the job's, and was made from a row with the same key.
 func holdsKeyOf(row *document.Document, hit *index.Hit, jobName string, record *target.Record) bool {
 	stamp, _ := document.ReadStamp(hit.Source)
-	if stamp.Key != row.Key || record.Sharing(jobName).Rival(stamp.Job) != "" {
+	if stamp.Key != row.Key || record.Sharing(jobName).OtherOwner(stamp.Job) != "" {
 		return false
 	}
 	_, same := row.KeyIn(hit.Source)

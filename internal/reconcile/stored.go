@@ -32,7 +32,7 @@ func (s *Sides) stored(plan run.Plan) stored {
 	case sharing.First != "":
 		own = index.WrittenBy(sharing.Partners)
 	default:
-		own = index.All(own, index.Not(index.WrittenBy(sharing.Rivals)))
+		own = index.All(own, index.Not(index.WrittenBy(sharing.Others)))
 	}
 	return stored{s.Cluster.Documents(plan.Target), own, s.Encoder, plan.Columns, plan.Fields}
 }

@@ -41,8 +41,8 @@ func (e *Env) Survey(ctx context.Context, plan run.Plan, within *run.Range) (sur
 		return survey, err
 	}
 	defer s.Close()
-	if s.only != nil {
-		keys, err := s.only(s.Cluster.DeadLetters(plan.Job), ctx)
+	if s.onlyOwed {
+		keys, err := s.Cluster.DeadLetters(plan.Job).KeyHashes(ctx)
 		return surveyKeys(keys), err
 	}
 	if _, err := e.OpenTables(ctx, plan.Job, s.Encoder); err != nil {

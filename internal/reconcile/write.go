@@ -88,12 +88,12 @@ func (w writer) aim(r *row, occupant *index.Hit) {
 
 func (w writer) checkOccupant(r *row, occupant *index.Hit) {
 	stamp, ours := document.ReadStamp(occupant.Source)
-	switch rival := w.sharing.Rival(stamp.Job); {
+	switch other := w.sharing.OtherOwner(stamp.Job); {
 	case w.merges && len(occupant.Source) == 0:
 		r.Refusal = "the index does not store _source, so there is nothing to merge into"
 	case !ours:
-	case rival != "":
-		r.Refusal = fmt.Sprintf("the document %s is the job %q's, and is kept; give the jobs ids that differ or, if this job replaces that one, run `trino2es adopt`", r.ID, rival)
+	case other != "":
+		r.Refusal = fmt.Sprintf("the document %s is the job %q's, and is kept; give the jobs ids that differ or, if this job replaces that one, run `trino2es adopt`", r.ID, other)
 	// The hash of the same key differs after the job's key has gained or lost a column.
 	case w.idsCollide && stamp.Key != r.Key:
 		if key, same := r.KeyIn(occupant.Source); !same {

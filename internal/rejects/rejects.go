@@ -24,17 +24,17 @@ import (
 )
 
 const (
-	// version is the format of a stored letter.
+	// version is the format of a stored dead letter.
 	version = 1
-	// maxRowBytes bounds a letter. The row is for people to read; a retry reads it afresh from Trino.
+	// maxRowBytes bounds a dead letter. The row is for people to read; a retry reads it afresh from Trino.
 	maxRowBytes    = 256 << 10
 	maxReasonBytes = 4000
 	shortBytes     = 1000
 	clearAtOnce    = 1000
 )
 
-// Letter is one rejected row.
-type Letter struct {
+// DeadLetter is one rejected row.
+type DeadLetter struct {
 	ID  string         `json:"id"`
 	Key jsontext.Value `json:"key"`
 	// Row is the document that was refused or, if that is too large to keep, its beginning as a string.
@@ -107,7 +107,7 @@ func (s *Store) create(ctx context.Context) error {
 		"key_hash": {"type": "integer"}, "reason": {"type": "text"}, "time": {"type": "date"},
 	})
 	mapping["dynamic"] = false
-	// Hidden, so that a pattern such as orders* does not find letters among the documents.
+	// Hidden, so that a pattern such as orders* does not find dead letters among the documents.
 	settings := index.Settings{"index.hidden": []byte("true"), "index.number_of_shards": []byte("1"), "index.auto_expand_replicas": []byte(`"0-1"`)}
 	x, err := target.Find(ctx, s.indices, s.name)
 	if err == nil && x == nil {
@@ -120,7 +120,7 @@ func (s *Store) create(ctx context.Context) error {
 	return err
 }
 
-// Put stores letters. A row has one letter however often it fails.
+// Put stores dead letters. A row has one however often it fails.
 func (s *Store) Put(ctx context.Context, runID string, rejections []Rejection) error {
 	if len(rejections) == 0 {
 		return nil
@@ -129,7 +129,7 @@ func (s *Store) Put(ctx context.Context, runID string, rejections []Rejection) e
 		return err
 	}
 	var reason string
-	// A row that was too large for the server makes a letter that is too.
+	// A row that was too large for the server makes a dead letter that is too.
 	for _, limit := range []int{maxRowBytes, shortBytes} {
 		ops := make([]*index.Op, len(rejections))
 		for i, rejection := range rejections {
@@ -164,7 +164,7 @@ func (s *Store) op(runID string, r Rejection, limit int) *index.Op {
 	return &index.Op{Action: index.Put, ID: []byte(id), Body: body}
 }
 
-// Count makes the letters searchable and returns how many there are.
+// Count makes the dead letters searchable and returns how many there are.
 func (s *Store) Count(ctx context.Context) (int64, error) {
 	err := s.documents.Refresh(ctx)
 	if errors.Is(err, index.ErrNoIndex) {
@@ -180,8 +180,8 @@ func (s *Store) scan(ctx context.Context, withSource bool, filters ...index.Quer
 	return s.documents.Scan(ctx, index.All(append(filters, index.In("job", s.job))...), withSource, "key_hash", "letter")
 }
 
-// Each visits every letter.
-func (s *Store) Each(ctx context.Context, visit func(Letter) error) error {
+// Each visits every dead letter.
+func (s *Store) Each(ctx context.Context, visit func(DeadLetter) error) error {
 	if count, err := s.Count(ctx); count == 0 {
 		return err
 	}
@@ -193,7 +193,7 @@ func (s *Store) Each(ctx context.Context, visit func(Letter) error) error {
 		if err := json.Unmarshal(hit.Source, &letter); err != nil || letter.Version > version {
 			return fmt.Errorf("the dead letter %q cannot be read by this version; upgrade trino2es", hit.ID)
 		}
-		if err := visit(Letter{letter.ID, asJSON(letter.Key), asJSON(letter.Row), letter.Reason, letter.RunID, letter.Time}); err != nil {
+		if err := visit(DeadLetter{letter.ID, asJSON(letter.Key), asJSON(letter.Row), letter.Reason, letter.RunID, letter.Time}); err != nil {
 			return err
 		}
 	}
@@ -209,7 +209,7 @@ func asJSON(text string) jsontext.Value {
 	return quoted
 }
 
-// KeyHashes returns the distinct key hashes of the rows that have letters, in order.
+// KeyHashes returns the distinct key hashes of the rows that have dead letters, in order.
 func (s *Store) KeyHashes(ctx context.Context) (keys []int32, err error) {
 	if count, err := s.Count(ctx); count == 0 {
 		return nil, err
@@ -241,7 +241,7 @@ func (s *Store) Clear(ctx context.Context, runID string, keyIDs []string) error 
 		if err != nil {
 			return err
 		}
-		// The version spares a letter that was renewed since the search's view was taken.
+		// The version spares a dead letter that was renewed since the search's view was taken.
 		if ops = append(ops, &index.Op{Action: index.Delete, ID: []byte(hit.ID), Version: hit.Version}); len(ops) == clearAtOnce {
 			if err := s.documents.Write(ctx, unpiped, ops); err != nil {
 				return err

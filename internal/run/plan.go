@@ -84,20 +84,20 @@ func (p Plan) CanFilter(scope Scope) bool { return scope.IsWithin(p.Fields) }
 
 // Sharing says whose the documents of a shared index are. Each names the job that wrote it.
 type Sharing struct {
-	// Rivals are the jobs whose documents this one must leave alone.
-	Rivals []string `json:"rivals,omitzero"`
+	// Others are the jobs whose documents this one must leave alone.
+	Others []string `json:"others,omitzero"`
 	// Partners are this job, and those that merge other fields into the same documents.
 	Partners []string `json:"partners"`
-	// First is the rival that had the index to itself, and so owns the documents that name no job.
+	// First is the one of Others that had the index to itself, and so owns the documents that name no job.
 	First string `json:"first,omitzero"`
 }
 
-// Rival returns the job that a document must be left to, given the one that it names. It is empty if there is none.
-func (s *Sharing) Rival(named string) string {
+// OtherOwner returns the job that a document must be left to, given the one that it names. It is empty if there is none.
+func (s *Sharing) OtherOwner(named string) string {
 	switch {
 	case s == nil || slices.Contains(s.Partners, named):
 		return ""
-	case slices.Contains(s.Rivals, named):
+	case slices.Contains(s.Others, named):
 		return named
 	}
 	return s.First

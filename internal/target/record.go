@@ -89,7 +89,7 @@ func (r *Record) Sharing(name string) *run.Sharing {
 			sharing.Partners = append(sharing.Partners, other)
 			continue
 		}
-		if sharing.Rivals = append(sharing.Rivals, other); other == r.First {
+		if sharing.Others = append(sharing.Others, other); other == r.First {
 			sharing.First = other
 		}
 	}

@@ -40,6 +40,9 @@ func (r *reader) eachWriter(ctx context.Context, taskQueue string, enough func()
 		}
 		before := len(excluded)
 		for _, e := range page.GetExecutions() {
+			if runs.Memo(e, workflows.MemoKind) == string(workflows.HoldKind) { // it says nothing of whose the index is
+				continue
+			}
 			id := e.GetExecution().GetWorkflowId()
 			if name := runs.Memo(e, workflows.MemoJob); name != "" {
 				visit(name, id)

@@ -1,0 +1,57 @@
+package reconcile
+
+import (
+	"sync/atomic"
+
+	"golang.org/x/time/rate"
+
+	"trino2es/internal/index"
+	"trino2es/internal/run"
+	"trino2es/internal/sqltype"
+)
+
+// newPipeline picks the stages that the job and the kind of run call for.
+func newPipeline(s *Sides, task run.PageTask, done run.Counts, again bool) *pipeline {
+	plan, j := task.Plan, task.Plan.Job
+	documents := s.Cluster.Documents(plan.Target)
+	// In an index that began empty, only an earlier try can have put a document of this page.
+	vacant := plan.Empty && (!again || !s.writes)
+	p := &pipeline{source: s.Source, encoder: s.Encoder, batchRows: batchRows, rejected: done.Rejected, maxRejected: j.Limits().MaxRejected}
+
+	switch {
+	case s.bodies:
+		p.stages = append(p.stages, bodyComparer{documents, s.Encoder, vacant, plan.Piped, s.writes}.mark)
+	case !vacant:
+		// A changed lookup leaves the row's hash as it was, which is all that the quick test sees.
+		p.stages = append(p.stages, (&hashComparer{documents: documents, mayTestQuickly: len(j.Lookups) == 0}).mark)
+	}
+	w := writer{
+		documents: documents, ingest: index.Ingest{Pipeline: j.Pipeline, Runs: plan.Piped}, pace: rate.NewLimiter(rate.Inf, batchRows),
+		vacant: vacant, merges: j.Merge, idsCollide: s.Encoder.IDs.AreCustom(), sharing: plan.Sharing, mayDelete: new(atomic.Int64), again: again,
+	}
+	if w.mayDelete.Store(noLimit); plan.Before != nil && !s.rebuilds {
+		w.mayDelete.Store(max(plan.AllowDeletes, j.DeleteLimit(plan.Before.Rows)) - task.Deleted - done.Deleted)
+	}
+	w.looksFirst = w.merges || w.idsCollide || w.sharing != nil || plan.Piped || plan.Witnessed
+	if limit := task.DocsPerSecond; limit > 0 && s.writes {
+		p.batchRows = min(max(int(limit/4), 1), batchRows) // a quarter of a second's worth keeps the load even
+		w.pace = rate.NewLimiter(rate.Limit(limit), p.batchRows)
+	}
+	if (j.Routing != "" || plan.ForeignCopies) && !vacant && s.writes {
+		m := mover{
+			documents: documents, sharing: plan.Sharing, merges: j.Merge, foreign: plan.ForeignCopies,
+			routingIsKey: sqltype.Find(s.Encoder.Key(), j.Routing) >= 0,
+		}
+		p.stages = append(p.stages, m.findCopies, w.write, m.deleteCopies)
+	} else {
+		p.stages = append(p.stages, w.write)
+	}
+	a := accountant{runID: plan.RunID, beganEmpty: plan.Empty, clears: plan.HasDeadLetters, samplesWrites: !s.writes && !s.bodies}
+	if p.stages = append(p.stages, a.count); s.writes {
+		a.deadLetters = s.Cluster.DeadLetters(j)
+		p.stages = append(p.stages, a.keepDeadLetters)
+	} else {
+		p.maxRejected = noLimit
+	}
+	return p
+}
