@@ -229,3 +229,16 @@ func TestAWorkerLogsNoWritesForARunThatMadeNone(t *testing.T) {
 	require.Regexp(t, `(?s)would_write\W+2.*missing\W+2`, worker.Stderr())
 	require.NotContains(t, worker.Stderr(), "written")
 }
+
+func TestAnIndexWhoseStampsWereMappedByGuessIsTakenAsItIs(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	job := e.Job(numbered(3))
+	e.Sync(job)
+	copied := e.Hits()
+	e.Search("DELETE", e.Index, "")
+	for _, doc := range copied {
+		e.Search("PUT", e.Index+"/_doc/"+doc.ID, encodeJSON(t, doc.Source))
+	}
+	require.Equal(t, tally{Rows: 3, Unchanged: 3}, e.Sync(job).tally)
+}

@@ -59,7 +59,7 @@ func (c check) judge(fault Fault) error {
 		return errors.New("it was refused for no reason that the model knows")
 	case c.outcome.Status == exitRefused && text(c.before) != text(c.after):
 		return errors.New("it was refused, and yet changed the index")
-	case c.outcome.Status == exitFailed && !(fault == Cancel && c.outcome.Struck) && !strings.Contains(c.outcome.Error, "nothing to resume"):
+	case c.outcome.Status == exitFailed && (fault != Cancel || !c.outcome.Struck) && !strings.Contains(c.outcome.Error, "nothing to resume"):
 		return errors.New("it failed")
 	case !c.completed():
 		return c.nothingIsLost()
@@ -82,7 +82,7 @@ func (c check) isRows(d Document, row Row) bool {
 // excuse returns why a row need not be in the index, given that the result says so.
 func (c check) excuse(row Row) string {
 	switch {
-	case row.N == Bad && !(row.Hide && c.job.Has(Pipeline)):
+	case row.N == Bad && (!row.Hide || !c.job.Has(Pipeline)):
 		return "is bad"
 	case !c.job.Has(LatestBy) && len(slices.DeleteFunc(slices.Clone(c.rows), func(other Row) bool { return other.ID != row.ID })) > 1:
 		return "shares its key"
@@ -171,7 +171,7 @@ func (c check) hasRow(d Document) bool {
 }
 
 func (c check) extrasAreGone() error {
-	if !c.rebuilt() && !(c.job.Has(DeleteMissing) && c.outcome.Compared == "everything") {
+	if swept := c.job.Has(DeleteMissing) && c.outcome.Compared == "everything"; !swept && !c.rebuilt() {
 		return nil
 	}
 	if extras := where(own(c.after), func(d Document) bool { return !c.hasRow(d) }); len(extras) > 0 {
@@ -189,10 +189,11 @@ func (c check) nothingIsLost() error {
 		now := where(c.after, func(d Document) bool { return d.ID == old.ID && d.isOthers() == old.isOthers() })
 		// With duplicate keys the model does not say which row is kept.
 		dropped := c.job.Has(Pipeline) && slices.ContainsFunc(c.rows, func(row Row) bool { return row.ID == old.key() && row.Hide })
+		sweepable := old.isOwn() && c.job.Has(DeleteMissing) && !c.hasRow(old)
 		switch {
 		case old.isOthers() && !slices.ContainsFunc(now, func(d Document) bool { return d.String() == old.String() }):
 			return fmt.Errorf("the other job's document %v has become %v", old, now)
-		case len(now) == 0 && !dropped && !(old.isOwn() && c.job.Has(DeleteMissing) && !c.hasRow(old)):
+		case len(now) == 0 && !dropped && !sweepable:
 			return fmt.Errorf("the document %v is gone", old)
 		case len(now) > 0 && c.job.Has(Merge) && old.Source["note"] != nil && !slices.ContainsFunc(now, func(d Document) bool { return d.Source["note"] != nil }):
 			return fmt.Errorf("the document %v has lost its note: %v", old, now)

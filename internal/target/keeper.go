@@ -73,10 +73,8 @@ func (k Keeper) Join(ctx context.Context, live *Index) (x *Index, warnings []str
 		missing, warnings = k.newFields(live, d)
 	}
 	stamp := document.StampMapping(len(live.Record.Jobs) > 1)
-	for path := range fieldsOf(stamp) {
-		if live.Mapping.Find(path) == nil {
-			maps.Copy(missing, stamp.Properties())
-		}
+	if part := lacking(live.Mapping.Find(document.StampField), stamp.Find(document.StampField)); part != nil {
+		missing[document.StampField] = part
 	}
 	if len(missing) > 0 {
 		if room := roomFor(overlay(live.Mapping, document.Object(missing)), live.Settings); room != nil && live.Record.Created {
