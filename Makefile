@@ -2,10 +2,12 @@
 export GOTOOLCHAIN := go1.27.3
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+SLOW := Chaos|HalfwayThroughALargeLoad|ManyRejectedRows|LongBackfill|UnchangedRowAmongChanged|AbandonedQuery|CancellingEndsTheQuery
+SLOW := $(SLOW)|ThousandColumns|WidestTable|LongestNames|63Columns|64MiB|ImportMayReachEachLimit|JoinIsExecuted
 SEQUENCES ?= 300
 LDFLAGS := -X trino2es/host.Version=$(VERSION)
 
-.PHONY: build up down demo test test-short lint model chaos bench help
+.PHONY: build up down demo test test-slow test-short lint model chaos bench help
 
 build: ## Build bin/trino2es and bin/trino2es-worker
 	go build -ldflags "$(LDFLAGS)" -o bin/trino2es ./starter
@@ -21,12 +23,17 @@ demo: build ## Sync a real table twice, starting what is missing
 	@dev/local up-demo
 	@dev/demo
 
-test: lint ## Lint, then run every test on real servers
+test: lint ## Lint, then run the tests on real servers
 	@dev/stack up
-	go test -race -vet=off -ldflags=-w -timeout 18m ./...
+	go test -race -vet=off -ldflags=-w -timeout 18m -skip '$(SLOW)' ./...
+
+test-slow: ## Run the tests of large loads and of the limits, which make test leaves out
+	@dev/stack up
+	go test -race -vet=off -ldflags=-w -timeout 30m -run '$(SLOW)' ./...
 
 test-short: ## Run every test that needs no server
 	go test -tags short -vet=off $$(go list ./... | grep -v '/e2e$$')
+	go test -vet=off ./workflows -run ModelOnTwins -model.first 31 -model.count 70
 
 lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 	@dev/lint

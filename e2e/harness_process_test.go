@@ -65,10 +65,17 @@ func (e *env) start(binary func() (string, error), stdin string, args ...string)
 	return p
 }
 
+func cliFor(args []string) func() (string, error) {
+	if hasRaceDetector() && (slices.Contains(args, "--with-worker") || slices.Contains(args, "dump")) {
+		return racingCLIBinary
+	}
+	return cliBinary
+}
+
 // Start starts the command line without waiting for it.
 func (e *env) Start(args ...string) *process {
 	e.t.Helper()
-	return e.start(cliBinary, "", args...)
+	return e.start(cliFor(args), "", args...)
 }
 
 // CLI runs the command line to its end, which must be the given exit status.
@@ -80,7 +87,7 @@ func (e *env) CLI(status int, args ...string) *process {
 // CLIWithInput is CLI with text on standard input.
 func (e *env) CLIWithInput(status int, stdin string, args ...string) *process {
 	e.t.Helper()
-	return e.start(cliBinary, stdin, args...).Exits(status)
+	return e.start(cliFor(args), stdin, args...).Exits(status)
 }
 
 // Run runs a command that gives a run's result, such as run, backfill or verify, with --json.

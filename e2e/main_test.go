@@ -40,8 +40,11 @@ var binDir string
 
 // Each binary is built once, by the first test that needs it.
 var (
-	cliBinary    = builder("trino2es", "../starter", hasRaceDetector())
-	workerBinary = builder("trino2es-worker", "../worker", hasRaceDetector())
+	// cliBinary is started hundreds of times, each of which the race detector would cost half a second.
+	cliBinary = builder("trino2es", "../starter", false)
+	// racingCLIBinary is for the commands that run a worker or a view of their own.
+	racingCLIBinary = builder("trino2es-racing", "../starter", true)
+	workerBinary    = builder("trino2es-worker", "../worker", hasRaceDetector())
 	// fastWorkerBinary is for large loads, which the race detector slows tenfold.
 	fastWorkerBinary = builder("trino2es-worker-fast", "../worker", false)
 )

@@ -27,7 +27,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("model.first", 1, "the first seed of the model-based test on twins")
-	seedCount = flag.Uint64("model.count", 100, "how many seeds it plays")
+	seedCount = flag.Uint64("model.count", 30, "how many seeds it plays")
 
 	twinNames    = model.Names{Job: "shop", Index: "shop", Table: "shop", Topic: "cities", Pipeline: "hider"}
 	twinsAreAble = model.Abilities{Pipelines: true, LosesWorkers: true}

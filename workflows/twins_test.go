@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/activity"
@@ -69,6 +70,7 @@ func runOn(t *testing.T, servers reconcile.Servers, index, runID string, input a
 	suite.SetLogger(quiet)
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetStartWorkflowOptions(client.StartWorkflowOptions{ID: WriterID(job.Job{Index: index})})
+	env.SetTestTimeout(5 * time.Minute)
 	Register(env)
 	env.RegisterActivity(&namedRun{plainSteps{&reconcile.Env{Servers: servers}}, runID})
 	text, err := json.Marshal(input)

@@ -57,6 +57,7 @@ type Documents interface {
 	Fingerprint(ctx context.Context, q index.Query) (bucket.Fingerprint, error)
 	Stamps(ctx context.Context, keys []int32, withAddresses bool) ([]index.Stamped, error)
 	MayHold(ctx context.Context, stamps []document.Stamp) (bool, error)
+	ScanBuckets(ctx context.Context, q index.Query, set bucket.Set) iter.Seq2[index.Stamped, error]
 	Tokens(ctx context.Context, q index.Query) iter.Seq2[string, error]
 }
 

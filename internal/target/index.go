@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
-	"iter"
 	"maps"
 
 	"trino2es/internal/bucket"
@@ -34,7 +33,6 @@ type Documents interface {
 	Count(ctx context.Context, q index.Query) (int64, error)
 	Sample(ctx context.Context, q index.Query, size int, withSource bool) ([]index.Hit, error)
 	Buckets(ctx context.Context, q index.Query, bits int) (map[int]bucket.Fingerprint, error)
-	ScanBuckets(ctx context.Context, q index.Query, set bucket.Set) iter.Seq2[index.Stamped, error]
 }
 
 // Index is an index that exists, with its record.
@@ -123,7 +121,10 @@ func (x *Index) Save(ctx context.Context) error {
 
 func (x *Index) isClosed() bool { return x.Settings.Text("index.verified_before_close") == "true" }
 
-const refreshInterval = "index.refresh_interval"
+const (
+	refreshInterval = "index.refresh_interval"
+	activeShards    = "index.write.wait_for_active_shards"
+)
 
 // RefreshSeldom spares a large run most refreshes, and the merges of the small segments that they
 // make. It leaves alone an adopted index, and an interval that someone chose.
@@ -142,6 +143,12 @@ func (x *Index) tune(ctx context.Context, settings index.Settings) error {
 			x.Record.Restore[name] = x.Settings[name]
 		}
 		if err := x.Save(ctx); err != nil {
+			return err
+		}
+	}
+	// The server refuses fewer replicas than writes wait for, even if the same request lowers both.
+	if wait := settings[activeShards]; wait != nil && x.Settings[activeShards] != nil {
+		if err := x.indices.PutSettings(ctx, x.Name, index.Settings{activeShards: wait}); err != nil {
 			return err
 		}
 	}

@@ -20,8 +20,7 @@ var fastLoad = index.Settings{
 	refreshInterval:              jsontext.Value(`"-1"`),
 	"index.number_of_replicas":   jsontext.Value(`"0"`),
 	"index.auto_expand_replicas": jsontext.Value(`"false"`),
-	// The server refuses a number here that the replicas do not reach.
-	"index.write.wait_for_active_shards": jsontext.Value(`"1"`),
+	activeShards:                 jsontext.Value(`"1"`),
 }
 
 // Preview says what a rebuild would change and lose. live may be nil.

@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"trino2es/internal/bucket"
@@ -12,8 +11,8 @@ import (
 	"trino2es/internal/run"
 )
 
-// sampledKeys is how many of the live index's keys are looked for in the new one. It is well within
-// the 65,536 terms that a query may have.
+// sampledKeys is about how many of the live index's keys are looked for in the new one. It is well
+// within the 65,535 buckets of an aggregation, and the terms of a query.
 const sampledKeys = 20_000
 
 // Swap is what decides whether a filled generation may take the live index's place.
@@ -102,23 +101,26 @@ func (k Keeper) guardDocuments(ctx context.Context, next, live *Index, swap Swap
 // keysGone counts the live index's documents whose key the generation lacks, for which new rows would
 // make up in a mere count. It is exact for a small index, and goes by the lowest key hashes in a large one.
 func (k Keeper) keysGone(ctx context.Context, next, live *Index, ours int64) (int64, error) {
+	span := bucket.Everything
+	if ours > sampledKeys {
+		span.Last = int32(int64(span.First) + (1<<32)*sampledKeys/ours)
+	}
+	// With all 32 bits, a bucket is one key hash. Unlike a search, this is not bound by max_result_window.
+	buckets, err := k.Documents(live.Name).Buckets(ctx, index.InSpan(span), 32)
+	if err != nil {
+		return 0, err
+	}
 	var keys []int32
-	for doc, err := range k.Documents(live.Name).ScanBuckets(ctx, index.Ours(), bucket.Set{}) {
-		if err != nil {
-			return 0, err
-		}
-		if keys = append(keys, doc.Key); len(keys) == sampledKeys {
-			break
-		}
+	for b := range buckets {
+		keys = append(keys, bucket.SpanOf(b, 32).First)
 	}
 	sampled := int64(len(keys))
-	keys = slices.Compact(keys)
 	kept, err := k.Documents(next.Name).Count(ctx, index.WithKeys(keys))
 	// Under another key no hash is found. Where the old key was not recorded, that is what finding few is taken for.
 	if key := live.Record.Jobs[k.Job.Name].Key; err != nil || sampled == 0 || (key != k.keyDigest() && (key != "" || kept*20 < sampled)) {
 		return 0, err
 	}
-	return max(int64(len(keys))-kept, 0) * ours / sampled, nil
+	return max(sampled-kept, 0) * ours / sampled, nil
 }
 
 // catchUp gives a generation the settings and the _meta that the live index gained while it was filled.
