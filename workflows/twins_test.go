@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
 	"testing"
 	"time"
 
@@ -72,7 +73,9 @@ func runOn(t *testing.T, servers reconcile.Servers, index, runID string, input a
 	env.SetStartWorkflowOptions(client.StartWorkflowOptions{ID: WriterID(job.Job{Index: index})})
 	env.SetTestTimeout(5 * time.Minute)
 	Register(env)
-	env.RegisterActivity(&namedRun{plainSteps{&reconcile.Env{Servers: servers}}, runID})
+	steps := &oneRun{plainSteps: plainSteps{&reconcile.Env{Servers: servers}}, id: runID}
+	defer steps.end()
+	env.RegisterActivity(steps)
 	text, err := json.Marshal(input)
 	require.NoError(t, err)
 	env.ExecuteWorkflow(RunType, json.RawMessage(text))
@@ -84,13 +87,30 @@ func runOn(t *testing.T, servers reconcile.Servers, index, runID string, input a
 	return result, nil
 }
 
-// namedRun gives a run an id of its own, as the test environment gives all the same one.
-type namedRun struct {
+// oneRun makes up for the test environment, which gives all runs the same id, and does not wait for cancelled pages.
+type oneRun struct {
 	plainSteps
-	id string
+	id    string
+	pages sync.RWMutex
+	ended bool
 }
 
-func (n *namedRun) Prepare(ctx context.Context, in activities.PrepareInput) (run.Plan, error) {
-	in.RunID = n.id
-	return n.plainSteps.Prepare(ctx, in)
+func (r *oneRun) Prepare(ctx context.Context, in activities.PrepareInput) (run.Plan, error) {
+	in.RunID = r.id
+	return r.plainSteps.Prepare(ctx, in)
+}
+
+func (r *oneRun) SyncPage(ctx context.Context, task run.PageTask) (run.PageOutcome, error) {
+	r.pages.RLock()
+	defer r.pages.RUnlock()
+	if r.ended {
+		return run.PageOutcome{}, context.Canceled
+	}
+	return r.plainSteps.SyncPage(ctx, task)
+}
+
+func (r *oneRun) end() {
+	r.pages.Lock()
+	defer r.pages.Unlock()
+	r.ended = true
 }
