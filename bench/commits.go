@@ -27,7 +27,7 @@ func (b *bench) follow(ctx context.Context, scale float64, name, pageBy, propert
 		return t, err
 	}
 	t.job = b.programs.ordersJob(orders{t.name, "totalprice"})
-	t.job.PageBy, t.job.DeleteMissing = pageBy, true
+	t.job.PageBy, t.job.DeleteMissing = pageBy, new(true)
 	t.origin = o.table
 	return t, t.commit(ctx, "CREATE TABLE {t} "+properties+" AS SELECT * FROM "+o.table)
 }

@@ -110,7 +110,9 @@ func (r *runner) take(plan *run.Plan) {
 	requireKnown(plan)
 	result := &r.state.Result
 	r.state.Plan, result.Comparison, result.Rebuild = plan, plan.Comparison, plan.Rebuild
-	if r.warn(plan.Warnings...); plan.Idle != nil {
+	result.Servers, result.Flaws = plan.Servers, plan.Flaws
+	r.warn(plan.Warnings...)
+	if plan.Idle != nil {
 		result.Rows, result.Unchanged, result.Foreign, result.Cursor = plan.Idle.Rows, plan.Idle.Rows, plan.Idle.Foreign, plan.NextCursor
 		r.warnOfCounts()
 	}

@@ -320,7 +320,7 @@ func TestAJobWithAnIndexForEachValueFollowsCommits(t *testing.T) {
 
 	// A scheduled run that has no rows to read still puts the alias back.
 	idle := func() bool {
-		j := job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}", Alias: "all", PageBy: "v", DeleteMissing: true}
+		j := job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}", Alias: "all", PageBy: "v", DeleteMissing: new(true)}
 		plan, err := (&reconcile.Env{Servers: l.Servers}).Glance(t.Context(), j)
 		require.NoError(t, err)
 		return plan != nil

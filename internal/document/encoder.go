@@ -49,6 +49,10 @@ type Encoder struct {
 	// Withheld and Synthetic say how stored documents differ from those that were sent, as run.Plan has them.
 	Withheld  []string
 	Synthetic bool
+	// PipelineEdit tells the pipelines' present steps from those that the index was first written with.
+	PipelineEdit string
+	// Former are the fields that a job with merge once wrote, and must now take out of its documents.
+	Former []string
 
 	job     job.Job
 	columns []sqltype.Column

@@ -120,7 +120,7 @@ func (e *evidence) whyNotDeleted() reason {
 	if _, ours := document.ReadStamp(e.stored.Source); !ours {
 		return reason{Foreign, fact + " trino2es did not write it, and so never deletes it. Delete it by hand if it should go.", nil}
 	}
-	if !e.marked && !e.Job.DeleteMissing {
+	if !e.marked && !e.Job.AsksToDeleteMissing() {
 		return reason{Kept, fact + " Without delete_missing a document outlives its row; set that in the job if it should go.", nil}
 	}
 	if r, held := e.guard(fact); held {

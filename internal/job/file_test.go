@@ -48,7 +48,7 @@ func TestAJobIsTheSameHoweverItIsSaved(t *testing.T) {
 	t.Chdir(t.TempDir())
 	want := Job{
 		Name: "job", Query: "SELECT id, day\nFROM orders\n", Key: Names{"id", "day"}, Index: "orders", PageBy: "day",
-		Cursor: &Cursor{Column: "day", Lookback: "2d"}, DeleteMissing: true, MaxDeletes: "500", MaxRejected: new(int64(0)),
+		Cursor: &Cursor{Column: "day", Lookback: "2d"}, DeleteMissing: new(true), MaxDeletes: "500", MaxRejected: new(int64(0)),
 		Mappings: jsontext.Value(`{"properties":{"1":{"type":"long"},"day":{"null_value":"2020-01-01","type":"date"}}}`),
 		Logstash: &LogstashShape{LogstashRuntime: LogstashRuntime{Version: "8.10"}},
 	}

@@ -46,7 +46,8 @@ type Job struct {
 	// CompareAllEvery is how long runs may go on taking shortcuts: a duration, "always" or "never".
 	CompareAllEvery Scalar `json:"compare_all_every,omitzero"`
 
-	DeleteMissing bool `json:"delete_missing,omitzero"`
+	// DeleteMissing is a pointer because unset is neither: the index then decides.
+	DeleteMissing *bool `json:"delete_missing,omitzero"`
 	// DeletedWhen is SQL over the query's columns. A row for which it is true has its document removed.
 	DeletedWhen string `json:"deleted_when,omitzero"`
 	// MaxDeletes is a count, or a share of the documents that the run covers. Empty is 10%.
@@ -170,8 +171,11 @@ func (j Job) LeavesPaging() bool {
 	return j.PageBy == "" && j.PageRows == 0 && j.MaxScans == 0 && j.PagesAtOnce == 0
 }
 
-// Deletes reports whether the job removes documents whose rows are gone, or marked as gone.
-func (j Job) Deletes() bool { return j.DeleteMissing || j.DeletedWhen != "" }
+// AsksToDeleteMissing reports whether the job says delete_missing: true.
+func (j Job) AsksToDeleteMissing() bool { return j.DeleteMissing != nil && *j.DeleteMissing }
+
+// Deletes reports whether the job asks for documents to be removed when their rows are gone, or marked as gone.
+func (j Job) Deletes() bool { return j.AsksToDeleteMissing() || j.DeletedWhen != "" }
 
 // ShortcutsLast returns how long after a full comparison a run may still take a shortcut.
 func (j Job) ShortcutsLast() (time.Duration, error) {

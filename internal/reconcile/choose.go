@@ -60,7 +60,7 @@ func (c chooser) owedRows(context.Context) error {
 
 func (c chooser) givenRange(context.Context) error {
 	c.say(run.ComparedRanges, "the run was given a range of "+c.plan.Job.PageBy)
-	if c.plan.Job.DeleteMissing && !c.plan.Empty && !c.plan.CanFilter(c.plan.Scope) {
+	if c.plan.DeletesMissing() && !c.plan.Empty && !c.plan.CanFilter(c.plan.Scope) {
 		warnf(c.plan, "nothing is deleted, as the index cannot search %s by range", c.plan.Job.PageBy)
 	}
 	return nil
@@ -167,6 +167,8 @@ func (c chooser) checkIndex(ctx context.Context) error {
 	switch lasts, _ := j.ShortcutsLast(); {
 	case lasts == 0:
 		return doubt("compare_all_every is always")
+	case c.owner.Extras > 0:
+		return doubt("the last run left documents that have no row")
 	case j.Cursor == nil && c.mark() == nil:
 		return c.whyNoMark()
 	case j.Cursor == nil || (c.isIdle() && c.owner.Cursor == nil): // a column with no value yet sets no cursor

@@ -191,7 +191,7 @@ func (c chooser) countUntouched(ctx context.Context, bounds run.Range, owedIDs [
 	}
 	documents, err := c.stored.Count(ctx, outside)
 	// After a sweep only a rejected row's document is left over, and that is inside the range.
-	if err != nil || c.plan.Job.DeleteMissing {
+	if err != nil || c.plan.DeletesMissing() {
 		return &run.Untouched{Documents: documents}, err
 	}
 	own, err := c.stored.Count(ctx, c.stored.own)

@@ -20,6 +20,7 @@ func observe(ctx context.Context, c *chooser, s *Sides, x *target.Index) (err er
 		return err
 	}
 	plan.Formats, plan.Warnings = fit.Formats, append(plan.Warnings, fit.Unwritable...)
+	plan.Flaws = fit.Lossy
 	if err := observeDefinitions(ctx, c, s, x); err != nil {
 		return err
 	}

@@ -77,7 +77,7 @@ func (p placer) checkIDs(ctx context.Context, live *target.Index) error {
 	}
 	ours, err := documents.Count(ctx, index.Ours())
 	// A run that may delete every old document ends in the right index too.
-	if err != nil || ours == 0 || (j.DeleteMissing && !p.plan.IsRanged() && p.plan.MayDelete(2*ours) >= ours) {
+	if err != nil || ours == 0 || (j.AsksToDeleteMissing() && !p.plan.IsRanged() && p.plan.MayDelete(2*ours) >= ours) {
 		return err
 	}
 	var rows []document.Document

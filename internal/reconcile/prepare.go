@@ -58,7 +58,7 @@ func (e *Env) prepare(ctx context.Context, request run.Request, p parts) (plan r
 		return plan, err
 	}
 
-	c := chooser{plan: &plan, source: s.Source, deadLetters: s.Cluster.DeadLetters(plan.Job), digest: s.Keeper.Digest(), markDigest: markDigest(s.Keeper)}
+	c := chooser{plan: &plan, source: s.Source, deadLetters: s.Cluster.DeadLetters(plan.Job), digest: s.Keeper.Digest(), markDigest: markDigest(s.Keeper, plan)}
 	if c.query = awaitVersion(); c.query.err == nil {
 		plan.Source = &c.query.Version
 	}

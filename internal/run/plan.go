@@ -27,6 +27,8 @@ type Plan struct {
 	// RunID names the run in dead letters. It lasts across continue-as-new.
 	RunID   string           `json:"run_id"`
 	Columns []sqltype.Column `json:"columns"`
+	// Servers are those that the run was planned on. No step may use others.
+	Servers Servers `json:"used_servers,omitzero"`
 	Naming
 	// Target is the index itself, behind any alias. It is empty in a dry run on a missing index.
 	Target string `json:"target,omitzero"`
@@ -42,6 +44,8 @@ type Plan struct {
 	// NextCursor is where the cursor moves once everything is acknowledged. Nil leaves it.
 	NextCursor *string  `json:"next_cursor,omitzero"`
 	Warnings   []string `json:"warnings,omitzero"`
+	// Flaws are the ways in which searches get the rows wrong, whatever the run writes.
+	Flaws []string `json:"flaws,omitzero"`
 
 	// Before counts our documents as the run found them. It has their sums only if Witnessed is set.
 	Before *bucket.Fingerprint `json:"before,omitzero"`
@@ -73,6 +77,8 @@ type Plan struct {
 	// Began is when the run was planned, and Source the version of the query's result then, if it has one.
 	Began  time.Time `json:"began,omitzero"`
 	Source *Version  `json:"source,omitzero"`
+	// Origin is what a cursor that the run stores will depend on.
+	Origin Origin `json:"origin,omitzero"`
 	// Due means that the run compares everything because compare_all_every says so.
 	Due bool `json:"due,omitzero"`
 	// Idle is set if the run has nothing to do, and ends with this plan.
@@ -99,8 +105,14 @@ func (p *Plan) FitPages() {
 // PagesAtOnce returns how many pages may be in progress.
 func (p Plan) PagesAtOnce() int { return cmp.Or(p.MostPages, p.Job.Limits().PagesAtOnce) }
 
+// DeletesMissing reports whether the job deletes the documents whose rows are gone.
+func (p Plan) DeletesMissing() bool { return p.Job.AsksToDeleteMissing() }
+
+// LooksForMissing reports whether the job minds documents whose rows are gone: it deletes them, or reports them.
+func (p Plan) LooksForMissing() bool { return p.Job.DeleteMissing == nil || *p.Job.DeleteMissing }
+
 // Sweeps reports whether the run deletes, or in a dry run counts, documents that have no row.
-func (p Plan) Sweeps() bool { return p.Kind == Rebuild || (p.Job.DeleteMissing && p.LooksForExtras()) }
+func (p Plan) Sweeps() bool { return p.Kind == Rebuild || (p.DeletesMissing() && p.LooksForExtras()) }
 
 // LooksForExtras reports whether the run needs to know of documents that have no row.
 // A run that read only what is new, or cannot tell which documents are in its range, must not guess.
@@ -108,7 +120,7 @@ func (p Plan) LooksForExtras() bool {
 	if p.Kind == Retry || p.FollowsCursor() {
 		return false
 	}
-	return p.CanFilter(p.Scope) && (p.Job.DeleteMissing || p.Kind == Verify || p.Kind == Rebuild)
+	return p.CanFilter(p.Scope) && (p.DeletesMissing() || p.Kind == Verify || p.Kind == Rebuild)
 }
 
 // FollowsCursor reports whether Scope is the rows past the job's cursor.

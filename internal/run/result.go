@@ -165,6 +165,8 @@ type Result struct {
 	Status     string `json:"status"`
 	WorkflowID string `json:"workflow_id"`
 	RunID      string `json:"run_id,omitzero"`
+	// Servers are those that the run used.
+	Servers Servers `json:"servers,omitzero"`
 	// Ranged means that --from or --to left rows out.
 	Ranged bool `json:"ranged,omitzero"`
 	Counts
@@ -183,7 +185,9 @@ type Result struct {
 	// Skipped says why the run did nothing: another was writing the index.
 	Skipped  string   `json:"skipped,omitzero"`
 	Warnings []string `json:"warnings,omitzero"`
-	Error    string   `json:"error,omitzero"`
+	// Flaws say what the run leaves wrong, and how to mend it.
+	Flaws []string `json:"flaws,omitzero"`
+	Error string   `json:"error,omitzero"`
 }
 
 // NeedsAttention reports whether a completed run leaves the index other than the query says.
@@ -192,7 +196,7 @@ func (r *Result) NeedsAttention() bool {
 	if r.DryRun {
 		unresolved = r.Extra + r.Missing + r.Different
 	}
-	return r.Rejected+r.Owed > 0 || (r.Kind == Verify && unresolved > 0)
+	return r.Rejected+r.Owed > 0 || len(r.Flaws) > 0 || (r.Kind == Verify && unresolved > 0)
 }
 
 // Progress is where a run stands.

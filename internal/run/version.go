@@ -42,3 +42,6 @@ type Untouched struct {
 	// documents.
 	Leftover int64 `json:"leftover,omitzero"`
 }
+
+// Origin is what the rows behind a cursor came from. The cursor holds only while that does.
+type Origin struct{}

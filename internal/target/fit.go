@@ -17,6 +17,8 @@ type Fit struct {
 	Formats document.IndexFormats
 	// Unwritable describes the date fields that will reject every value, and Rounded the columns that lose digits.
 	Unwritable, Rounded []string
+	// Lossy describes the fields in which searches see other values than the query holds.
+	Lossy []string
 	// Piped means that a pipeline may change documents before the mapping sees them.
 	Piped bool
 }

@@ -89,6 +89,8 @@ type Owner struct {
 	Cursor  *Cursor   `json:"cursor,omitzero"`
 	Mark    *run.Mark `json:"mark,omitzero"`
 	Witness Witness   `json:"witness,omitzero"`
+	// Extras counts the documents with no row that the last run had to leave.
+	Extras int64 `json:"extras,omitzero"`
 	// ComparedAll is when the last run that took no shortcut began. It is kept only beside a cursor or a mark.
 	ComparedAll time.Time `json:"compared_all,omitzero"`
 	// Succeeded is when a run last covered the whole job, or up to an hour before. It is kept here because Temporal
@@ -101,14 +103,6 @@ func (o *Owner) NoteSuccess() {
 	if time.Since(o.Succeeded).Abs() >= time.Hour {
 		o.Succeeded = time.Now().UTC().Truncate(time.Millisecond)
 	}
-}
-
-// Cursor is the highest value of a column up to which a job's rows are in the index.
-type Cursor struct {
-	Column string `json:"column"`
-	Value  string `json:"value"`
-	// Digest changes with the query and the documents' shape, which makes the cursor void.
-	Digest string `json:"digest"`
 }
 
 func (r *Record) text() string {
