@@ -24,19 +24,26 @@ elasticsearch_install() {
 	touch "$ELASTICSEARCH_DIST/.complete"
 }
 
-opensearch_start() {
+SINGLE_NODE='discovery.type: single-node'
+
+opensearch_start() { opensearch_node opensearch "$(heap 2g 1g)" "$SINGLE_NODE"; }
+
+# opensearch_node SERVER HEAP SETTING...
+opensearch_node() {
 	[[ $OPENSEARCH_VERSION == 2.* ]] || local JDK=$CACHE/jdk-24/lib/jvm
-	search_start opensearch "$OPENSEARCH_PREFIX/libexec/opensearch" OPENSEARCH "$(heap 2g 1g)"
+	search_start opensearch "$OPENSEARCH_PREFIX/libexec/opensearch" OPENSEARCH "$@"
 }
 
 elasticsearch_start() {
-	search_start elasticsearch "$ELASTICSEARCH_DIST" ES "$(heap 2g 512m)" 'xpack.security.enabled: false'
+	search_start elasticsearch "$ELASTICSEARCH_DIST" ES elasticsearch "$(heap 2g 512m)" \
+		"$SINGLE_NODE" 'xpack.security.enabled: false'
 }
 
-# search_start SERVER DISTRIBUTION VARIABLE_PREFIX HEAP [SETTING]
+# search_start PRODUCT DISTRIBUTION VARIABLE_PREFIX SERVER HEAP SETTING...
 search_start() {
-	local server=$1 dist=$2 prefix=$3 heap=$4 setting=${5:-}
-	local dir=$STATE/$1 jdk=$JDK drop_root=() http transport
+	local product=$1 dist=$2 prefix=$3 server=$4 heap=$5
+	shift 5
+	local dir=$STATE/$server jdk=$JDK drop_root=() http transport
 	local home=$dir/home
 	read -r http transport <<<"$("${server}_ports")"
 
@@ -44,17 +51,16 @@ search_start() {
 	mkdir -p "$home"/{plugins,logs} "$dir"/{data,tmp}
 	cp -R "$dist"/{bin,config,lib,modules} "$home"
 	[[ ! -d $dist/agent ]] || cp -R "$dist/agent" "$home"
-	cat >"$home/config/$server.yml" <<EOT
-cluster.name: $server
-discovery.type: single-node
+	cat >"$home/config/$product.yml" <<EOT
+cluster.name: $product
 network.host: 127.0.0.1
 http.port: $http
 transport.port: $transport
 path.data: $dir/data
 cluster.routing.allocation.disk.threshold_enabled: false
-$setting
+$(printf '%s\n' "$@")
 EOT
-	[[ -z ${SEARCH_SECURITY:-} ]] || "${server}_secure" "$home"
+	[[ -z ${SEARCH_SECURITY:-} ]] || "${product}_secure" "$home"
 
 	if ((EUID == 0)); then
 		# Neither server runs as root, and nobody cannot read root's cache.
@@ -65,7 +71,7 @@ EOT
 		drop_root=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 	fi
 	launch "$server" ${drop_root[@]+"${drop_root[@]}"} env "${prefix}_JAVA_HOME=$jdk" \
-		"${prefix}_TMPDIR=$dir/tmp" "${prefix}_JAVA_OPTS=-Xms$heap -Xmx$heap" "$home/bin/$server"
+		"${prefix}_TMPDIR=$dir/tmp" "${prefix}_JAVA_OPTS=-Xms$heap -Xmx$heap" "$home/bin/$product"
 }
 
 search_answers() {
