@@ -2,16 +2,11 @@
 export GOTOOLCHAIN := go1.27.3
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-# The tests of large loads and of the limits. The matrix leaves them out.
-LARGE := Chaos|HalfwayThroughALargeLoad|ManyRejectedRows|LongBackfill|UnchangedRowAmongChanged|AbandonedQuery|CancellingEndsTheQuery
-LARGE := $(LARGE)|ThousandColumns|WidestTable|LongestNames|63Columns|64MiB|ImportMayReachEachLimit|JoinIsExecuted
-LARGE := $(LARGE)|TestRunbook|EveryLogstashVector|WhatCannotBeFollowed
-SLOW := $(LARGE)|$(shell grep '^[A-Z]' dev/slow-tests | paste -sd '|' -)
 SEQUENCES ?= 300
 PREFIX ?= /usr/local
 LDFLAGS := -X trino2es/host.Version=$(VERSION)
 
-.PHONY: build install dist up down demo test test-slow test-short test-matrix test-dist large-pattern lint model chaos bench bench-table help
+.PHONY: build install dist up down demo test test-large test-short test-matrix test-dist lint model chaos bench bench-table help
 
 build: ## Build bin/trino2es and bin/trino2es-worker
 	go build -ldflags "$(LDFLAGS)" -o bin/trino2es ./starter
@@ -36,11 +31,11 @@ demo: build ## Sync a real table three times, starting what is missing
 
 test: lint ## Lint, then run the tests on real servers
 	@dev/stack up
-	@go test -race -vet=off -ldflags=-w -timeout 18m -skip '$(SLOW)' ./...
+	@go test -race -vet=off -ldflags=-w -timeout 40m ./...
 
-test-slow: ## Run the long tests, which make test leaves out
+test-large: ## Run the tests of large loads and of the limits, which make test leaves out
 	@dev/stack up
-	@go test -race -vet=off -ldflags=-w -timeout 1h -run '$(SLOW)' ./...
+	@go test -race -vet=off -ldflags=-w -timeout 1h -tags large -run '^TestLarge' ./...
 
 test-short: ## Run every test that needs no server
 	go test -tags short -vet=off $$(go list ./... | grep -v '/e2e$$')
@@ -52,9 +47,6 @@ test-matrix: ## Run the end-to-end tests on the other supported servers, and wit
 test-dist: dist ## Run a job from each package, and a worker as the chart would
 	@dev/stack up
 	go test -tags dist -count=1 -timeout 20m ./e2e -run Packaged
-
-large-pattern:
-	@echo '$(LARGE)'
 
 lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 	@dev/lint

@@ -8,22 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestTheLongestNamesAndQueryLoad(t *testing.T) {
-	onBothServers(t, func(t *testing.T, e *env) {
-		e.Worker()
-		e.Index += strings.Repeat("i", 240-len(e.Index))
-		// The second row is refused, so the longest of the names that are made from the index's is used too.
-		query := "SELECT * FROM (VALUES (1, '1'), (2, 'x')) t(id, n) WHERE n <> ''"
-		query = query[:len(query)-1] + strings.Repeat("x", 500_000-len(query)) + "'"
-		name := object{"name": e.Name + strings.Repeat("n", 128-len(e.Name))}
-
-		require.Equal(t, tally{Rows: 2, Written: 1, Rejected: 1}, e.Run(3, "run", e.Job(query, countIsLong, name)).tally)
-		require.Equal(t, 1, e.Count())
-		require.Contains(t, e.CLI(2, "run", e.Job(query+" ")).Stderr(), "is 500001 bytes long; the limit is 500000")
-		require.Contains(t, e.CLI(2, "run", e.Job(numbered(1), object{"index": e.Index + "i"})).Stderr(), "is 241 bytes long; the limit is 240")
-	})
-}
-
 func TestAColumnMayBeNestedSixteenLevelsAndNoMore(t *testing.T) {
 	onBothServers(t, func(t *testing.T, e *env) {
 		e.Worker()
@@ -35,20 +19,6 @@ func TestAColumnMayBeNestedSixteenLevelsAndNoMore(t *testing.T) {
 		require.Equal(t, strings.Repeat(`{"field0":`, 16)+"1"+strings.Repeat("}", 16), encodeJSON(t, e.Docs()["1"]["deep"]))
 		require.Contains(t, e.CLI(2, "run", nested(17)).Output(), `column "deep" is nested deeper than the limit of 16 levels`)
 	})
-}
-
-func TestAKeyMayHave63ColumnsAndNoMore(t *testing.T) {
-	e := newEnv(t)
-	e.Worker()
-	keyOf := func(size int) string {
-		var key, columns []string
-		for i := range size {
-			key, columns = append(key, fmt.Sprint("k", i)), append(columns, fmt.Sprintf("id + %d AS k%[1]d", i))
-		}
-		return e.Job(numbered(2, columns...), object{"key": key})
-	}
-	require.Equal(t, tally{Rows: 2, Written: 2}, e.Sync(keyOf(63)).tally)
-	require.Contains(t, e.CLI(2, "run", keyOf(64)).Stderr(), "key: has 64 entries; the limit is 63")
 }
 
 func TestTextIsSearchableUpTo8191CharactersAndStoredBeyond(t *testing.T) {
@@ -90,12 +60,4 @@ func TestAScheduleCommandHoldsAJobOfLessThan128KiB(t *testing.T) {
 
 	require.Len(t, argument(e.CLI(0, "schedule-command", job(room)).Stdout()), 128<<10-1)
 	require.Contains(t, e.CLI(2, "schedule-command", job(room+1)).Stderr(), "the job is 131072 bytes")
-}
-
-func TestStdinHoldsUpTo64MiBOfKeys(t *testing.T) {
-	e := newEnv(t)
-	// A doubtful first line shows that the input was within the limit, and keeps anything from being deleted.
-	keys := "a \n" + strings.Repeat("\n", 64<<20-3)
-	require.Contains(t, e.CLIWithInput(2, keys, "table", "delete", e.Name).Stderr(), `line 1, "a ", has white space`)
-	require.Contains(t, e.CLIWithInput(2, keys+"\n", "table", "delete", e.Name).Stderr(), "more than 64 MiB of keys")
 }

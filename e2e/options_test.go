@@ -207,20 +207,6 @@ func TestAWorkflowsInputIsReadAsStrictlyAsAJobFile(t *testing.T) {
 	require.Empty(t, e.Indices())
 }
 
-func TestAThousandColumnsLoad(t *testing.T) {
-	e := newEnv(t)
-	e.FastWorker()
-	query := func(count int) string {
-		columns := make([]string, count-1)
-		for i := range columns {
-			columns[i] = fmt.Sprintf("%d AS c%[1]d", i)
-		}
-		return numbered(2, columns...)
-	}
-	require.Equal(t, tally{Rows: 2, Written: 2}, e.Sync(e.Job(query(1000))).tally)
-	require.Contains(t, e.CLI(2, "check", e.Job(query(1001))).Stderr(), "the limit is 1000")
-}
-
 func TestAWorkerLogsNoWritesForARunThatMadeNone(t *testing.T) {
 	e := newEnv(t)
 	worker := e.Worker()

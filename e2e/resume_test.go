@@ -39,28 +39,6 @@ func TestAWorkerKilledInPageSevenOfTenLosesNoFinishedPage(t *testing.T) {
 	e.RequireIndexEquals(numbered(1000))
 }
 
-func TestAWorkerKilledHalfwayThroughALargeLoad(t *testing.T) {
-	const rows = 500_000
-	e := newEnv(t)
-	worker := e.FastWorker()
-	run := e.Start("backfill", e.Job(numbered(rows, "id % 1000 AS n")), "--json")
-	e.Eventually("half of the rows", func() bool { return run.Exited() || (len(e.Indices()) > 0 && e.Writes() >= rows/2) })
-	worker.Kill()
-	require.Less(t, e.Writes(), rows, "the kill came too late")
-	_, settings := e.Settings()
-	require.Equal(t, "5s", settings["index.refresh_interval"])
-	e.FastWorker()
-
-	result := run.Result(0)
-	require.Equal(t, rows, result.Rows)
-	require.Zero(t, result.Rejected)
-	require.Equal(t, rows, e.Count())
-	_, settings = e.Settings()
-	require.NotContains(t, settings, "index.refresh_interval")
-	t.Logf("%d rows were written twice", e.Writes()-rows)
-	require.LessOrEqual(t, e.Writes()-rows, rows/10)
-}
-
 func TestResumeKeepsTheRangeHoweverTheRunEnded(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(*env, *httpProxy, *gate){

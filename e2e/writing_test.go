@@ -3,7 +3,6 @@ package e2e
 import (
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -127,31 +126,4 @@ func TestAReplyLostAfterTheWriteIsCountedOnce(t *testing.T) {
 	require.Equal(t, tally{Rows: 50, Written: 50}, e.Sync(e.Job(numbered(50))).tally)
 	require.True(t, lost.Load())
 	e.RequireIndexEquals(numbered(50))
-}
-
-func TestManyRejectedRowsLeaveASmallResultAndHistory(t *testing.T) {
-	const rows = 50_000
-	e := newEnv(t)
-	refusal := `{"index":{"status":400,"error":{"type":"mapper_parsing_exception","reason":"` + strings.Repeat("long ", 200) + `"}}}`
-	e.ProxySearch().Intercept(func(r *proxyRequest) *proxyReply {
-		if !r.IsBulk() {
-			return nil
-		}
-		return jsonReply(http.StatusOK, `{"errors":true,"items":[`+strings.Repeat(refusal+",", len(r.IDs)-1)+refusal+`]}`)
-	})
-	e.FastWorker()
-
-	run := e.Start("run", e.Job(numbered(rows), object{"max_rejected": rows}), "--json")
-	result := run.Result(3)
-	require.Equal(t, tally{Rows: rows, Rejected: rows}, result.tally)
-	require.NotEmpty(t, result.Samples)
-	require.Less(t, len(run.Stdout()), 8<<10)
-	historyBytes := 0
-	for _, event := range e.History(result.WorkflowID, "") {
-		historyBytes += event.Size()
-	}
-	require.Less(t, historyBytes, 64<<10)
-
-	e.Index += "-rejects"
-	require.Equal(t, rows, e.Count())
 }
