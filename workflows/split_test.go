@@ -137,7 +137,8 @@ func TestAValueThatMakesNoSafeNameRejectsItsRow(t *testing.T) {
 	require.EqualValues(t, len(bad), result.Owed)
 	require.Equal(t, map[string][]int{"x-a": {1, 2}}, l.keysIn("x-all"), "a rejected row keeps its old document")
 	require.Equal(t, map[string][]int{"x-taken": {1, 2, 3}}, l.keysIn("x-taken"))
-	require.Empty(t, l.info("theirs").Mapping)
+	require.NotContains(t, l.info("theirs").Mapping, "_meta")
+	require.Nil(t, l.info("theirs").Mapping.Find("trino2es"))
 
 	l.SetResult(theQuery, tenants("a", "b"))
 	require.Zero(t, l.run(own, fields{"kind": "retry"}).Owed)

@@ -30,7 +30,7 @@ func indexContract(t *testing.T, cluster reconcile.Cluster, prefix string) {
 	for name, test := range map[string]func(*testing.T, fixture){
 		"definitions": keepsDefinitions, "aliases": movesAliases, "writes": answersWrites,
 		"routing": placesByRouting, "searches": searchesStamps, "leases": heedsTheLease,
-		"clones": clonesABlockedIndex, "several": reachesSeveralIndices,
+		"clones": clonesABlockedIndex, "several": reachesSeveralIndices, "numbers": guessesTheTypesOfNumbers,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := fixture{t: t, Cluster: cluster, name: prefix + "_" + strings.ToLower(rand.Text())}
@@ -128,6 +128,16 @@ func answersWrites(t *testing.T, f fixture) {
 	require.Equal(t, index.Absent, f.write(index.Delete, "a", "", "", index.Version{}))
 	require.Equal(t, index.Conflict, f.write(index.Put, "a", "", `{}`, second.Version))
 	require.Nil(t, f.get("a", "", true))
+}
+
+func guessesTheTypesOfNumbers(t *testing.T, f fixture) {
+	f.put("a", "", `{"whole":2,"real":2.0}`)
+	f.put("b", "", `{"whole":0.75,"real":0.75}`)
+	mapping := must(f.Indices.Inspect(t.Context(), f.name)).Mapping
+	require.Equal(t, []string{"long", "float"}, []string{mapping.Find("whole").Type(), mapping.Find("real").Type()})
+	require.Equal(t, 1, f.count(index.Between("whole", []byte("0.5"), nil, false)), "a long has lost its fraction")
+	require.Equal(t, 2, f.count(index.Between("real", []byte("0.5"), nil, false)))
+	require.JSONEq(t, `{"whole":0.75,"real":0.75}`, string(f.get("b", "", true).Source))
 }
 
 func placesByRouting(t *testing.T, f fixture) {

@@ -148,5 +148,6 @@ func (s indices) PutSettings(ctx context.Context, name string, settings index.Se
 
 func (s indices) Pipeline(_ context.Context, name string) ([]index.Processor, bool, error) {
 	defer s.lock()()
-	return nil, s.pipelines[name] != nil, nil
+	pipeline, found := s.pipelines[name]
+	return pipeline.steps, found, nil
 }

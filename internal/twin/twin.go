@@ -21,7 +21,7 @@ type Servers struct {
 	snapshots map[string][]Result
 	entries   map[[2]string]string
 	indices   map[string]*storedIndex
-	pipelines map[string]Pipeline
+	pipelines map[string]storedPipeline
 	intercept Interceptor
 	// counter numbers writes and indices.
 	counter int64
@@ -36,8 +36,13 @@ type Result struct {
 	Table string
 }
 
-// Pipeline reports whether a document is dropped.
+// Pipeline reports whether a document is dropped. It may edit the document.
 type Pipeline func(document map[string]any) (drop bool)
+
+type storedPipeline struct {
+	run   Pipeline
+	steps []index.Processor
+}
 
 // Interceptor is called for each bulk request. It calls apply to carry the request out.
 type Interceptor func(indexName string, ops []*index.Op, apply func() error) error
@@ -46,7 +51,7 @@ type Interceptor func(indexName string, ops []*index.Op, apply func() error) err
 func New() *Servers {
 	return &Servers{
 		results: map[string]Result{}, snapshots: map[string][]Result{},
-		entries: map[[2]string]string{}, indices: map[string]*storedIndex{}, pipelines: map[string]Pipeline{},
+		entries: map[[2]string]string{}, indices: map[string]*storedIndex{}, pipelines: map[string]storedPipeline{},
 	}
 }
 
@@ -67,10 +72,10 @@ func (s *Servers) Intercept(intercept Interceptor) {
 	s.intercept = intercept
 }
 
-// SetPipeline defines an ingest pipeline.
-func (s *Servers) SetPipeline(name string, pipeline Pipeline) {
+// SetPipeline defines an ingest pipeline. The steps are what the cluster shows of it, and are not run.
+func (s *Servers) SetPipeline(name string, pipeline Pipeline, steps ...index.Processor) {
 	defer s.lock()()
-	s.pipelines[name] = pipeline
+	s.pipelines[name] = storedPipeline{pipeline, steps}
 }
 
 // Columns returns those of the job's query.

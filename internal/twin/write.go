@@ -1,15 +1,19 @@
 package twin
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
 
+	"trino2es/internal/document"
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
 )
@@ -27,7 +31,30 @@ func (x *storedIndex) placeOf(address index.Address) place {
 
 type storedDocument struct {
 	index.Hit
+	// fields are as searches see them.
 	fields map[string]any
+}
+
+// indexNumbers maps each new top-level number by the way it is written, and cuts the fraction off those mapped as long.
+func (x *storedIndex) indexNumbers(doc *storedDocument) {
+	var written map[string]jsontext.Value
+	_ = json.Unmarshal(doc.Source, &written) // it has been read before
+	for name, value := range doc.fields {
+		number, isNumber := value.(float64)
+		if !isNumber {
+			continue
+		}
+		if x.Mapping.Find(name) == nil {
+			guess := document.Mapping{"type": "long"}
+			if bytes.ContainsAny(written[name], ".eE") {
+				guess["type"] = "float"
+			}
+			x.Mapping = extended(x.Mapping, document.Object(map[string]document.Mapping{name: guess}))
+		}
+		if x.Mapping.Find(name).Type() == "long" {
+			doc.fields[name] = math.Trunc(number)
+		}
+	}
 }
 
 func (d documents) Write(ctx context.Context, ingest index.Ingest, ops []*index.Op) error {
@@ -77,9 +104,14 @@ func (d documents) apply(x *storedIndex, ingest index.Ingest, op *index.Op) (ind
 		if err := json.Unmarshal(op.Body, &doc.fields); err != nil {
 			return index.Rejected, err.Error()
 		}
-		if drops := d.pipelines[cmp.Or(ingest.Pipeline, x.Settings.Text("index.default_pipeline"))]; drops != nil && drops(doc.fields) {
+		pipeline, piped := d.pipelines[cmp.Or(ingest.Pipeline, x.Settings.Text("index.default_pipeline"))]
+		if piped && pipeline.run(doc.fields) {
 			return index.Dropped, ""
 		}
+		if piped {
+			doc.Source, _ = json.Marshal(doc.fields, json.Deterministic(true)) // it came from JSON
+		}
+		x.indexNumbers(doc)
 	}
 	for name, value := range doc.fields {
 		if _, err := strconv.ParseFloat(fmt.Sprint(value), 64); err != nil && value != nil && x.Mapping.Find(name).Type() == "long" {
