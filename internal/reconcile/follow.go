@@ -15,6 +15,13 @@ import (
 	"trino2es/internal/sqltype"
 )
 
+// Commits is the history of a query's tables, as source.Relation describes it.
+type Commits interface {
+	Touched(ctx context.Context, since source.Since) (source.Touched, error)
+	Follows(ctx context.Context, query source.Explained, pageBy sqltype.Column, value string) map[string]error
+	Furthest(ctx context.Context, version run.Version) run.Version
+}
+
 // doubt is why a run compares everything. It is no failure.
 type doubt string
 

@@ -31,3 +31,8 @@ func (e *Env) newMark(ctx context.Context, s *Sides, plan run.Plan, counts run.C
 	}
 	return mark
 }
+
+// recheck returns the mark that a run may leave, or nil, and the origin of its cursor.
+func (e *Env) recheck(ctx context.Context, s *Sides, plan run.Plan, counts run.Counts) (*run.Mark, run.Origin) {
+	return e.newMark(ctx, s, plan, counts), plan.Origin
+}
