@@ -57,6 +57,9 @@ func (l *launch) print(result run.Result) error {
 	for _, warning := range result.Warnings {
 		line("  warning: %s", warning)
 	}
+	for _, flaw := range result.Flaws {
+		line("  wrong: %s", flaw)
+	}
 	if result.Rejected+result.Owed > 0 && !result.DryRun {
 		line("See the rejected rows with `trino2es rejects list %s`.", result.Job)
 	}

@@ -14,6 +14,9 @@ import (
 // pagesPerHistory keeps a history to a few thousand events, which the Web UI still opens quickly.
 const pagesPerHistory = 250
 
+// maxDroppingPages keeps the state small. What further pages would delete is left to the next run, as a flaw.
+const maxDroppingPages = pagesPerHistory
+
 type runningPage struct {
 	task run.PageTask
 	// counts are the last that the page reported.
@@ -70,7 +73,6 @@ func (r *runner) drainPages(ctx workflow.Context) error {
 			r.pagesHere++
 			page := &runningPage{task: run.PageTask{
 				Plan: *s.Plan, Page: s.Pages[0], Number: s.PagesStarted, DocsPerSecond: float64(limits.DocsPerSecond) / float64(sharing),
-				Deleted: s.Result.Deleted,
 			}}
 			s.Pages, r.running = s.Pages[1:], append(r.running, page)
 			w.start(page)
@@ -95,7 +97,10 @@ func (w *pageWindow) start(page *runningPage) {
 			page.counts, outcome.Checkpoint = at.Counts, at
 		}
 		if err == nil {
-			page.counts, page.effect, err = outcome.Counts, outcome.Effect, w.checkRejected(outcome.Counts)
+			page.counts, page.effect = outcome.Counts, outcome.Effect
+		}
+		if err == nil && page.task.Page.MayDelete == 0 {
+			err = w.checkRejected(outcome.Counts)
 		}
 		if (wasLeft(err) || (err == nil && outcome.Unfinished)) && w.failure == nil {
 			// The page's worker is too old for the plan, or is stopping. Starting a new activity saves the retry attempts for
@@ -110,16 +115,27 @@ func (w *pageWindow) start(page *runningPage) {
 
 func (w *pageWindow) settle(page *runningPage, err error) {
 	w.runner.running = slices.DeleteFunc(w.runner.running, func(other *runningPage) bool { return other == page })
-	w.runner.state.Result.Add(page.counts)
-	w.runner.state.Effect.Add(page.effect)
-	w.runner.state.Fetched += page.counts.Rows
-	switch {
-	case w.failure != nil:
-	case err == nil:
-		w.runner.state.PagesDone++
-	default:
+	if err != nil && w.failure == nil {
 		w.failure = err
 		w.cancel()
+	}
+	s := &w.runner.state
+	s.Effect.Add(page.effect)
+	if allowed := page.task.Page.MayDelete; allowed > 0 {
+		// The page's rows were counted when it was first read.
+		s.Result.Deleted += page.counts.Deleted
+		s.Result.Outdated += page.counts.Outdated - allowed
+		return
+	}
+	s.Result.Add(page.counts)
+	s.Fetched += page.counts.Rows
+	if w.failure == nil {
+		s.PagesDone++
+	}
+	if page.counts.Outdated > 0 && len(s.Dropping) < maxDroppingPages {
+		again := page.task.Page
+		again.MayDelete = page.counts.Outdated
+		s.Dropping = append(s.Dropping, again)
 	}
 }
 
@@ -140,7 +156,7 @@ func (w *pageWindow) receiveProgress(signals workflow.ReceiveChannel, _ bool) {
 	var progress activities.PageProgress
 	signals.ReceiveAsync(&progress)
 	for _, page := range w.runner.running {
-		if page.task.Number == progress.Number {
+		if page.task.Number == progress.Number && page.task.Page.MayDelete == 0 {
 			page.counts = progress.Counts
 		}
 	}

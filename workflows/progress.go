@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,8 +69,8 @@ func describeEnd(result run.Result) string {
 	if result.Compared != "" {
 		text += "\n\n" + escape(result.Sentence())
 	}
-	for _, warning := range result.Warnings {
-		text += "\n\n" + escape(warning)
+	for _, remark := range slices.Concat(result.Flaws, result.Warnings) {
+		text += "\n\n" + escape(remark)
 	}
 	return text
 }

@@ -26,6 +26,11 @@ type State struct {
 	// Pages are those yet to start, and Later the ranges yet to survey.
 	Pages []run.Page  `json:"pages,omitzero"`
 	Later []run.Range `json:"later,omitzero"`
+	// Dropping are the pages to read again if the guard allows it, to delete the documents of their dropped rows.
+	Dropping []run.Page `json:"dropping,omitzero"`
+	// Guarded means that the guard has decided, and Left counts the extras that must stay.
+	Guarded bool  `json:"guarded,omitzero"`
+	Left    int64 `json:"left,omitzero"`
 
 	TotalRows    int64 `json:"total_rows"`
 	PagesStarted int   `json:"pages_started"`
@@ -89,7 +94,7 @@ func (r *runner) run(ctx workflow.Context) (run.Result, error) {
 	if r.request.Kind == run.Rollback {
 		return r.end(ctx, r.rollBack(ctx))
 	}
-	for _, step := range []func(workflow.Context) error{r.prepare, r.syncPages, r.sweep, r.finish} {
+	for _, step := range []func(workflow.Context) error{r.prepare, r.syncPages, r.sweep, r.syncPages, r.finish} {
 		if err = step(ctx); err != nil || r.endsWithPlan() {
 			break
 		}
@@ -114,6 +119,7 @@ func (r *runner) take(plan *run.Plan) {
 	r.warn(plan.Warnings...)
 	if plan.Idle != nil {
 		result.Rows, result.Unchanged, result.Foreign, result.Cursor = plan.Idle.Rows, plan.Idle.Rows, plan.Idle.Foreign, plan.NextCursor
+		r.reportLeft(plan.LeftBefore)
 		r.warnOfCounts()
 	}
 }
@@ -168,6 +174,7 @@ func (r *runner) finish(ctx workflow.Context) error {
 	result.Cursor, result.Foreign, result.Owed = r.state.Plan.NextCursor, closing.Foreign, closing.Owed
 	result.Add(run.Counts{Rows: closing.Untouched, Unchanged: closing.Untouched})
 	r.warn(closing.Warnings...)
+	r.reportLeft(closing.Left)
 	// Until a repair stamps them, rows' own documents are among the foreign ones.
 	switch {
 	case r.request.Kind != run.Verify:
@@ -202,6 +209,7 @@ func (r *runner) warnOfCounts() {
 
 func (r *runner) counted() activities.CountedInput {
 	in := activities.CountedInput{Plan: *r.state.Plan, Counts: r.state.Result.Counts, Effect: r.state.Effect}
+	in.Counts.Extra = r.state.Left
 	in.Counts.Samples = nil
 	return in
 }

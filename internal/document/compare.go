@@ -25,6 +25,16 @@ func (d *Document) KeyIn(source jsontext.Value) (key jsontext.Value, same bool) 
 	return key, comparison{}.equal(d.KeyJSON, key)
 }
 
+// ColumnsIn returns the JSON that a stored document has for each of the query's columns. It is nil for one that the
+// document lacks.
+func (e *Encoder) ColumnsIn(source jsontext.Value) []jsontext.Value {
+	stored, values := members(source), make([]jsontext.Value, len(e.fields))
+	for i, name := range e.fields {
+		values[i] = stored[name]
+	}
+	return values
+}
+
 // Differences lists the fields in which a stored document is not what d says. It goes by the
 // values, not by the stamp. piped allows for what an ingest pipeline adds.
 func (e *Encoder) Differences(d *Document, source jsontext.Value, piped bool) []string {
@@ -50,20 +60,22 @@ func (e *Encoder) Differences(d *Document, source jsontext.Value, piped bool) []
 		delete(want, name)
 		delete(got, name)
 	}
+	former := slices.DeleteFunc(slices.Clone(e.Former), func(name string) bool { return got[name] == nil })
 	if e.job.Merge {
 		maps.DeleteFunc(got, func(name string, _ jsontext.Value) bool { return want[name] == nil })
 	}
-	return comparison{adds: piped, rounds: piped || e.job.Merge || e.Withheld != nil, withheld: e.Withheld}.differing(want, got)
+	c := comparison{adds: piped, rounds: piped || e.job.Merge || e.Withheld != nil, withheld: e.Withheld}
+	return append(c.differing(want, got), former...)
 }
 
 // MergeOver returns d's body with the top-level fields that it lacks and that stored documents have.
-// Each of its own fields stays whole. Of two stored documents the first counts.
-func (d *Document) MergeOver(stored ...jsontext.Value) []byte {
+// Each of its own fields stays whole, and the former ones go. Of two stored documents the first counts.
+func (d *Document) MergeOver(former []string, stored ...jsontext.Value) []byte {
 	body, taken := []byte("{"), members(d.Body)
 	for _, source := range stored {
 		fields := members(source)
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			if taken[name] == nil {
+			if taken[name] == nil && !slices.Contains(former, name) {
 				taken[name] = fields[name]
 				// A bulk request has one line a document. The value was just read as JSON.
 				body, _ = jsontext.AppendFormat(append(body, label(name)...), fields[name], jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))

@@ -38,6 +38,7 @@ func (e *Encoder) Salt() string {
 		option{"logstash", shapeOptions(j.Logstash)},
 		option{"lookups", lookupOptions(j.Lookups)},
 		option{"index", e.Indices.salt()},
+		option{"pipeline_edit", e.PipelineEdit},
 	)
 	return fmt.Sprintf("%d\n%s\n%s%s", version, strings.Join(columns, ","), options, secretLine(e.style.Secret))
 }

@@ -117,11 +117,14 @@ func (e *evidence) whyNotDeleted() reason {
 	if e.marked {
 		fact = "deleted_when marks the row, but the index still has its document."
 	}
-	if _, ours := document.ReadStamp(e.stored.Source); !ours {
+	if _, ours := document.ReadStamp(e.stored.Source); !ours && !e.marked {
 		return reason{Foreign, fact + " trino2es did not write it, and so never deletes it. Delete it by hand if it should go.", nil}
 	}
-	if !e.marked && !e.Job.AsksToDeleteMissing() {
-		return reason{Kept, fact + " Without delete_missing a document outlives its row; set that in the job if it should go.", nil}
+	if !e.marked && e.plan.ReportsMissing() {
+		return reason{Kept, fact + " The index may hold history, so it is kept until the job says delete_missing: true.", nil}
+	}
+	if !e.marked && !e.plan.DeletesMissing() {
+		return reason{Kept, fact + " With delete_missing: false a document outlives its row; set it to true if it should go.", nil}
 	}
 	if r, held := e.guard(fact); held {
 		return r
@@ -132,15 +135,15 @@ func (e *evidence) whyNotDeleted() reason {
 	return e.whyNotRun(fact)
 }
 
-// guard reports whether the last run held back its deletes because there were too many. A job with a cursor only
-// warns of that, so the warnings of a successful run are searched too.
+// guard reports whether the last run held back its deletes because there were too many. A job with a cursor may
+// go on after that, so the flaws of a completed run are searched too.
 func (e *evidence) guard(fact string) (reason, bool) {
 	if e.Runs == nil {
 		return reason{}, false
 	}
 	words, command := e.Runs.Failure, "resume"
 	if words == "" && e.Runs.Success != nil {
-		words, command = strings.Join(e.Runs.Success.Warnings, "\n"), "backfill"
+		words, command = strings.Join(e.Runs.Success.Flaws, "\n"), "backfill"
 	}
 	advice := allowDeletes.FindStringSubmatch(words)
 	if advice == nil {

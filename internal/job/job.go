@@ -50,7 +50,7 @@ type Job struct {
 	DeleteMissing *bool `json:"delete_missing,omitzero"`
 	// DeletedWhen is SQL over the query's columns. A row for which it is true has its document removed.
 	DeletedWhen string `json:"deleted_when,omitzero"`
-	// MaxDeletes is a count, or a share of the documents that the run covers. Empty is 10%.
+	// MaxDeletes is a count, or a share of the documents that the run covers. Empty is 10%, and at least 10.
 	MaxDeletes Scalar `json:"max_deletes,omitzero"`
 	// MaxRejected is a pointer because zero is a limit too.
 	MaxRejected *int64 `json:"max_rejected,omitzero"`
@@ -182,7 +182,7 @@ func (j Job) ShortcutsLast() (time.Duration, error) {
 	switch every := strings.ToLower(string(j.CompareAllEvery)); {
 	case every == "always":
 		return 0, nil
-	case every == "never" || (every == "" && j.Cursor != nil):
+	case every == "never":
 		return Forever, nil
 	case every == "":
 		return 24 * time.Hour, nil
@@ -192,6 +192,10 @@ func (j Job) ShortcutsLast() (time.Duration, error) {
 
 // DeleteLimit returns how many of so many documents one run may delete.
 func (j Job) DeleteLimit(documents int64) int64 {
-	limit, _ := cmp.Or(j.MaxDeletes, "10%").countOf(documents)
+	if j.MaxDeletes == "" {
+		// A tenth of a small index is nothing, and would stop the first row that anyone deletes.
+		return max(documents/10, 10)
+	}
+	limit, _ := j.MaxDeletes.countOf(documents) // the job is valid
 	return limit
 }

@@ -101,7 +101,12 @@ func (c bodyComparer) mark(ctx context.Context, b *batch) (err error) {
 		if !ours {
 			b.counts.Unclaimed++
 		}
-		if fields := c.encoder.Differences(&r.Document, hits[i].Source, c.piped); len(fields) > 0 {
+		fields := c.encoder.Differences(&r.Document, hits[i].Source, c.piped)
+		// What a pipeline would make of the row now cannot be seen in the body. The stamp shows an edit of its steps.
+		if len(fields) == 0 && ours && c.encoder.PipelineEdit != "" && stamp.Hash != r.Hash {
+			fields = []string{"the pipeline that it passed through"}
+		}
+		if len(fields) > 0 {
 			b.counts.Different++
 			b.counts.Keep(r.sample(run.SampleDifferent, "differs in "+strings.Join(fields, ", ")))
 			continue

@@ -6,6 +6,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"iter"
 	"sync/atomic"
 
@@ -52,6 +53,7 @@ type Source interface {
 	Key(ctx context.Context, typed []*string) (source.Key, error)
 	Rows(ctx context.Context, selection source.Selection, each func(source.Row) error) error
 	Sample(ctx context.Context, rows int, each func(source.Row) error) error
+	Hashes(ctx context.Context, rows [][]jsontext.Value) ([]int64, error)
 	Distinct(ctx context.Context, scope run.Scope, columns []int, each func(values []any) error) error
 	Touched(ctx context.Context, since source.Since) (source.Touched, error)
 	Follows(ctx context.Context, query source.Explained, pageBy sqltype.Column, value string) map[string]error
@@ -161,6 +163,7 @@ func (e *Env) Open(plan run.Plan) (*Sides, error) {
 	}
 	s.Encoder.UseFormats(plan.Formats)
 	s.Encoder.Signed, s.Encoder.Withheld, s.Encoder.Synthetic = plan.Sharing != nil, plan.Withheld, plan.Synthetic
+	s.Encoder.PipelineEdit, s.Encoder.Former = plan.PipelineEdit, plan.Former
 	shape := source.Shape{Columns: plan.Columns, Key: s.Encoder.Key(), Salt: s.Encoder.Salt(), LatestBy: j.LatestBy}
 	// A cursor run replaces a key's row with a newer one. A run that sees both must not put the older back.
 	if j.Cursor != nil && j.LatestBy == "" && sqltype.Find(shape.Key, j.Cursor.Column) < 0 {

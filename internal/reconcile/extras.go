@@ -6,23 +6,13 @@ import (
 	"slices"
 
 	"trino2es/internal/bucket"
-	"trino2es/internal/fault"
 	"trino2es/internal/index"
 	"trino2es/internal/run"
-	"trino2es/internal/target"
+	"trino2es/internal/sqltype"
 )
 
-const (
-	// heldDeletes is how many deletes may wait for the read of Trino to end. When that many wait, they are sent early:
-	// the read has already passed their keys.
-	heldDeletes = 100_000
-	// scanKeys is how many keys one query sorts. It sorts more if max_scans allows too few queries.
-	scanKeys = 5_000_000
-)
-
-// errOvertaken ends a sweep that looks for rows only in the touched ranges: a newer commit may have moved a row
-// out of those ranges.
-var errOvertaken = errors.New("the source has a newer commit")
+// scanKeys is how many keys one query sorts. It sorts more if max_scans allows too few queries.
+const scanKeys = 5_000_000
 
 // extraFinder finds the documents that no row calls for.
 type extraFinder struct {
@@ -37,7 +27,10 @@ type extraFinder struct {
 }
 
 func (e *Env) newExtraFinder(s *Sides, plan run.Plan) extraFinder {
-	f := extraFinder{walker{source: s.Source, encoder: s.Encoder, stored: s.stored(plan), keysOnly: s.Encoder.AddressFollowsKey()}, plan, plan.Scope, nil, nil}
+	f := extraFinder{plan: plan, scope: plan.Scope, walker: walker{
+		source: s.Source, encoder: s.Encoder, stored: s.stored(plan), keysOnly: s.Encoder.AddressFollowsKey(),
+		foreign: plan.RemovesMarked() && plan.Foreign > 0, routingIsKey: sqltype.Find(s.Encoder.Key(), plan.Job.Routing) >= 0,
+	}}
 	f.overtaken = func(ctx context.Context) bool {
 		now, err := e.Servers.Explain(ctx, plan.Job)
 		return err != nil || !now.Equal(*plan.Source)
@@ -66,7 +59,7 @@ func (f extraFinder) count(ctx context.Context) (int64, error) {
 
 // dooms reports whether the run deletes extras of some kind.
 func (f extraFinder) dooms(kind extra) bool {
-	return kind == rowCopy || f.plan.Sweeps() || (kind == marked && f.plan.RemovesMarked())
+	return kind == rowCopy || f.plan.Sweeps() || (kind != rowless && f.plan.RemovesMarked())
 }
 
 // FindExtras counts the documents in the run's scope that no row calls for, and deletes nothing.
@@ -80,30 +73,52 @@ func (e *Env) FindExtras(ctx context.Context, plan run.Plan, counts run.Counts) 
 		return extras, err
 	}
 	defer s.Close()
-	f := e.newExtraFinder(s, plan)
-	if extras.Documents, err = f.count(ctx); err != nil || extras.Documents == 0 {
-		return extras, err
-	}
-	switch extras.Limit = plan.AllowDeletes; {
-	case s.rebuilds:
-		extras.Limit = noLimit // nobody reads this index yet
-	case !plan.FindsNoRows(counts):
-		extras.Limit = plan.MayDelete(extras.Documents)
-	}
-	c, err := f.suspects(ctx, counts, extras.Documents, s.writes)
-	if err == nil && plan.Untouched != nil {
-		err = f.checkUntouched(ctx, c)
-	}
+	extras, err = e.newExtraFinder(s, plan).find(ctx, counts, s.writes)
 	if d, ok := errors.AsType[doubt](err); ok {
 		return run.Extras{Doubt: string(d)}, nil
 	}
-	extras.Buckets.Bits = c.bits
-	for _, page := range f.looks(c) {
-		if err == nil {
-			err = f.each(ctx, page.Buckets, func(doc index.Stamped, kind extra) error { f.tally(&extras, doc, kind); return nil })
-		}
+	if err != nil {
+		return extras, err
+	}
+	switch {
+	case s.rebuilds:
+		extras.Limit = noLimit // nobody reads this index yet
+		return extras, nil
+	case plan.FindsNoRows(counts):
+		extras.Limit = plan.AllowDeletes
+	default:
+		extras.Limit = plan.MayDelete(extras.Documents)
+	}
+	// The run will not get to Finish, and a cursor would take the next one past these documents.
+	if verdict := plan.Guard(counts, extras); verdict.Fails && s.writes {
+		err = noteLeft(ctx, s, plan, verdict.Needed)
 	}
 	return extras, err
+}
+
+func (f extraFinder) find(ctx context.Context, counts run.Counts, writes bool) (extras run.Extras, err error) {
+	extras.Documents, err = f.count(ctx)
+	if err != nil || (extras.Documents == 0 && !f.foreign) {
+		return extras, err
+	}
+	c, err := f.suspects(ctx, counts, extras.Documents, writes)
+	if err == nil && f.plan.Untouched != nil {
+		err = f.checkUntouched(ctx, c)
+	}
+	if err != nil {
+		return extras, err
+	}
+	extras.Buckets.Bits = c.bits
+	for _, page := range f.looks(c) {
+		err := f.each(ctx, page.Buckets, func(doc index.Stamped, kind extra) error {
+			f.tally(&extras, doc, kind)
+			return nil
+		})
+		if err != nil {
+			return extras, err
+		}
+	}
+	return extras, nil
 }
 
 func (f extraFinder) tally(extras *run.Extras, doc index.Stamped, kind extra) {
@@ -111,7 +126,13 @@ func (f extraFinder) tally(extras *run.Extras, doc index.Stamped, kind extra) {
 	case kind == rowCopy:
 		extras.Copies++
 	case kind == marked:
-		extras.Count, extras.Marked = extras.Count+1, extras.Marked+1
+		extras.Count++
+		extras.Marked++
+	case kind == markedForeign:
+		extras.Count++
+		extras.Marked++
+		extras.Foreign++
+		extras.Documents++
 	case f.plan.LooksForExtras():
 		extras.Count++
 	default:
@@ -122,6 +143,8 @@ func (f extraFinder) tally(extras *run.Extras, doc index.Stamped, kind extra) {
 	}
 	if f.dooms(kind) {
 		extras.Buckets.Add(bucket.Of(doc.Key, extras.Buckets.Bits))
+	}
+	if f.dooms(kind) && kind != markedForeign {
 		extras.Doomed.Add(bucket.One(doc.Hash))
 	}
 }
@@ -152,8 +175,9 @@ func (f extraFinder) suspects(ctx context.Context, counts run.Counts, documents 
 		}
 	}
 	// Under a cursor, a row that deleted_when marks also deletes the older rows of its key. The counts include those
-	// rows, so equal counts prove nothing.
-	if err != nil || !plan.RemovesMarked() || (j.Cursor == nil && (plan.Sweeps() || (noRoom && plan.Untouched == nil))) {
+	// rows, so equal counts prove nothing. Nor do they of foreign documents.
+	markedAreFound := j.Cursor == nil && !f.foreign && (plan.Sweeps() || (noRoom && plan.Untouched == nil))
+	if err != nil || !plan.RemovesMarked() || markedAreFound {
 		return c, err
 	}
 	buckets, err := f.source.Deleted(ctx, plan.Scope, c.bits)
@@ -177,7 +201,7 @@ func (f extraFinder) looks(c comparison) []run.Page {
 // there too. If the run wrote such a key, the count of documents outside the ranges has changed.
 func (f extraFinder) checkUntouched(ctx context.Context, suspects comparison) error {
 	elsewhere := doubt("a key in the ranges that the new commits touched has a document in another range of " + f.plan.Job.PageBy)
-	f.documents = f.stored.outside(f.scope)
+	f.documents, f.foreign = f.stored.outside(f.scope), false
 	documents, err := f.stored.Count(ctx, f.documents)
 	if err == nil && documents != f.plan.Untouched.Documents {
 		return elsewhere
@@ -197,66 +221,4 @@ func (f extraFinder) checkUntouched(ctx context.Context, suspects comparison) er
 		}
 	}
 	return nil
-}
-
-// Sweep deletes the extras that a second look in Trino confirms, and returns how many went.
-func (e *Env) Sweep(ctx context.Context, plan run.Plan, extras run.Extras, again bool) (deleted int64, err error) {
-	s, err := e.Open(plan)
-	if err != nil {
-		return 0, err
-	}
-	defer s.Close()
-	if _, err := target.FindAgain(ctx, s.Cluster.Indices, plan.Target, plan.TargetUUID); err != nil {
-		return 0, err
-	}
-	f := e.newExtraFinder(s, plan)
-	if again { // an earlier try may have deleted some
-		left, err := f.count(ctx)
-		if err != nil {
-			return 0, err
-		}
-		deleted = max(extras.Documents-left, 0)
-	}
-	var held []index.Stamped
-	flush := func() error {
-		if plan.Untouched != nil && len(f.rows) > 0 && len(held) > 0 && f.overtaken(ctx) {
-			return errOvertaken
-		}
-		for some := range slices.Chunk(held, batchRows) {
-			count, err := remove(ctx, f.stored, some, &run.Effect{})
-			deleted += count
-			if s.metrics.Rows(plan.Job.Name, run.Counts{Deleted: count}); err != nil {
-				return err
-			}
-		}
-		held = nil
-		return nil
-	}
-	hold := func(doc index.Stamped, kind extra) error {
-		// The workflow takes out of extras.Count any kind of extra that must not be deleted, as after max_deletes has
-		// tripped.
-		if spared := (kind == rowless && extras.Count == extras.Marked) || (kind == marked && extras.Count == 0); spared || !f.dooms(kind) {
-			return nil
-		}
-		if held = append(held, doc); deleted+int64(len(held))-extras.Copies > extras.Limit {
-			return fault.Permanentf("more rows left the source during the run, taking the deletes past the limit of %d", extras.Limit)
-		}
-		if len(held) == heldDeletes {
-			return flush()
-		}
-		return nil
-	}
-	for {
-		if err = f.each(ctx, extras.Buckets, hold); err == nil {
-			err = flush()
-		}
-		if !errors.Is(err, errOvertaken) {
-			return deleted, err
-		}
-		if f.rows, held = nil, nil; deleted > 0 {
-			if err := f.stored.Refresh(ctx); err != nil {
-				return deleted, err
-			}
-		}
-	}
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
@@ -39,17 +41,25 @@ func (e *Env) Finish(ctx context.Context, plan run.Plan, counts run.Counts, effe
 	}
 	documents := s.stored(plan)
 	untouched, err := untouchedRows(ctx, documents, plan, counts)
-	if counts.Rows += untouched; err == nil && s.writes {
-		closing, err = conclude(ctx, s, plan, x, ending{effect: effect, mark: e.newMark(ctx, s, plan, counts)})
+	counts.Rows += untouched
+	left := leftBy(plan, counts)
+	if err == nil && s.writes {
+		end := ending{effect: effect, mark: e.newMark(ctx, s, plan, counts), left: left, accounted: counts.Written + counts.Unchanged}
+		closing, err = conclude(ctx, s, plan, x, end)
 	}
-	if closing.Untouched = untouched; err != nil {
+	closing.Untouched, closing.Left = untouched, left
+	if err != nil {
 		return closing, err
 	}
-	if s.metrics.Rows(plan.Job.Name, run.Counts{Unchanged: untouched}); plan.Untouched != nil {
+	s.metrics.Rows(plan.Job.Name, run.Counts{Unchanged: untouched})
+	if plan.Untouched != nil {
 		plan.Scope, counts.Unchanged = nil, counts.Unchanged+untouched // the result speaks for the whole index
 	}
 	if call := volatileCall(plan.Job.Query); call != "" && !plan.Empty && len(plan.Scope) == 0 && counts.Written > 0 && counts.Unchanged == 0 {
 		closing.Warnings = append(closing.Warnings, fmt.Sprintf("every row was written; if a column comes from %s, it differs in each run and always will be", call))
+	}
+	if plan.FollowsCursor() { // a foreign document counts wherever the cursor is
+		plan.Scope = nil
 	}
 	if !plan.CanFilter(plan.Scope) {
 		return closing, nil
@@ -63,6 +73,15 @@ func (e *Env) Finish(ctx context.Context, plan run.Plan, counts run.Counts, effe
 		closing.ForeignSamples = append(closing.ForeignSamples, hit.ID)
 	}
 	return closing, err
+}
+
+// leftBy returns how many of our documents should not be in the index after a run, as far as any run has seen.
+func leftBy(plan run.Plan, counts run.Counts) int64 {
+	left := counts.Extra + counts.Outdated
+	if plan.ReadsEveryRow() {
+		return left
+	}
+	return max(left, plan.LeftBefore)
 }
 
 // untouchedRows returns how many rows lie outside the ranges that the commits touched. It takes the documents
@@ -109,7 +128,13 @@ func conclude(ctx context.Context, s *Sides, plan run.Plan, x *target.Index, end
 	if err != nil {
 		return closing, err
 	}
+	if err := requireSamePipelines(ctx, s, plan, x); err != nil {
+		return closing, err
+	}
 	end.record(&x.Record, plan, s.Keeper.Digest())
+	if err := end.forgetFormer(ctx, s, plan, x); err != nil {
+		return closing, err
+	}
 	if !s.onlyOwed && !plan.IsRanged() {
 		x.Record.Edit(plan.Job.Name, (*target.Owner).NoteSuccess)
 	}
@@ -118,4 +143,29 @@ func conclude(ctx context.Context, s *Sides, plan run.Plan, x *target.Index, end
 	}
 	closing.Warnings, err = s.life.Serve(ctx, x, target.Swap{Documents: end.after.Rows, Rejected: closing.Owed, AllowDeletes: plan.AllowDeletes, Yes: plan.ReplaceIndex})
 	return closing, err
+}
+
+// requireSamePipelines fails a run during which the pipelines were edited. Some of its documents have then passed
+// through other steps than their stamps say, so it has them all rewritten, even if the edit is undone.
+func requireSamePipelines(ctx context.Context, s *Sides, plan run.Plan, x *target.Index) error {
+	if plan.Pipelines == "" || (plan.Split && !plan.Piped) {
+		return nil
+	}
+	indices := []*target.Index{x}
+	if plan.Split {
+		members, err := target.Members(ctx, s.Cluster.Indices, x.Name)
+		if err != nil {
+			return err
+		}
+		indices = slices.Collect(maps.Values(members))
+	}
+	now, err := s.Keeper.PipelinesOfAll(ctx, indices)
+	if err != nil || now == "" || now == plan.Pipelines {
+		return err
+	}
+	x.Record.Edit(plan.Job.Name, func(owner *target.Owner) { owner.Pipelines = target.Digest(plan.RunID) })
+	if err := x.Save(ctx); err != nil {
+		return err
+	}
+	return fault.Permanentf("an ingest pipeline was changed during the run; the next run writes every document again")
 }

@@ -27,7 +27,10 @@ func (e *Env) Glance(ctx context.Context, j job.Job) (*run.Plan, error) {
 		return nil, err
 	}
 	e.Metrics.Rows(j.Name, run.Counts{Unchanged: plan.Idle.Rows})
-	return &run.Plan{Version: plan.Version, Comparison: plan.Comparison, Idle: plan.Idle, NextCursor: plan.NextCursor, Warnings: plan.Warnings, Flaws: plan.Flaws}, nil
+	return &run.Plan{
+		Version: plan.Version, Comparison: plan.Comparison, Idle: plan.Idle, NextCursor: plan.NextCursor,
+		Warnings: plan.Warnings, Flaws: plan.Flaws, Missing: plan.Missing, LeftBefore: plan.LeftBefore,
+	}, nil
 }
 
 // Foresee returns a plan for looking at single rows. If the next sync would follow a cursor, the plan's scope is

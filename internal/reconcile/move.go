@@ -8,6 +8,9 @@ import (
 	"trino2es/internal/run"
 )
 
+// maxForeignHits is the most that one search for foreign documents returns.
+const maxForeignHits = 10_000
+
 // mover deals with copies: a row's documents under another routing value than it has now, or in another
 // of the job's indices. They may be on another shard, where writing the row does not replace them.
 type mover struct {
@@ -30,7 +33,7 @@ func (m mover) findCopies(ctx context.Context, b *batch) error {
 		return err
 	}
 	if m.foreign {
-		hits, err := m.documents.Sample(ctx, index.All(index.Foreign(), index.WithIDs(each(rows, func(r *row) string { return string(r.ID) }))), 10_000, false)
+		hits, err := m.documents.Sample(ctx, index.All(index.Foreign(), index.WithIDs(each(rows, func(r *row) string { return string(r.ID) }))), maxForeignHits, false)
 		if err != nil {
 			return err
 		}
@@ -71,11 +74,11 @@ func (m mover) findCopies(ctx context.Context, b *batch) error {
 	return err
 }
 
-// deleteCopies comes after the write, so that a row which is rejected keeps its old document. A copy
-// that was on the row's new shard has been replaced, and its old version then matches nothing.
+// deleteCopies comes after the write, so that a row which is rejected or dropped keeps its old document.
+// A copy that was on the row's new shard has been replaced, and its old version then matches nothing.
 func (m mover) deleteCopies(ctx context.Context, b *batch) error {
 	var doomed []index.Stamped
-	for _, r := range b.where(anyRow) {
+	for _, r := range b.where(func(r *row) bool { return !isDropped(r) }) {
 		for _, hit := range r.copies {
 			doc, _ := stampedOf(hit)
 			doomed = append(doomed, doc)

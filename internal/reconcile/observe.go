@@ -5,9 +5,9 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"trino2es/internal/index"
+	"trino2es/internal/run"
 	"trino2es/internal/target"
 )
 
@@ -39,7 +39,12 @@ func observe(ctx context.Context, c *chooser, s *Sides, x *target.Index) (err er
 	plan.Before, plan.Witnessed, plan.HasDeadLetters = &before, witnessed && s.writes, len(c.owed) > 0
 	plan.Intact = c.owner.Witness == target.NewWitness(before, c.owed)
 
+	if err := observeOwner(ctx, plan, s, x); err != nil {
+		return err
+	}
+
 	c.foreign, err = documents.Count(ctx, index.Foreign())
+	plan.Foreign = c.foreign
 	if plan.Empty = before.Rows+c.foreign == 0; plan.Empty { // while it is still cheap to choose another mapping
 		plan.Warnings = append(plan.Warnings, fit.Rounded...)
 	}
@@ -52,37 +57,53 @@ func observe(ctx context.Context, c *chooser, s *Sides, x *target.Index) (err er
 	return err
 }
 
+// observeOwner notes in the plan what follows from the job's past in the index.
+func observeOwner(ctx context.Context, plan *run.Plan, s *Sides, x *target.Index) (err error) {
+	j := plan.Job
+	exclusive := false
+	if j.DeleteMissing == nil {
+		if exclusive, err = s.Keeper.IsExclusive(ctx, x); err != nil {
+			return err
+		}
+	}
+	plan.Missing = run.MissingFor(j.DeleteMissing, exclusive)
+	if j.Merge {
+		plan.Former = s.Keeper.Former(x)
+	}
+	x.Record.Edit(j.Name, func(owner *target.Owner) {
+		plan.LeftBefore = owner.Extras
+		plan.PipelineEdit = owner.PipelineEdit(plan.Pipelines, plan.Before.Rows == 0)
+	})
+	s.Encoder.PipelineEdit = plan.PipelineEdit
+	return x.Save(ctx)
+}
+
 // observeDefinitions notes in the plan what the mappings and settings allow, across all the indices that hold the
 // job's documents.
-func observeDefinitions(ctx context.Context, c *chooser, s *Sides, x *target.Index) error {
+func observeDefinitions(ctx context.Context, c *chooser, s *Sides, x *target.Index) (err error) {
 	plan := c.plan
 	c.noRanges = nil
 	if plan.Job.PageBy == "" {
 		c.noRanges = errNoPageBy
 	}
+	if plan.Pipelines, err = s.Keeper.PipelinesOfAll(ctx, s.Forms(x)); err != nil {
+		return err
+	}
+	plan.Piped = plan.Piped || (plan.Pipelines != "" && plan.Pipelines != target.NoPipelines)
 	for i, form := range s.Forms(x) {
 		fields := rangeFields(*plan, s.Encoder, form.Mapping)
 		if i > 0 {
 			maps.DeleteFunc(fields, func(column, field string) bool { return plan.Fields[column] != field })
 		}
-		piped, err := s.Keeper.Piped(ctx, form)
-		if err != nil {
-			return err
-		}
 		withheld, err := target.Withheld(form.Info, plan.Job, s.Encoder.Fields())
 		if err != nil {
 			return err
 		}
-		plan.Fields, plan.Piped, plan.Synthetic = fields, plan.Piped || piped, plan.Synthetic || target.IsSynthetic(form.Info)
+		plan.Fields, plan.Synthetic = fields, plan.Synthetic || target.IsSynthetic(form.Info)
 		plan.Withheld = slices.Compact(slices.Sorted(slices.Values(append(plan.Withheld, withheld...))))
 		if c.noRanges = cmp.Or(c.noRanges, NoRanges(*plan, s.Encoder, form.Mapping)); c.noRanges == nil {
 			_, field := rangeField(s.Encoder, form.Mapping, column(plan.Columns, plan.Job.PageBy))
 			c.mayIgnore = c.mayIgnore || field["ignore_above"] != nil || field["ignore_malformed"] != nil || form.Settings.Text("index.mapping.ignore_malformed") == "true"
-		}
-	}
-	for _, pattern := range plan.Withheld {
-		if field, _, _ := strings.Cut(pattern, "."); plan.Job.Merge && !slices.Contains(s.Encoder.Fields(), field) {
-			warnf(plan, "the index leaves %s out of _source, so merge cannot keep what others write there", pattern)
 		}
 	}
 	if s.bodies && plan.Synthetic {

@@ -64,6 +64,9 @@ func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (_ r
 	if errors.Is(err, errPaused) {
 		return run.PageOutcome{Checkpoint: t.at, Unfinished: true}, nil
 	}
+	if err == nil && t.again { // an earlier try may have deleted past its checkpoint
+		t.at.Counts.Deleted = max(t.at.Counts.Deleted, task.Page.MayDelete-t.at.Counts.Outdated)
+	}
 	return run.PageOutcome{Checkpoint: t.at}, err
 }
 
@@ -134,6 +137,9 @@ func (t *pageTry) advance(after *int32, counts run.Counts, effect run.Effect) {
 	t.at.After = after
 	t.at.Counts.Add(counts)
 	t.at.Effect.Add(effect)
+	if t.task.Page.MayDelete > 0 { // the rows were counted when the page was first read
+		counts = run.Counts{Deleted: counts.Deleted}
+	}
 	t.sides.metrics.Rows(t.task.Plan.Job.Name, counts)
 	t.report(t.at)
 }

@@ -76,8 +76,13 @@ func (p placer) checkIDs(ctx context.Context, live *target.Index) error {
 		return err
 	}
 	ours, err := documents.Count(ctx, index.Ours())
+	if err != nil || ours == 0 {
+		return err
+	}
+	exclusive, err := p.keeper.IsExclusive(ctx, live)
 	// A run that may delete every old document ends in the right index too.
-	if err != nil || ours == 0 || (j.AsksToDeleteMissing() && !p.plan.IsRanged() && p.plan.MayDelete(2*ours) >= ours) {
+	sweeps := run.MissingFor(j.DeleteMissing, exclusive) == run.DeleteMissing && !p.plan.IsRanged()
+	if err != nil || (sweeps && p.plan.MayDelete(2*ours) >= ours) {
 		return err
 	}
 	var rows []document.Document

@@ -54,11 +54,13 @@ func (e *Env) prepare(ctx context.Context, request run.Request, p parts) (plan r
 		return plan, err
 	}
 	plan.Warnings = slices.Concat(plan.Warnings, warnings, s.Encoder.IDs.Warnings(), plan.Job.QueryWarnings())
-	if plan.Piped, err = s.Keeper.Piped(ctx, nil); err != nil {
+	pipelines, err := s.Keeper.Pipelines(ctx, nil)
+	if err != nil {
 		return plan, err
 	}
+	plan.Piped = pipelines != ""
 
-	c := chooser{plan: &plan, source: s.Source, deadLetters: s.Cluster.DeadLetters(plan.Job), digest: s.Keeper.Digest(), markDigest: markDigest(s.Keeper, plan)}
+	c := chooser{plan: &plan, source: s.Source, deadLetters: s.Cluster.DeadLetters(plan.Job)}
 	if c.query = awaitVersion(); c.query.err == nil {
 		plan.Source = &c.query.Version
 	}
@@ -66,6 +68,7 @@ func (e *Env) prepare(ctx context.Context, request run.Request, p parts) (plan r
 	if err != nil {
 		return plan, err
 	}
+	c.digest, c.markDigest = s.Keeper.Digest(), markDigest(s.Keeper, plan)
 	c.redefines = s.Cluster.spared != nil && s.Cluster.spared.Load()
 	switch err := p.choose(c, ctx); {
 	case err != nil:

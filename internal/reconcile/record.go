@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"trino2es/internal/bucket"
@@ -16,6 +17,8 @@ type ending struct {
 	after  bucket.Fingerprint
 	owed   []int32
 	mark   *run.Mark
+	// left counts the documents that should not be there, and accounted those that the run found rows for.
+	left, accounted int64
 }
 
 // record stores the cursor, the mark and the witness, which let the job's next run take a shortcut.
@@ -29,7 +32,9 @@ func (end ending) record(r *target.Record, plan run.Plan, digest string) {
 		j := plan.Job
 		moveCursor(owner, plan, digest)
 		hasShortcut := j.Cursor != nil || end.mark != nil
-		if hasShortcut && plan.ReadsEveryRow() {
+		owner.Extras = end.left
+		// A comparison whose deletes are still to come has not made the index right.
+		if hasShortcut && plan.ReadsEveryRow() && (end.left == 0 || plan.ReportsMissing()) {
 			owner.ComparedAll = plan.Began
 		}
 		owner.Witness, owner.Mark = target.Witness{}, end.mark
@@ -37,6 +42,30 @@ func (end ending) record(r *target.Record, plan run.Plan, digest string) {
 			owner.Witness = target.NewWitness(end.after, end.owed)
 		}
 	})
+}
+
+// forgetFormer takes the job's former fields off its record once no document has them, so that others may use them.
+func (end ending) forgetFormer(ctx context.Context, s *Sides, plan run.Plan, x *target.Index) error {
+	fields := slices.Compact(slices.Sorted(slices.Values(s.Encoder.Fields())))
+	if slices.Equal(fields, x.Record.Jobs[plan.Job.Name].Fields) || !plan.ReadsEveryRow() || len(end.owed) > 0 {
+		return nil
+	}
+	documents := s.stored(plan)
+	own, err := documents.Count(ctx, documents.own)
+	if err == nil && own <= end.accounted {
+		x.Record.Edit(plan.Job.Name, func(owner *target.Owner) { owner.Fields = fields })
+	}
+	return err
+}
+
+// noteLeft records that documents should not be in the index, so that no run takes a shortcut past them.
+func noteLeft(ctx context.Context, s *Sides, plan run.Plan, left int64) error {
+	x, err := target.FindAgain(ctx, s.Cluster.Indices, plan.Target, plan.TargetUUID)
+	if err != nil {
+		return err
+	}
+	x.Record.Edit(plan.Job.Name, func(owner *target.Owner) { owner.Extras = left })
+	return x.Save(ctx)
 }
 
 // Recall returns the last success that a job's index has on record, or zero, and counts the job's dead letters.

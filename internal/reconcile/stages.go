@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"math"
-	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -70,10 +69,7 @@ func newPipeline(s *Sides, task run.PageTask, done run.Counts, again bool) *pipe
 	}
 	w := writer{
 		documents: documents, ingest: index.Ingest{Pipeline: j.Pipeline, Runs: plan.Piped}, pace: rate.NewLimiter(rate.Inf, batchRows),
-		vacant: vacant, merges: j.Merge, idsCollide: s.Encoder.IDs.AreCustom(), sharing: plan.Sharing, mayDelete: new(atomic.Int64), again: again,
-	}
-	if w.mayDelete.Store(noLimit); plan.Before != nil && !s.rebuilds {
-		w.mayDelete.Store(plan.MayDelete(plan.Before.Rows) - task.Deleted - done.Deleted)
+		vacant: vacant, merges: j.Merge, idsCollide: s.Encoder.IDs.AreCustom(), sharing: plan.Sharing, former: plan.Former,
 	}
 	needsOccupants := w.merges || w.idsCollide || w.sharing != nil || plan.Piped
 	w.looksFirst = needsOccupants || plan.Witnessed
@@ -90,6 +86,11 @@ func newPipeline(s *Sides, task run.PageTask, done run.Counts, again bool) *pipe
 		p.stages = append(p.stages, m.findCopies, w.write, m.deleteCopies)
 	} else {
 		p.stages = append(p.stages, w.write)
+	}
+	if plan.Piped || plan.Split { // a member that joins during the run may bring a pipeline
+		allowed := task.Page.MayDelete
+		d := &dropper{documents: documents, mayDelete: max(allowed-done.Deleted, 0), again: again && allowed > 0}
+		p.stages = append(p.stages, d.drop)
 	}
 	a := accountant{pageBy: j.PageBy, runID: plan.RunID, beganEmpty: plan.Empty, clears: plan.HasDeadLetters, samplesWrites: !s.writes && !s.bodies}
 	if p.stages = append(p.stages, a.count); s.writes {

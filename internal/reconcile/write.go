@@ -5,7 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"slices"
 
 	"golang.org/x/time/rate"
 
@@ -36,15 +36,17 @@ type writer struct {
 	vacant             bool
 	merges, idsCollide bool
 	sharing            *run.Sharing
-	// mayDelete is how many more documents of dropped rows may go. again means that the page was tried before.
-	mayDelete *atomic.Int64
-	again     bool
+	// former are the fields that a merge leaves out.
+	former []string
 }
 
 func (w writer) write(ctx context.Context, b *batch) (err error) {
 	rows := b.where(changed)
-	if err := w.pace.WaitN(ctx, len(rows)); err != nil {
-		return err
+	// Rows that share a key hash stay in one batch, which may then have more than the limiter gives at once.
+	for some := range slices.Chunk(rows, w.pace.Burst()) {
+		if err := w.pace.WaitN(ctx, len(some)); err != nil {
+			return err
+		}
 	}
 	// To get the occupants takes as long as to write, and the comparison has already summed them up. If its sum
 	// is wrong, the index does not end as the effect says. The run then leaves no witness, and the next compares everything.
@@ -71,9 +73,7 @@ func (w writer) write(ctx context.Context, b *batch) (err error) {
 		if err := w.documents.Write(ctx, w.ingest, ops); err != nil {
 			return err
 		}
-		if rows, err = w.settle(ctx, b, rows, occupants); err != nil {
-			return err
-		}
+		rows = settle(b, rows, occupants)
 	}
 	return nil
 }
@@ -93,7 +93,7 @@ func (w writer) aim(r *row, occupant *index.Hit) {
 		sources = append(sources, old.Source)
 	}
 	if w.merges && len(sources) > 0 {
-		r.op.Body = r.MergeOver(sources...)
+		r.op.Body = r.MergeOver(w.former, sources...)
 	}
 }
 
@@ -115,8 +115,7 @@ func (w writer) checkOccupant(r *row, occupant *index.Hit) {
 }
 
 // settle records the server's answers, and returns the rows to write again because their occupants had changed.
-func (w writer) settle(ctx context.Context, b *batch, rows []*row, occupants []*index.Hit) (again []*row, err error) {
-	var outdated []index.Stamped
+func settle(b *batch, rows []*row, occupants []*index.Hit) (again []*row) {
 	for i, r := range rows {
 		old, ours := stampedOf(occupants[i])
 		switch r.op.Outcome {
@@ -131,19 +130,10 @@ func (w writer) settle(ctx context.Context, b *batch, rows []*row, occupants []*
 				b.effect.Sums.Remove(bucket.One(old.Hash))
 			}
 		case index.Dropped:
-			if ours {
-				outdated = append(outdated, old)
-			} else if w.again {
-				b.effect.Net-- // the last try may have deleted its document
-			}
+			r.occupant = occupants[i]
 		}
 	}
-	if len(outdated) > 0 && w.mayDelete.Add(-int64(len(outdated))) < 0 {
-		return nil, fault.Permanentf("the pipeline drops more rows that have documents than max_deletes allows, so those stay; if that is meant, pass --allow-deletes N")
-	}
-	deleted, err := remove(ctx, w.documents, outdated, &b.effect)
-	b.counts.Deleted += deleted
-	return again, err
+	return again
 }
 
 // stampedOf returns a document's stamp and place, and whether it is one of ours. hit may be nil.
@@ -155,8 +145,8 @@ func stampedOf(hit *index.Hit) (index.Stamped, bool) {
 	return index.Stamped{Stamp: stamp.Stamp, Address: hit.Address(), Version: hit.Version}, ours
 }
 
-// remove deletes documents, each only if it is still the version that was seen. It returns how many of ours were
-// deleted: foreign documents, which have no stamp, are not counted.
+// remove deletes documents, each only if it is still the version that was seen. It returns how many went.
+// A foreign document has no stamp.
 func remove(ctx context.Context, documents Documents, doomed []index.Stamped, effect *run.Effect) (deleted int64, err error) {
 	ops := make([]*index.Op, len(doomed))
 	for i, doc := range doomed {
@@ -171,8 +161,11 @@ func remove(ctx context.Context, documents Documents, doomed []index.Stamped, ef
 		if op.Outcome == index.Rejected {
 			return deleted, fault.Permanentf("the document %q cannot be deleted: %s", op.ID, op.Reason)
 		}
-		if op.Outcome == index.Done && doomed[i].Stamp != (document.Stamp{}) {
-			deleted++
+		if op.Outcome != index.Done {
+			continue
+		}
+		deleted++
+		if doomed[i].Stamp != (document.Stamp{}) {
 			effect.Sums.Remove(bucket.One(doomed[i].Hash))
 		}
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 // PlanVersion is the format of a Plan and of the steps' other inputs. Version 1 lacks the fields
-// from Before on, and a step does without what they give. Version 2 lacks Naming.
-const PlanVersion = 3
+// from Before on, and a step does without what they give. Version 2 lacks Naming, and version 3 Missing.
+const PlanVersion = 4
 
 // ErrNewerPlan is what a worker says of a step that it must leave to a newer one.
 var ErrNewerPlan = errors.New("the run was planned by a newer trino2es, and waits for a worker of that version; finish the upgrade")
@@ -58,6 +58,17 @@ type Plan struct {
 	InDoubt bool `json:"in_doubt,omitzero"`
 	// Comparison is what the result will say of the rows that the run read.
 	Comparison
+	// Missing is what the run does about documents whose rows are gone.
+	Missing Missing `json:"missing,omitzero"`
+	// LeftBefore counts such documents that the last run had to leave.
+	LeftBefore int64 `json:"left_before,omitzero"`
+	// Foreign counts the documents that trino2es did not write, as the run found them.
+	Foreign int64 `json:"foreign,omitzero"`
+	// Former are the fields that a job with merge once wrote, and now takes out of its documents.
+	Former []string `json:"former,omitzero"`
+	// Pipelines is a digest of the steps of the ingest pipelines. PipelineEdit joins the salt once they have changed.
+	Pipelines    string `json:"pipelines,omitzero"`
+	PipelineEdit string `json:"pipeline_edit,omitzero"`
 	// Sharing is nil unless other jobs write the index too.
 	Sharing *Sharing `json:"sharing,omitzero"`
 	// Piped means that documents pass through an ingest pipeline, the job's or the index's.
@@ -105,35 +116,9 @@ func (p *Plan) FitPages() {
 // PagesAtOnce returns how many pages may be in progress.
 func (p Plan) PagesAtOnce() int { return cmp.Or(p.MostPages, p.Job.Limits().PagesAtOnce) }
 
-// DeletesMissing reports whether the job deletes the documents whose rows are gone.
-func (p Plan) DeletesMissing() bool { return p.Job.AsksToDeleteMissing() }
-
-// LooksForMissing reports whether the job minds documents whose rows are gone: it deletes them, or reports them.
-func (p Plan) LooksForMissing() bool { return p.Job.DeleteMissing == nil || *p.Job.DeleteMissing }
-
-// Sweeps reports whether the run deletes, or in a dry run counts, documents that have no row.
-func (p Plan) Sweeps() bool { return p.Kind == Rebuild || (p.DeletesMissing() && p.LooksForExtras()) }
-
-// LooksForExtras reports whether the run needs to know of documents that have no row.
-// A run that read only what is new, or cannot tell which documents are in its range, must not guess.
-func (p Plan) LooksForExtras() bool {
-	if p.Kind == Retry || p.FollowsCursor() {
-		return false
-	}
-	return p.CanFilter(p.Scope) && (p.DeletesMissing() || p.Kind == Verify || p.Kind == Rebuild)
-}
-
 // FollowsCursor reports whether Scope is the rows past the job's cursor.
 func (p Plan) FollowsCursor() bool {
 	return p.Kind == Sync && len(p.Scope) > 0 && p.Untouched == nil
-}
-
-// RemovesMarked reports whether the run deletes the documents of the rows that deleted_when marks.
-func (p Plan) RemovesMarked() bool { return p.Job.DeletedWhen != "" && p.Kind != Retry }
-
-// FindsNoRows reports whether a run's counts mean that the query's result, or the given range of it, is empty.
-func (p Plan) FindsNoRows(counts Counts) bool {
-	return counts.Rows == 0 && !p.FollowsCursor() && (p.Untouched == nil || p.Untouched.Documents == 0)
 }
 
 // MayHaveCopies reports whether rows may have left documents at earlier addresses, which

@@ -20,6 +20,9 @@ type Counts struct {
 	// Dropped counts the rows that an ingest pipeline kept out of the index.
 	Dropped int64 `json:"dropped,omitzero"`
 
+	// Outdated counts the documents of dropped rows that are still in the index.
+	Outdated int64 `json:"outdated,omitzero"`
+
 	// Duplicates are the rejected rows whose key or id another row has.
 	Duplicates int64 `json:"duplicates,omitzero"`
 	// Superseded are the unchanged rows that a newer row of their key has replaced, under a cursor.
@@ -27,7 +30,8 @@ type Counts struct {
 	// NonFinite counts the NaNs and infinities that were written as null.
 	NonFinite int64 `json:"non_finite,omitzero"`
 
-	// The next four come from Verify. Unclaimed are rows' documents that trino2es did not write.
+	// Extra counts documents with no row: all that Verify found, and those that any other run had to leave.
+	// The other three come from Verify. Unclaimed are rows' documents that trino2es did not write.
 	Missing   int64 `json:"missing,omitzero"`
 	Different int64 `json:"different,omitzero"`
 	Extra     int64 `json:"extra,omitzero"`
@@ -62,6 +66,7 @@ func (c *Counts) Add(other Counts) {
 	c.Deleted += other.Deleted
 	c.Rejected += other.Rejected
 	c.Dropped += other.Dropped
+	c.Outdated += other.Outdated
 	c.Duplicates += other.Duplicates
 	c.Superseded += other.Superseded
 	c.NonFinite += other.NonFinite

@@ -10,6 +10,8 @@ type Page struct {
 	Rows int64 `json:"rows"`
 	// Narrow means that part of the page may match the index, and its buckets are yet to be compared.
 	Narrow bool `json:"narrow,omitzero"`
+	// MayDelete is how many documents of dropped rows the page deletes. It is zero until the guard has allowed that.
+	MayDelete int64 `json:"may_delete,omitzero"`
 }
 
 // Survey is the outcome of comparing fingerprints.
@@ -63,8 +65,6 @@ type PageTask struct {
 	Number int `json:"number"`
 	// DocsPerSecond is the page's share of the job's limit. Zero is no limit.
 	DocsPerSecond float64 `json:"docs_per_second,omitzero"`
-	// Deleted is how many documents the run's finished pages have deleted.
-	Deleted int64 `json:"deleted,omitzero"`
 	// From is where a worker that was stopped left the page.
 	From *Checkpoint `json:"from,omitzero"`
 }
@@ -82,13 +82,15 @@ type Extras struct {
 	Count int64 `json:"count,omitzero"`
 	// Marked is how many of those have a row that deleted_when marks.
 	Marked int64 `json:"marked,omitzero"`
+	// Foreign is how many of the marked ones trino2es did not write.
+	Foreign int64 `json:"foreign,omitzero"`
 	// Copies is how many are a row's old document at another address. Deleting them loses nothing.
 	Copies  int64      `json:"copies,omitzero"`
 	Samples []string   `json:"samples,omitzero"`
 	Buckets bucket.Set `json:"buckets,omitzero"`
 	// Doomed is the fingerprint of the extras that the run would delete.
 	Doomed bucket.Fingerprint `json:"doomed,omitzero"`
-	// Documents is how many of our documents the scope held, extras included.
+	// Documents is how many of our documents the scope held, extras included, and the foreign ones of marked rows.
 	Documents int64 `json:"documents,omitzero"`
 	// Limit is how many may be deleted.
 	Limit int64 `json:"limit,omitzero"`
@@ -103,6 +105,8 @@ type Closing struct {
 	ForeignSamples []string `json:"foreign_samples,omitzero"`
 	// Untouched counts the rows that the run passed over, as no commit had touched them.
 	Untouched int64 `json:"untouched,omitzero"`
+	// Left counts our documents that should not be in the index, whether or not this run looked at them.
+	Left int64 `json:"left,omitzero"`
 	// Owed counts the job's dead letters.
 	Owed     int64    `json:"owed,omitzero"`
 	Warnings []string `json:"warnings,omitzero"`

@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"trino2es/internal/job"
 )
@@ -27,6 +28,9 @@ func (k Keeper) Live(ctx context.Context, replaces bool) (*Index, error) {
 	if err == nil {
 		err = k.checkAlias(ctx)
 	}
+	if err == nil {
+		err = k.checkMerge(ctx, live, replaces)
+	}
 	if err != nil || live == nil {
 		return nil, err
 	}
@@ -43,15 +47,54 @@ func (k Keeper) Live(ctx context.Context, replaces bool) (*Index, error) {
 
 func (k Keeper) create(ctx context.Context, name string, d design, building string) (*Index, error) {
 	record := Record{Created: d.created, Derived: d.derived, Building: building, Member: k.member}
-	record.Edit(k.Job.Name, k.describe)
+	record.Edit(k.Job.Name, func(owner *Owner) {
+		owner.Made, owner.Pipelines = true, NoPipelines
+		k.describe(owner)
+	})
 	return Create(ctx, k.Indices, name, d.Definition, record)
 }
 
 // describe brings an owner's entry up to date with its job.
 func (k Keeper) describe(owner *Owner) {
 	j := k.Job
-	owner.Sweeps, owner.Routed, owner.IDs, owner.Merges = j.Deletes(), j.Routing != "", Digest(k.Encoder.IDSalt()), nil
-	if owner.Key = Digest(k.Encoder.KeySalt()); j.Merge {
+	if k.member == nil { // the home speaks for its members
+		fields := slices.Concat(owner.Fields, owner.Merges, k.Encoder.Fields())
+		owner.Fields = slices.Compact(slices.Sorted(slices.Values(fields)))
+	}
+	owner.Sweeps, owner.Routed, owner.Merges = j.Deletes(), j.Routing != "", nil
+	owner.Key, owner.IDs = Digest(k.Encoder.KeySalt()), Digest(k.Encoder.IDSalt())
+	if j.Merge {
 		owner.Merges = k.Encoder.DataFields()
 	}
+}
+
+// Former returns the fields that the job once wrote into an index, and that no job writes there now.
+func (k Keeper) Former(x *Index) []string {
+	written := k.Encoder.Fields()
+	for _, name := range x.Record.others(k.Job.Name) {
+		written = append(written, x.Record.Jobs[name].Merges...)
+	}
+	once := slices.Clone(x.Record.Jobs[k.Job.Name].Fields)
+	return slices.DeleteFunc(once, func(field string) bool { return slices.Contains(written, field) })
+}
+
+// IsExclusive reports whether the job created an index and writes it alone, so that all in it came from the job's
+// rows. For a home, that must hold of every member.
+func (k Keeper) IsExclusive(ctx context.Context, x *Index) (bool, error) {
+	if k.Job.Merge || len(x.Record.others(k.Job.Name)) > 0 {
+		return false, nil
+	}
+	if x.Record.Pattern == "" {
+		return x.Record.Jobs[k.Job.Name].Made, nil
+	}
+	members, err := Members(ctx, k.Indices, x.Name)
+	if err != nil {
+		return false, err
+	}
+	for _, member := range members {
+		if !member.Record.Jobs[k.Job.Name].Made {
+			return false, nil
+		}
+	}
+	return true, nil
 }

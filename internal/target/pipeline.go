@@ -1,11 +1,16 @@
 package target
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"trino2es/internal/index"
 	"trino2es/internal/job"
@@ -13,6 +18,9 @@ import (
 
 // NoPipeline, as a pipeline's name, turns off the index's default one.
 const NoPipeline = "_none"
+
+// NoPipelines is the digest of an index whose documents pass through none.
+const NoPipelines = "none"
 
 const (
 	defaultPipeline = "index.default_pipeline"
@@ -22,7 +30,7 @@ const (
 var (
 	addressFields = []string{"_index", "_id", "_routing"}
 	// repeatable are the steps that give the same document when they run on it twice.
-	repeatable     = []string{"set", "lowercase", "uppercase", "trim", "drop", "fail", "pipeline"}
+	repeatable     = []string{"set", "lowercase", "uppercase", "trim", "drop", "fail", "pipeline", "on_failure"}
 	assignsAddress = regexp.MustCompile(`ctx(?:\.|\[['"])(_index|_id|_routing)(?:['"]\])?\s*\+?=[^=]`)
 )
 
@@ -31,40 +39,115 @@ func (x *Index) HasPipeline() bool {
 	return x.Settings[defaultPipeline] != nil || x.Settings[finalPipeline] != nil
 }
 
-// Piped reports whether the job's documents pass through an ingest pipeline on their way into x, which
-// may be nil. It refuses a pipeline that sends documents where no run would find them again.
-func (k Keeper) Piped(ctx context.Context, x *Index) (bool, error) {
+// Pipelines returns a digest of the steps that the job's documents pass through on their way into x, which may be
+// nil. It is empty if they enter no ingest pipeline. It refuses one that sends documents where no run would find
+// them again.
+func (k Keeper) Pipelines(ctx context.Context, x *Index) (digest string, err error) {
 	var settings index.Settings
 	if x != nil {
 		settings = x.Settings
 	}
 	names := pipelinesOf(k.Job, settings)
-	piped := len(names) > 0
+	if len(names) == 0 {
+		return "", nil
+	}
+	var all []jsontext.Value
 	for i := 0; i < len(names); i++ {
 		steps, found, err := k.Indices.Pipeline(ctx, names[i])
 		if err != nil {
-			return false, err
+			return "", err
 		}
 		if !found && names[i] == k.Job.Pipeline {
-			return false, job.Mistakef("pipeline", "the cluster has no ingest pipeline %q; create it first", names[i])
+			return "", job.Mistakef("pipeline", "the cluster has no ingest pipeline %q; create it first", names[i])
 		}
-		for _, step := range steps {
-			for kind, options := range step {
-				var p processor
-				_ = json.Unmarshal(options, &p) // options that cannot be read go unchecked here; a moved document shows in the first bulk reply
-				if field := p.changedAddress(kind); field != "" {
-					return false, job.Mistakef("pipeline", "%q sets %s in its %s step, so no run could find the documents again to compare or delete them; take that step out", names[i], field, kind)
-				}
-				if k.Job.Merge && !slices.Contains(repeatable, kind) {
-					return false, job.Mistakef("merge", "sends the whole document through the index's pipeline %q at each write, and its %s step would work on its own earlier output; do that work in the query", names[i], kind)
-				}
-				if kind == "pipeline" && !slices.Contains(names, p.Name) {
-					names = append(names, p.Name)
-				}
+		if err := k.checkSteps(names[i], steps); err != nil {
+			return "", err
+		}
+		text := canonical(steps)
+		all = append(all, text)
+		for _, called := range calledPipelines(text) {
+			if !slices.Contains(names, called) {
+				names = append(names, called)
 			}
 		}
 	}
-	return piped, nil
+	return Digest(fmt.Sprintf("%s", all)), nil
+}
+
+func (k Keeper) checkSteps(pipeline string, steps []index.Processor) error {
+	for _, step := range steps {
+		for kind, options := range step {
+			var p processor
+			_ = json.Unmarshal(options, &p) // options that cannot be read go unchecked here; a moved document shows in the first bulk reply
+			if field := p.changedAddress(kind); field != "" {
+				return job.Mistakef("pipeline", "%q sets %s in its %s step, so no run could find the documents again to compare or delete them; take that step out", pipeline, field, kind)
+			}
+			if k.Job.Merge && !slices.Contains(repeatable, kind) {
+				return job.Mistakef("merge", "sends the whole document through the index's pipeline %q at each write, and its %s step would work on its own earlier output; do that work in the query", pipeline, kind)
+			}
+		}
+	}
+	return nil
+}
+
+// canonical writes steps so that equal ones give equal text: a server may give their options in any order.
+func canonical(steps []index.Processor) jsontext.Value {
+	text, _ := json.Marshal(steps) // they were just read from JSON
+	value := jsontext.Value(text)
+	_ = value.Canonicalize(jsontext.CanonicalizeRawInts(false))
+	return value
+}
+
+// calledPipelines names the pipelines that some steps call, at any depth of foreach and on_failure.
+func calledPipelines(steps jsontext.Value) (names []string) {
+	decoder := jsontext.NewDecoder(bytes.NewReader(steps))
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil { // the end
+			return names
+		}
+		_, members := decoder.StackIndex(decoder.StackDepth())
+		isValue := members%2 == 0
+		if isValue && token.Kind() == '"' && strings.HasSuffix(string(decoder.StackPointer()), "/pipeline/name") {
+			names = append(names, token.String())
+		}
+	}
+}
+
+// PipelinesOfAll returns one digest for all of a job's indices, or NoPipelines. With no index yet it is empty.
+func (k Keeper) PipelinesOfAll(ctx context.Context, indices []*Index) (string, error) {
+	seen, digests := map[string]bool{}, map[string]bool{}
+	for _, x := range indices {
+		names := fmt.Sprintf("%q", pipelinesOf(k.Job, x.Settings))
+		if seen[names] {
+			continue
+		}
+		digest, err := k.Pipelines(ctx, x)
+		if err != nil {
+			return "", err
+		}
+		seen[names], digests[digest] = true, true
+	}
+	switch {
+	case len(digests) == 0:
+		return "", nil
+	case len(digests) == 1 && digests[""]:
+		return NoPipelines, nil
+	}
+	return Digest(fmt.Sprint(slices.Sorted(maps.Keys(digests)))), nil
+}
+
+// PipelineEdit returns what joins the salt when documents pass through pipelines with a digest. The first digest
+// that is seen adds nothing, so neither does an upgrade; any other rewrites the documents. empty means that the
+// index has none of ours.
+func (o *Owner) PipelineEdit(digest string, empty bool) string {
+	if o.Pipelines == "" || empty {
+		o.Pipelines = digest
+	}
+	if o.Pipelines == digest {
+		return ""
+	}
+	return Digest(o.Pipelines + digest)
 }
 
 // pipelinesOf names the pipelines that a job's documents enter on their way into an index with these settings.
@@ -75,7 +158,6 @@ func pipelinesOf(j job.Job, settings index.Settings) []string {
 
 // processor has the options by which a pipeline's step can change where a document goes.
 type processor struct {
-	Name   string `json:"name"`
 	Field  string `json:"field"`
 	Target string `json:"target_field"`
 	Source string `json:"source"`

@@ -81,6 +81,14 @@ func (r *Record) isOwnedBy(name string) bool {
 type Owner struct {
 	Sweeps bool `json:"sweeps,omitzero"`
 	Routed bool `json:"routed,omitzero"`
+	// Made means that the job created the index, and knows what is in it. An index from before this field was
+	// recorded lacks it, so that no upgrade starts deleting there.
+	Made bool `json:"made,omitzero"`
+	// Fields are the top-level fields that the job has written, and that its documents may still have.
+	Fields []string `json:"fields,omitzero"`
+	// Pipelines is a digest of the ingest pipelines' steps with which documents have no edit in their salt.
+	// Empty is unknown.
+	Pipelines string `json:"pipelines,omitzero"`
 	// Key and IDs are digests of what the job's key hashes and its ids depend on. Empty is unknown.
 	Key string `json:"key,omitzero"`
 	IDs string `json:"ids,omitzero"`
@@ -155,6 +163,7 @@ func (r *Record) HandOver(j job.Job) (former []string) {
 		if len(r.Jobs) == 1 { // the job has been renamed
 			owner.Key, owner.IDs = r.Jobs[name].Key, r.Jobs[name].IDs
 		}
+		owner.Made = false
 		owner.Witness = Witness{} // the others' documents are now the job's to compare
 	}
 	r.Jobs, r.First, r.Member = map[string]Owner{j.Name: owner}, "", nil

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strconv"
@@ -23,10 +24,15 @@ func IsSynthetic(x *index.Info) bool {
 }
 
 // Withheld returns patterns of the fields that an index takes, and leaves out of the documents that it gives back.
-// It refuses a job with merge that would lose another writer's vectors that way. own are the job's fields.
+// It refuses a job with merge that would lose another writer's fields that way. own are the job's fields.
 func Withheld(x *index.Info, j job.Job, own []string) ([]string, error) {
 	source, _ := x.Mapping["_source"].(map[string]any)
 	withheld := textsOf(source["excludes"])
+	if j.Merge {
+		if err := requireWholeSource(x.Name, x.Mapping, own); err != nil {
+			return nil, err
+		}
+	}
 	if !withholdsVectors(x) {
 		return withheld, nil
 	}
@@ -38,6 +44,39 @@ func Withheld(x *index.Info, j job.Job, own []string) ([]string, error) {
 		withheld = append(withheld, path)
 	}
 	return withheld, nil
+}
+
+// checkMerge refuses, before anything is changed, a job with merge whose index would not give back what others wrote.
+func (k Keeper) checkMerge(ctx context.Context, live *Index, replaces bool) error {
+	switch {
+	case !k.Job.Merge:
+		return nil
+	case live != nil && !replaces:
+		_, err := Withheld(live.Info, k.Job, k.Encoder.Fields())
+		return err
+	}
+	next, err := k.nextDesign(ctx, live)
+	if err != nil {
+		return err
+	}
+	return requireWholeSource(k.Job.Index, next.Mapping, k.Encoder.Fields())
+}
+
+// requireWholeSource fails if a mapping's _source leaves out anything but the job's own fields. merge writes a
+// document from its _source, so the rest would be gone from the index.
+func requireWholeSource(name string, mapping document.Mapping, own []string) error {
+	const remedy = "rebuild the index with a whole _source, or take merge out"
+	source, _ := mapping["_source"].(map[string]any)
+	if len(textsOf(source["includes"])) > 0 {
+		return job.Mistakef("merge", "would destroy the fields that are not in _source.includes of %s; %s", name, remedy)
+	}
+	for _, pattern := range textsOf(source["excludes"]) {
+		field, _, _ := strings.Cut(pattern, ".")
+		if !slices.Contains(own, field) && !slices.Contains(own, pattern) {
+			return job.Mistakef("merge", "would destroy %s, which is in _source.excludes of %s; %s", pattern, name, remedy)
+		}
+	}
+	return nil
 }
 
 func withholdsVectors(x *index.Info) bool {
