@@ -42,6 +42,7 @@ type Client struct {
 	transport esapi.Transport
 	http      *http.Transport
 	observer  Observer
+	replicas  replication
 }
 
 // NewClient prepares a connection. It does not contact the server.

@@ -73,9 +73,13 @@ type searchReply[H, A any] struct {
 // search never returns part of an answer, which would make documents look absent.
 func search[H, A any](ctx context.Context, d *Documents, body object, paths ...string) (searchReply[H, A], error) {
 	var reply searchReply[H, A]
-	err := d.client.do(ctx, body, &reply, func(body io.Reader) esapi.Request {
+	preference, err := d.preference(ctx)
+	if err != nil {
+		return reply, err
+	}
+	err = d.client.do(ctx, body, &reply, func(body io.Reader) esapi.Request {
 		return esapi.SearchRequest{
-			Index: only(d.index), Body: body, AllowPartialSearchResults: new(false),
+			Index: only(d.index), Body: body, AllowPartialSearchResults: new(false), Preference: preference,
 			FilterPath: append([]string{"timed_out", "_shards"}, paths...),
 		}
 	})
@@ -160,8 +164,12 @@ func (d *Documents) Get(ctx context.Context, addresses []Address, whole bool) ([
 	if whole {
 		fields = nil
 	}
-	err := d.client.do(ctx, object{"docs": addresses}, &reply, func(body io.Reader) esapi.Request {
-		return esapi.MgetRequest{Index: escape(d.index), Body: body, SourceIncludes: fields}
+	preference, err := d.preference(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = d.client.do(ctx, object{"docs": addresses}, &reply, func(body io.Reader) esapi.Request {
+		return esapi.MgetRequest{Index: escape(d.index), Body: body, SourceIncludes: fields, Preference: preference}
 	})
 	if err != nil {
 		return nil, err

@@ -88,6 +88,7 @@ func (x Indices) describe(ctx context.Context, pattern string, only ...string) (
 		info := reply[name]
 		info.Name = name
 		infos = append(infos, info)
+		x.client.replicas.note(info)
 	}
 	return infos, nil
 }
