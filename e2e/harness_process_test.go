@@ -212,6 +212,7 @@ type runResult struct {
 	Cursor   *string
 	Samples  []struct{ Sort, ID, Key, Reason string }
 	Warnings []string
+	Flaws    []string
 }
 
 // SampleIDs returns the ids of the samples of each sort.

@@ -38,11 +38,11 @@ func TestCompareAllEveryEndsEveryShortcut(t *testing.T) {
 		job  fields
 		want run.Compared
 	}{
-		"a day by default":    {fields{}, run.ComparedEverything},
-		"never with a cursor": {fields{"cursor": fields{"column": "v"}}, run.ComparedNothing},
-		"a cursor's own":      {fields{"cursor": fields{"column": "v"}, "compare_all_every": "1d"}, run.ComparedEverything},
-		"longer":              {fields{"compare_all_every": "26h"}, run.ComparedNothing},
-		"never":               {fields{"compare_all_every": "Never"}, run.ComparedNothing},
+		"a day by default":  {fields{}, run.ComparedEverything},
+		"with a cursor too": {fields{"cursor": fields{"column": "v"}}, run.ComparedEverything},
+		"a cursor's own":    {fields{"cursor": fields{"column": "v"}, "compare_all_every": "1d"}, run.ComparedEverything},
+		"longer":            {fields{"compare_all_every": "26h"}, run.ComparedNothing},
+		"never":             {fields{"compare_all_every": "Never"}, run.ComparedNothing},
 	} {
 		l := newLab(t)
 		l.commit(liveFrom(1, 5)...)
@@ -59,12 +59,12 @@ func TestTheGuardCoversACursorJobsFullComparison(t *testing.T) {
 	l, j := newLab(t), fields{"cursor": fields{"column": "v"}, "compare_all_every": "1h", "delete_missing": true}
 	l.commit(liveFrom(1, 20)...)
 	l.run(j, nil)
-	l.commit(liveFrom(6, 20)...)
+	l.commit(liveFrom(16, 20)...)
 	require.Zero(t, l.run(j, nil).Deleted)
 	l.age(time.Hour)
 	_, err := l.try(j, nil)
-	require.ErrorContains(t, err, "--allow-deletes 5")
-	require.EqualValues(t, 5, l.run(j, fields{"allow_deletes": 5}).Deleted)
+	require.ErrorContains(t, err, "--allow-deletes 15")
+	require.EqualValues(t, 15, l.run(j, fields{"allow_deletes": 15}).Deleted)
 }
 
 func TestTheGuardOfATouchedRangeIsTheWholeIndexs(t *testing.T) {
@@ -74,9 +74,9 @@ func TestTheGuardOfATouchedRangeIsTheWholeIndexs(t *testing.T) {
 	l.commit(liveFrom(11, 100)...)
 	result := l.run(j, nil)
 	require.Equal(t, []any{run.ComparedRanges, run.Counts{Rows: 90, Unchanged: 90, Deleted: 10}}, []any{result.Compared, result.Counts})
-	l.commit(liveFrom(21, 100)...)
+	l.commit(liveFrom(22, 100)...)
 	_, err := l.try(j, nil)
-	require.ErrorContains(t, err, "10 of 90 documents have no row")
+	require.ErrorContains(t, err, "11 of 90 documents have no row")
 	l.commit()
 	j["max_deletes"] = "100%"
 	_, err = l.try(j, nil)
@@ -84,7 +84,7 @@ func TestTheGuardOfATouchedRangeIsTheWholeIndexs(t *testing.T) {
 }
 
 func TestRowsAreCountedBesideDocumentsThatOutliveTheirs(t *testing.T) {
-	l, j := newLab(t), fields{"page_by": "v"}
+	l, j := newLab(t), fields{"page_by": "v", "delete_missing": false}
 	for _, rows := range [][][]any{liveFrom(1, 100), liveFrom(11, 100), liveFrom(11, 101), liveFrom(11, 101)} {
 		l.commit(rows...)
 		require.EqualValues(t, len(rows), l.run(j, nil).Rows)
@@ -113,13 +113,13 @@ func TestWhichRowOfAKeyDecidesWhetherItIsDeleted(t *testing.T) {
 		"the latest":          {fields{"latest_by": "v"}, 2},
 		"the cursor's newest": {fields{"cursor": fields{"column": "v"}}, 2},
 	} {
-		l, j := newLab(t), fields{"deleted_when": "gone", "max_deletes": 2}
+		l, j := newLab(t), fields{"deleted_when": "gone", "max_deletes": 2, "delete_missing": false}
 		maps.Copy(j, c.job)
 		l.commit(liveFrom(1, 4)...)
 		l.run(j, nil)
 		l.commit(live(1, 1), gone(1, 10), gone(2, 11), live(2, 12), gone(3, 13))
 		l.run(j, nil)
-		require.Len(t, l.hits(), c.kept, name+"; 4 has no row, and stays without delete_missing")
+		require.Len(t, l.hits(), c.kept, name+"; 4 has no row, and stays")
 		require.Zero(t, l.run(j, fields{"kind": "backfill"}).Written, name)
 		require.Len(t, l.hits(), c.kept, name)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -174,7 +175,7 @@ func TestOnlyARealChangeOfIDsIsRefused(t *testing.T) {
 	l.SetResult(theQuery, narrow)
 	l.run(nil, nil)
 	l.SetResult(theQuery, counting(201, 400))
-	l.run(nil, nil)
+	l.run(fields{"delete_missing": false}, nil)
 
 	l.renameJob()
 	_, err := l.try(fields{"name": "b", "key": []string{"k", "v"}}, nil)
@@ -228,9 +229,20 @@ func TestACursorJobThatHasToCompareEverythingKeepsWorking(t *testing.T) {
 
 	log(151, 200)
 	l.forgetWitness()
-	require.Contains(t, l.run(own, nil).Warnings[0], "--allow-deletes 50")
+	comparedAll := func() time.Time { return l.editRecord(func(*target.Record) {}).Record.Jobs["a"].ComparedAll }
+	l.age(time.Hour)
+	before := comparedAll()
+	for range 2 {
+		result = l.run(own, nil)
+		require.EqualValues(t, 50, result.Extra)
+		require.Contains(t, result.Flaws[0], "--allow-deletes 50")
+		require.True(t, result.NeedsAttention())
+		require.Len(t, l.hits(), 100)
+		require.Equal(t, before, comparedAll())
+	}
+	result = l.run(own, fields{"allow_deletes": 50})
+	require.Equal(t, []any{int64(50), false}, []any{result.Deleted, result.NeedsAttention()})
 	require.Equal(t, run.ComparedCursor, l.run(own, nil).Compared)
-	require.Len(t, l.hits(), 100)
 }
 
 func TestAFieldThatARowGainsIsDerived(t *testing.T) {

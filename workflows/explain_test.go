@@ -185,7 +185,7 @@ func TestExplainGivesEachStateAndCauseAndARemedyThatWorks(t *testing.T) {
 		"deleted": {deletes, func(q *inquiry) { q.set() }, row.Extra, row.NotRun, "", "no row", "run a"},
 		"deleted, with an id beyond the key": {both(deletes, fields{"id": fields{"template": "{v}"}}), func(q *inquiry) { q.set() }, row.Extra, row.NotRun, "", "no row",
 			"run a"},
-		"kept":    {nil, func(q *inquiry) { q.set(); q.sync() }, row.Extra, row.Kept, "", "delete_missing", ""},
+		"kept":    {fields{"delete_missing": false}, func(q *inquiry) { q.set(); q.sync() }, row.Extra, row.Kept, "", "delete_missing", ""},
 		"foreign": {deletes, func(q *inquiry) { q.set(); q.put(`{"k":7}`, "") }, row.Extra, row.Foreign, "", "never deletes", ""},
 		"guarded": {guarded, func(q *inquiry) { q.set(); q.sync() }, row.Extra, row.DeleteGuard, "", "max_deletes", "resume a --allow-deletes 1"},
 		"guarded beside a cursor": {both(cursor, guarded), func(q *inquiry) { q.set(); q.forgetWitness(); q.sync() }, row.Extra, row.DeleteGuard, "", "max_deletes",

@@ -55,9 +55,7 @@ type Source interface {
 	Sample(ctx context.Context, rows int, each func(source.Row) error) error
 	Hashes(ctx context.Context, rows [][]jsontext.Value) ([]int64, error)
 	Distinct(ctx context.Context, scope run.Scope, columns []int, each func(values []any) error) error
-	Touched(ctx context.Context, since source.Since) (source.Touched, error)
-	Follows(ctx context.Context, query source.Explained, pageBy sqltype.Column, value string) map[string]error
-	Furthest(ctx context.Context, version run.Version) run.Version
+	Commits
 	Close()
 }
 

@@ -44,7 +44,8 @@ func (e *Env) Finish(ctx context.Context, plan run.Plan, counts run.Counts, effe
 	counts.Rows += untouched
 	left := leftBy(plan, counts)
 	if err == nil && s.writes {
-		end := ending{effect: effect, mark: e.newMark(ctx, s, plan, counts), left: left, accounted: counts.Written + counts.Unchanged}
+		end := ending{effect: effect, left: left, accounted: counts.Written + counts.Unchanged}
+		end.mark, plan.Origin = e.recheck(ctx, s, plan, counts)
 		closing, err = conclude(ctx, s, plan, x, end)
 	}
 	closing.Untouched, closing.Left = untouched, left
