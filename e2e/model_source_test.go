@@ -29,11 +29,20 @@ type modelSource struct {
 	before  any
 }
 
+func (s *modelSource) remember(tables model.Tables) {
+	s.tables = model.Tables{Rows: slices.Clone(tables.Rows), Notes: maps.Clone(tables.Notes), Narrow: tables.Narrow}
+}
+
+// definition is what follows the table's name in CREATE TABLE.
+func (s *modelSource) definition() string {
+	return "WITH (" + layouts[s.layout%len(layouts)] + ") AS " + s.tables.SQL(s.tables.Rows)
+}
+
 func (s *modelSource) Commit(tables model.Tables) {
 	old := s.tables.Rows
-	s.tables = model.Tables{Rows: slices.Clone(tables.Rows), Notes: maps.Clone(tables.Notes)}
+	s.remember(tables)
 	if s.names.Table == "" {
-		s.names.Table = s.env.Table("WITH (" + layouts[s.layout%len(layouts)] + ") AS " + model.SQL(tables.Rows))
+		s.names.Table = s.env.Table(s.definition())
 		return
 	}
 	without := func(rows, others []model.Row) []model.Row {
@@ -47,19 +56,20 @@ func (s *modelSource) Commit(tables model.Tables) {
 	switch {
 	case len(gone) == 0 && len(added) == 0:
 	case len(gone) == 0:
-		s.env.SQLf("INSERT INTO %s %s", table, model.SQL(added))
+		s.env.SQLf("INSERT INTO %s %s", table, tables.SQL(added))
 	// Where the table is partitioned by day, this drops files and writes no deletes.
 	case len(added) == 0 && gone[0].Day != 0 && len(slices.DeleteFunc(slices.Clone(gone), sameDay)) == 0 && !slices.ContainsFunc(tables.Rows, sameDay):
 		s.env.SQLf("DELETE FROM %s WHERE day = %d", table, gone[0].Day)
 	default:
 		s.env.SQLf(`MERGE INTO %s t USING (%s) s ON t.seq = s.seq WHEN MATCHED THEN DELETE
-			WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.seq, s.day, s.shop, s.n, s.tags, s.hide)`, table, model.SQL(append(gone, added...)))
+			WHEN NOT MATCHED THEN INSERT VALUES (s.%s)`, table, tables.SQL(append(gone, added...)), strings.Join(tables.Columns(), ", s."))
 	}
 }
 
 func (s *modelSource) Maintain(chore model.Chore, tables model.Tables) {
-	table := s.names.Table
-	switch s.tables.Rows = slices.Clone(tables.Rows); chore {
+	table, hadSecret := s.names.Table, !s.tables.Narrow
+	s.remember(tables)
+	switch chore {
 	case model.RollBack:
 		s.env.SQLf("ALTER TABLE %s EXECUTE rollback_to_snapshot(%v)", table, s.before)
 	case model.Compact:
@@ -69,8 +79,18 @@ func (s *modelSource) Maintain(chore model.Chore, tables model.Tables) {
 	case model.Repartition:
 		s.layout++
 		s.env.SQLf("ALTER TABLE %s SET PROPERTIES %s", table, layouts[s.layout%len(layouts)])
+	case model.Replace:
+		s.env.SQLf("CREATE OR REPLACE TABLE %s %s", table, s.definition())
 	case model.Remake:
-		s.env.SQLf("CREATE OR REPLACE TABLE %s WITH (%s) AS %s", table, layouts[s.layout%len(layouts)], model.SQL(tables.Rows))
+		s.env.SQLf("DROP TABLE %s", table)
+		s.env.SQLf("CREATE TABLE %s %s", table, s.definition())
+	case model.DropColumn, model.RenewColumn:
+		if hadSecret {
+			s.env.SQLf("ALTER TABLE %s DROP COLUMN secret", table)
+		}
+		if chore == model.RenewColumn {
+			s.env.SQLf("ALTER TABLE %s ADD COLUMN secret varchar", table)
+		}
 	}
 }
 

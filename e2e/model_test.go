@@ -19,25 +19,28 @@ var (
 	shrinking = flag.Int("model.shrink", 30, "how many smaller sequences to try after a failure")
 )
 
-// drawFor plays odd seeds on the first server, and even ones on the second, which has no ingest processors.
-func drawFor(seed uint64) (sequence model.Sequence, server string) {
-	if seed%2 == 0 {
-		return model.Draw(seed, model.Abilities{LosesWorkers: true}), secondSearchURL()
+// drawFor plays even seeds on the second server, which has no ingest processors. Odd ones go to the first, but for
+// one in five of them, which goes to the cluster of two nodes.
+func drawFor(seed uint64) (model.Sequence, venue) {
+	at := venue{url: searchURL, pipelines: true}
+	switch {
+	case seed%2 == 0:
+		at = venue{url: secondSearchURL()}
 	}
-	return model.Draw(seed, model.Abilities{LosesWorkers: true, Pipelines: true}), searchURL
+	return model.Draw(seed, model.Abilities{LosesWorkers: true, Pipelines: at.pipelines}), at
 }
 
 // playOn plays a sequence in a subtest, so that its workers and indices go as soon as it ends.
-func playOn(t *testing.T, server string, worker func() (string, error), sequence model.Sequence) (seen model.Seen, err error) {
+func playOn(t *testing.T, at venue, worker func() (string, error), sequence model.Sequence) (seen model.Seen, err error) {
 	t.Run("play", func(t *testing.T) {
-		seen, err = model.Play(newRealWorld(newEnvOn(t, server), worker, server == searchURL, sequence), sequence)
+		seen, err = model.Play(newRealWorld(t, at, worker, sequence), sequence)
 	})
 	return seen, err
 }
 
-func shrinkOn(t *testing.T, server string, worker func() (string, error), sequence model.Sequence) model.Sequence {
+func shrinkOn(t *testing.T, at venue, worker func() (string, error), sequence model.Sequence) model.Sequence {
 	return model.Shrink(sequence, *shrinking, func(smaller model.Sequence) bool {
-		_, err := playOn(t, server, worker, smaller)
+		_, err := playOn(t, at, worker, smaller)
 		return err != nil
 	})
 }
@@ -52,10 +55,10 @@ func TestTheModelOnRealServers(t *testing.T) {
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			sequence, server := drawFor(seed)
-			seen, err := playOn(t, server, workerBinary, sequence)
+			sequence, at := drawFor(seed)
+			seen, err := playOn(t, at, workerBinary, sequence)
 			if err != nil {
-				t.Fatalf("%v\n%v\n\nThe shortest that was found to fail too is\n%v", sequence, err, shrinkOn(t, server, workerBinary, sequence))
+				t.Fatalf("%v\n%v\n\nThe shortest that was found to fail too is\n%v", sequence, err, shrinkOn(t, at, workerBinary, sequence))
 			}
 			if *modelLog != "" && !t.Failed() {
 				log, err := os.OpenFile(*modelLog, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)

@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 
@@ -15,6 +20,7 @@ import (
 type realWorld struct {
 	*env
 	*modelSource
+	venue
 	names  model.Names
 	binary func() (string, error)
 	search *httpProxy
@@ -27,15 +33,37 @@ type realWorld struct {
 	late   func()
 }
 
-func newRealWorld(e *env, binary func() (string, error), pipelines bool, s model.Sequence) *realWorld {
-	w := &realWorld{env: e, binary: binary, search: e.ProxySearch(), late: func() {}}
+// venue is a search server that sequences are played on.
+type venue struct {
+	url string
+	// pipelines is whether it has ingest processors.
+	pipelines bool
+	// replicas, if there are any, copy their primaries' segments.
+	replicas int
+}
+
+func newRealWorld(t *testing.T, at venue, binary func() (string, error), s model.Sequence) *realWorld {
+	e := newEnvOn(t, at.url)
+	w := &realWorld{env: e, venue: at, binary: binary, search: e.ProxySearch(), late: func() {}}
 	w.names = model.Names{Job: e.Name, Index: e.Index}
-	w.modelSource = &modelSource{env: e, names: &w.names, layout: int(s.Seed / 2), rewinds: s.Rewinds}
-	if pipelines {
-		w.names.Pipeline = e.Pipeline(`{"drop":{"if":"ctx.hide == true"}}`)
+	w.modelSource = &modelSource{env: e, names: &w.names, layout: int(s.Seed / 2), rewinds: s.Rewinds()}
+	if at.pipelines {
+		w.names.Pipeline = e.Pipeline()
 	}
 	w.replaceWorker()
 	return w
+}
+
+func (w *realWorld) Names() model.Names { return w.names }
+
+func (w *realWorld) SetPipeline(redacts bool) {
+	if w.pipelines {
+		w.env.Search("PUT", "_ingest/pipeline/"+w.names.Pipeline, `{"processors":`+model.PipelineSteps(redacts)+`}`)
+	}
+}
+
+func (w *realWorld) settings(shards int) object {
+	return object{"number_of_shards": shards, "number_of_replicas": w.replicas}
 }
 
 func (w *realWorld) replaceWorker() {
@@ -50,22 +78,51 @@ func (w *realWorld) SetCity(shop, city string) {
 }
 
 func (w *realWorld) CreateIndex(shop string, mapping map[string]any, shards int) {
-	w.Search("PUT", w.names.IndexOf(shop), encodeJSON(w.t, object{"mappings": mapping, "settings": object{"number_of_shards": shards, "number_of_replicas": 0}}))
+	w.env.Search("PUT", w.names.IndexOf(shop), encodeJSON(w.t, object{"mappings": mapping, "settings": w.settings(shards)}))
 }
 
-func (w *realWorld) Documents() []model.Document { return w.documentsOf(w.Index) }
-func (w *realWorld) Aliased() []model.Document   { return w.documentsOf(w.names.Alias()) }
-
-func (w *realWorld) documentsOf(name string) (all []model.Document) {
-	if status, _ := w.TrySearch("POST", name+"/_refresh", ""); status == http.StatusNotFound {
+func (w *realWorld) Documents() []model.Document {
+	if status, _ := w.TrySearch("POST", w.Index+"/_refresh", ""); status == http.StatusNotFound {
 		return nil
 	}
-	searched := w.With(w.t)
-	searched.Index = name
-	for _, hit := range searched.Hits() {
-		all = append(all, model.Document{ID: hit.ID, Routing: hit.Routing, Shop: w.names.ShopOf(hit.Index), Source: hit.Source})
-	}
+	all := w.Search(w.Index, []model.Query{{"match_all": object{}}})[0]
+	slices.SortFunc(all, func(a, b model.Document) int { return strings.Compare(a.String(), b.String()) })
 	return all
+}
+
+func (w *realWorld) Search(name string, queries []model.Query) [][]model.Document {
+	header := object{"ignore_unavailable": true}
+	if w.replicas > 0 { // they follow in their own time
+		header["preference"] = "_primary"
+	}
+	body := ""
+	for _, query := range queries {
+		body += encodeJSON(w.t, header) + "\n" + encodeJSON(w.t, object{"query": query, "size": 1000}) + "\n"
+	}
+	reply := decodeJSON[struct {
+		Responses []struct {
+			Error any
+			Hits  struct{ Hits []hit }
+		}
+	}](w.t, w.env.Search("POST", name+"/_msearch", body))
+	found := make([][]model.Document, len(queries))
+	for i, response := range reply.Responses {
+		require.Nil(w.t, response.Error)
+		for _, hit := range response.Hits.Hits {
+			doc := model.Document{ID: hit.ID, Routing: hit.Routing, Shop: w.names.ShopOf(hit.Index), Source: hit.Source}
+			found[i] = append(found[i], doc)
+		}
+	}
+	return found
+}
+
+func (w *realWorld) EditRecords(edit func([]byte) []byte) {
+	reply := w.env.Search("GET", w.Name+"*/_mapping?expand_wildcards=all&filter_path=*.mappings._meta", "")
+	for name, index := range decodeJSON[map[string]struct{ Mappings json.RawMessage }](w.t, reply) {
+		if edited := edit(index.Mappings); !bytes.Equal(edited, index.Mappings) {
+			w.env.Search("PUT", name+"/_mapping", string(edited))
+		}
+	}
 }
 
 func (w *realWorld) Put(documents []model.Document)    { w.bulk("index", documents) }
@@ -83,7 +140,7 @@ func (w *realWorld) bulk(action string, documents []model.Document) {
 		}
 	}
 	if body != "" {
-		require.Contains(w.t, string(w.Search("POST", "_bulk", body)), `"errors":false`)
+		require.Contains(w.t, string(w.env.Search("POST", "_bulk", body)), `"errors":false`)
 	}
 }
 
@@ -103,12 +160,16 @@ func (w *realWorld) Run(j model.Job, command model.Command, fault model.Fault) m
 		w.names.Topic = w.topic.Name
 	}
 	w.provide(j)
-	job := w.Job("", j.Fields(w.names))
+	fields := j.Fields(w.names)
+	if fields["settings"] != nil {
+		fields["settings"] = w.settings(model.Shards)
+	}
+	job := w.Job("", fields)
 	args := map[model.Command][]string{
 		model.Sync: {"run", job}, model.Backfill: {"backfill", job}, model.Repair: {"verify", job, "--repair"},
 		model.Ranged: {"backfill", job, "--from", fmt.Sprint(model.RangeFrom), "--to", fmt.Sprint(model.RangeTo)},
 		model.Retry:  {"rejects", "retry", job}, model.Rebuild: {"backfill", job, "--rebuild", "--yes"}, model.Resume: {"resume", w.Name},
-		model.Rollback: {"rollback", job},
+		model.Rollback: {"rollback", job}, model.Forced: {"run", job, "--allow-deletes", fmt.Sprint(model.AllowedDeletes)},
 	}[command]
 
 	var writes atomic.Int32

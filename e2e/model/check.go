@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +30,12 @@ func (d Document) String() string {
 	return fmt.Sprintf("%s/%s@%s %s", d.Shop, d.ID, d.Routing, text(d.Source))
 }
 
+// plain returns a copy of the body with its numbers as float64, so that 2 and 2.0 are the same.
+func (d Document) plain() (body map[string]any) {
+	_ = json.Unmarshal([]byte(text(d.Source)), &body) // it is JSON
+	return body
+}
+
 func text(value any) string {
 	encoded, _ := json.Marshal(value) // it came from JSON, or is plain
 	return string(encoded)
@@ -48,27 +53,39 @@ type check struct {
 	*player
 	job           Job
 	command       Command
+	fault         Fault
 	outcome       Outcome
 	before, after []Document
+	// found is what each of the searches found, under each name that people search.
+	found map[string][][]Document
 }
 
 func (c check) completed() bool { return c.outcome.Status == 0 || c.outcome.Status == exitAttention }
 func (c check) rebuilt() bool   { return c.completed() && c.outcome.Kind == "rebuild" }
 
-func (c check) judge(fault Fault) error {
+func (c check) judge() error {
 	switch {
 	case c.outcome.Status == exitRefused && !c.mayBeRefused():
 		return errors.New("it was refused for no reason that the model knows")
 	case c.outcome.Status == exitRefused && text(c.before) != text(c.after):
 		return errors.New("it was refused, and yet changed the index")
-	case c.outcome.Status == exitFailed && (fault != Cancel || !c.outcome.Struck) && !strings.Contains(c.outcome.Error, "nothing to resume"):
+	case c.outcome.Status == exitFailed && !c.mayFail():
 		return errors.New("it failed")
 	case strings.Contains(c.outcome.Because, "Trino failed"):
 		return errors.New("a query about the source's commits failed")
 	case !c.completed():
-		return c.nothingIsLost()
+		return errors.Join(c.nothingIsLost(), c.deletesAreGuarded(), c.deletesAreCounted())
 	}
-	return errors.Join(c.rowsAreRight(), c.rowsAreCounted(), c.extrasAreGone(), c.nothingIsLost(), c.aliasIsKept())
+	return errors.Join(
+		c.rowsAreRight(), c.rowsAreCounted(), c.extrasAreGoneOrReported(), c.attentionHasACause(),
+		c.nothingIsLost(), c.deletesAreGuarded(), c.deletesAreCounted(), c.searchesAreRight(),
+	)
+}
+
+func (c check) wasCancelled() bool { return c.fault == Cancel && c.outcome.Struck }
+
+func (c check) mayFail() bool {
+	return c.wasCancelled() || strings.Contains(c.outcome.Error, "nothing to resume") || (c.failedAtGuard() && c.guardMayTrip())
 }
 
 func (c check) mayBeRefused() bool {
@@ -100,13 +117,15 @@ func (c check) winners() []Row {
 	return latestOf(rows)
 }
 
-// tookCursor reports whether the run may have missed what changed without a row's Seq rising.
+// tookCursor reports whether the run followed a cursor, as it may until compare_all_every is due. It is then excused
+// two things: the rows that commits have deleted, and what commits have done to a row through other rows.
 func (c check) tookCursor() bool {
-	return c.job.Has(Cursor) && (c.outcome.Compared == "cursor" || c.outcome.Compared == "nothing")
+	due := c.job.Has(CompareAll) || c.agedAt > c.comparedAt
+	return c.job.Has(Cursor) && !due && (c.outcome.Compared == "cursor" || c.outcome.Compared == "nothing")
 }
 
 // isWhole reports whether the run answers for every row, whichever of them it read.
-func (c check) isWhole() bool { return c.command != Retry && c.command != Ranged && !c.tookCursor() }
+func (c check) isWhole() bool { return c.command != Retry && c.command != Ranged }
 
 func (c check) rowsAreCounted() error {
 	rows := c.job.Select(c.Tables)
@@ -115,7 +134,7 @@ func (c check) rowsAreCounted() error {
 	}
 	rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Hide && c.job.Has(DeletedWhen) })
 	// If the index may hold documents with no row, a run can only estimate the rows that it did not read.
-	exact := c.outcome.Compared == "everything" || c.job.Has(DeleteMissing)
+	exact := c.outcome.Compared == "everything" || c.mustDeleteMissing()
 	if c.isWhole() && exact && !c.job.Has(Cursor) && c.outcome.Rows != len(rows) {
 		return fmt.Errorf("it does not count the query's %d rows", len(rows))
 	}
@@ -138,12 +157,10 @@ func (c check) excuse(row Row) string {
 }
 
 func (c check) rowsAreRight() error {
-	excused := false
 	for _, row := range c.winners() {
 		excuse := c.excuse(row)
-		excused = excused || excuse != ""
 		switch {
-		case c.command == Retry, c.command == Ranged && (row.Day < RangeFrom || row.Day >= RangeTo || excuse == "shares its key"):
+		case c.command == Retry, c.command == Ranged && (!row.isInRange() || excuse == "shares its key"):
 		case excuse != "" && c.outcome.Status == exitAttention:
 		default:
 			if err := c.rowIsRight(row); err != nil {
@@ -151,12 +168,22 @@ func (c check) rowsAreRight() error {
 			}
 		}
 	}
-	// Two commands may ask for attention anyway: a repair for documents with no row, and a ranged backfill for rows
-	// that it did not read.
-	if c.outcome.Status == exitAttention && !excused && !slices.Contains([]Command{Repair, Ranged}, c.command) {
-		return errors.New("it asks for attention, and no row is owed")
-	}
 	return nil
+}
+
+func (r Row) isInRange() bool { return r.Day >= RangeFrom && r.Day < RangeTo }
+
+func (c check) attentionHasACause() error {
+	owed := slices.ContainsFunc(c.winners(), func(row Row) bool { return c.excuse(row) != "" })
+	mindsExtras := !c.job.Has(KeepMissing) || c.command == Repair
+	switch {
+	// A run that reads a part of the rows repeats what the last whole one found.
+	case c.outcome.Status != exitAttention, owed, !c.isWhole(), c.guardMayTrip():
+		return nil
+	case mindsExtras && len(c.rowless(c.after)) > 0:
+		return nil
+	}
+	return errors.New("it asks for attention, and nothing is wrong")
 }
 
 func (c check) rowIsRight(row Row) error {
@@ -166,27 +193,23 @@ func (c check) rowIsRight(row Row) error {
 		found = where(found, func(d Document) bool { return d.Routing == want.Routing && d.Shop == want.Shop })
 	}
 	if c.isHidden(row) {
-		if len(found) > 0 && (c.command != Ranged || !c.job.Has(DeletedWhen)) { // its document may be outside the range
-			return fmt.Errorf("is dropped or marked, and has the documents %v", found)
-		}
-		return nil
+		return c.hiddenRowIsGone(row, found)
 	}
 	if len(found) != 1 {
 		return fmt.Errorf("has the documents %v", found)
 	}
 	doc := found[0]
-	got := maps.Clone(doc.Source)
+	got := doc.plain()
 	delete(got, stampField)
-	if c.tookCursor() && c.job.Shape() != "" {
+	if c.tookCursor() && c.job.readsOtherRows() {
 		got["extra"] = row.Extra
 		if c.job.Has(OuterDay) {
 			got["day"] = want.Source["day"]
 		}
 	}
-	if c.job.Has(Merge) {
-		maps.DeleteFunc(got, func(name string, _ any) bool { _, wanted := want.Source[name]; return !wanted })
-	} else if c.outcome.Kind != "verify" || c.job.Has(Pipeline) {
-		delete(got, "note") // a sync goes by hashes, and so does not see an edit by hand
+	// A sync goes by hashes, and so does not see an edit by hand.
+	if c.job.Has(Merge) || c.job.Has(Pipeline) || c.outcome.Kind != "verify" {
+		delete(got, "note")
 	}
 	if doc.Routing != want.Routing || doc.Shop != want.Shop || doc.hasPlainID() != c.job.Has(Template) || text(got) != text(want.Source) {
 		return fmt.Errorf("has the document %v, and not %v", doc, want)
@@ -198,12 +221,12 @@ func (c check) rowIsRight(row Row) error {
 }
 
 func (c check) documentOf(row Row) Document {
-	d := Document{Source: map[string]any{"id": row.ID, "seq": row.Seq, "day": nil, "shop": nil, "n": row.N, "tags": map[string]int{row.Tag: 1}, "hide": row.Hide}}
-	if row.Day != 0 {
-		d.Source["day"] = row.Day
+	d := Document{Source: row.Values()}
+	if !c.job.HasSecret(c.Tables) {
+		delete(d.Source, "secret")
 	}
-	if row.Shop != "" {
-		d.Source["shop"] = row.Shop
+	if c.job.Has(Pipeline) && c.redacts {
+		delete(d.Source, "price")
 	}
 	if c.job.Shape() != "" {
 		d.Source["extra"] = row.Extra
@@ -223,40 +246,4 @@ func (c check) documentOf(row Row) Document {
 		d.Source["city"] = nil
 	}
 	return d
-}
-
-func (c check) hasRow(d Document) bool {
-	return slices.ContainsFunc(c.job.Select(c.Tables), func(row Row) bool { return c.isRows(d, row) })
-}
-
-func (c check) extrasAreGone() error {
-	if swept := c.job.Has(DeleteMissing) && c.isWhole(); !swept && !c.rebuilt() {
-		return nil
-	}
-	if extras := where(own(c.after), func(d Document) bool { return !c.hasRow(d) }); len(extras) > 0 {
-		return fmt.Errorf("the document %v has no row", extras[0])
-	}
-	return nil
-}
-
-// nothingIsLost holds for every command, however it ended.
-func (c check) nothingIsLost() error {
-	if c.rebuilt() {
-		return nil
-	}
-	for _, old := range c.before {
-		now := where(c.after, func(d Document) bool { return d.ID == old.ID && d.isOthers() == old.isOthers() })
-		// With duplicate keys the model does not say which row is kept.
-		dropped := slices.ContainsFunc(c.Rows, func(row Row) bool { return row.ID == old.key() && c.isHidden(row) })
-		sweepable := old.isOwn() && c.job.Has(DeleteMissing) && !c.hasRow(old)
-		switch {
-		case old.isOthers() && !slices.ContainsFunc(now, func(d Document) bool { return d.String() == old.String() }):
-			return fmt.Errorf("the other job's document %v has become %v", old, now)
-		case len(now) == 0 && !dropped && !sweepable:
-			return fmt.Errorf("the document %v is gone", old)
-		case len(now) > 0 && c.job.Has(Merge) && old.Source["note"] != nil && !slices.ContainsFunc(now, func(d Document) bool { return d.Source["note"] != nil }):
-			return fmt.Errorf("the document %v has lost its note: %v", old, now)
-		}
-	}
-	return nil
 }

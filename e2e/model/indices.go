@@ -41,7 +41,8 @@ func (j Job) nameIndices(fields map[string]any, names Names) {
 // withIndices adds to a sequence how its indices are named, and rollbacks.
 func withIndices(s Sequence) Sequence {
 	r := rand.New(rand.NewPCG(s.Seed, 3))
-	if !s.Shared && r.IntN(3) == 0 {
+	bare := s.Job.Has(Bare)
+	if !s.Shared && !bare && r.IntN(3) == 0 {
 		s.Job = s.Job.toggled(Split)
 	}
 	rollback, sync := Step{Action: command, Command: Rollback}, Step{Action: command, Command: Sync}
@@ -49,7 +50,7 @@ func withIndices(s Sequence) Sequence {
 	for i, step := range s.Steps {
 		steps = append(steps, step)
 		switch change := (Step{Action: pick(r, move, insert, remove, mend), Seed: r.Uint64()}); {
-		case i == 0 && r.IntN(4) == 0:
+		case i == 0 && !bare && r.IntN(4) == 0:
 			steps = append(steps, Step{Action: edit, Option: Alias})
 		case i == 0 && r.IntN(4) == 0:
 			steps = append(steps, change, Step{Action: command, Command: Rebuild}, rollback)
@@ -136,14 +137,4 @@ func listed(documents []Document) []string {
 	}
 	slices.Sort(texts)
 	return texts
-}
-
-func (c check) aliasIsKept() error {
-	if !c.job.Has(Alias) || c.job.Has(Split) {
-		return nil
-	}
-	if c.seen["alias"]++; !slices.Equal(listed(c.world.Aliased()), listed(c.after)) {
-		return errors.New("the alias does not stand for the index")
-	}
-	return nil
 }

@@ -3,20 +3,24 @@
 // nothing of the product. One World is the real programs on real servers, and one the core on twins.
 package model
 
-import "slices"
-
-// World is where a sequence is played. It has two tables, a view, a topic and an index.
+// World is where a sequence is played. It has two tables, a view, a topic, a pipeline and an index.
 type World interface {
+	Names() Names
 	Commit(tables Tables)
 	// Maintain does a chore on the table of rows, which leaves it as in tables.
 	Maintain(chore Chore, tables Tables)
 	// SetCity changes the topic's entry for a shop.
 	SetCity(shop, city string)
+	// SetPipeline defines the ingest pipeline. It drops hidden rows, and if it redacts, removes the field price.
+	SetPipeline(redacts bool)
 	// CreateIndex creates the index Names.IndexOf(shop), as a person would.
 	CreateIndex(shop string, mapping map[string]any, shards int)
-	// Documents are what a search of Names.Index finds, and Aliased what one of Names.Alias does.
+	// Documents refreshes Names.Index, and returns all that it holds.
 	Documents() []Document
-	Aliased() []Document
+	// Search returns what each query finds through a name, an alias or a pattern. It refreshes nothing.
+	Search(name string, queries []Query) [][]Document
+	// EditRecords passes the _meta of each of the job's indices through a function, as JSON.
+	EditRecords(edit func(meta []byte) []byte)
 	Put(documents []Document)
 	Delete(documents []Document)
 	Run(job Job, command Command, fault Fault) Outcome
@@ -24,7 +28,7 @@ type World interface {
 	Wake()
 }
 
-// Row is one row of the table. Every change to a row raises its Seq.
+// Row is one row of the table. Every change to a row raises its Seq, but for a chore.
 type Row struct {
 	ID, Seq int
 	// Day is NULL if it is zero, and Shop if it is empty.
@@ -36,6 +40,10 @@ type Row struct {
 	Tag string
 	// Hide makes the pipeline drop the row, and deleted_when mark it.
 	Hide bool
+	// Price is a double. It is whole in the first rows.
+	Price float64
+	// Secret is the column that chores drop. It is NULL if it is empty.
+	Secret string
 	// Extra is a column that only a query with a shape has.
 	Extra int
 }
@@ -43,15 +51,19 @@ type Row struct {
 // Days is one more than the highest Day.
 const Days = 6
 
-// Chore is something done to a table other than changing its rows.
+// Chore is something done to a table other than inserting, updating or deleting rows.
 type Chore string
 
-// The chores. RollBack undoes the last commit.
+// The chores. RollBack undoes the last commit. Replace and Remake restate some rows, and leave one out.
 const (
 	Compact     Chore = "compact the table"
 	Expire      Chore = "expire its snapshots"
 	Repartition Chore = "partition it otherwise"
-	Remake      Chore = "make it again"
+	Replace     Chore = "replace it"
+	Remake      Chore = "drop it and make it again"
+	DropColumn  Chore = "drop a column"
+	// RenewColumn leaves the column NULL in every row, whether or not the table had it.
+	RenewColumn Chore = "drop a column and add it again"
 	RollBack    Chore = "roll it back"
 )
 
@@ -69,9 +81,11 @@ type Document struct {
 // Command is what a user types.
 type Command string
 
-// The commands. Ranged is a backfill of the days from RangeFrom up to RangeTo.
+// The commands. Ranged is a backfill of the days from RangeFrom up to RangeTo. Forced passes
+// --allow-deletes AllowedDeletes.
 const (
 	Sync     Command = "run"
+	Forced   Command = "run, allowing deletes"
 	Backfill Command = "backfill"
 	Ranged   Command = "backfill a range"
 	Repair   Command = "repair"
@@ -81,6 +95,7 @@ const (
 	Rollback Command = "rollback"
 
 	RangeFrom, RangeTo = 2, 4
+	AllowedDeletes     = 1000
 )
 
 // Fault befalls a command at its second write, if it gets that far.
@@ -103,78 +118,8 @@ type Outcome struct {
 	Compared                string
 	Because                 string `json:"compared_because"`
 	Rows, Written, Rejected int
+	Deleted, Extra          int
+	Flaws                   []string
 	// Struck means that the fault came about.
 	Struck bool
-}
-
-// Option is something that a job has or has not.
-type Option string
-
-// The options. Filter and Label change the query, and the others are job fields.
-const (
-	Template      Option = "id"
-	Routing       Option = "routing"
-	Merge         Option = "merge"
-	Pipeline      Option = "pipeline"
-	Cursor        Option = "cursor"
-	PageBy        Option = "page_by"
-	DeleteMissing Option = "delete_missing"
-	Lookups       Option = "lookups"
-	LatestBy      Option = "latest_by"
-	DeletedWhen   Option = "deleted_when"
-	CompareAll    Option = "compare_all_every"
-	Filter        Option = "filter"
-	Label         Option = "label"
-	// Other makes the job a second one, which reads a few of the same keys.
-	Other Option = "other"
-)
-
-// Job is a sorted list of the options that a job has.
-type Job []Option
-
-// Has reports whether the job has an option.
-func (j Job) Has(option Option) bool { return slices.Contains(j, option) }
-
-// toggled adds or removes an option. A job cannot have both merge and a pipeline, or two shapes.
-func (j Job) toggled(option Option) Job {
-	clashes := map[Option]Option{Merge: Pipeline, Pipeline: Merge}
-	if shapes[option].of != nil {
-		clashes[option] = j.Shape()
-	}
-	next := slices.DeleteFunc(slices.Clone(j), func(other Option) bool { return other == option || other == clashes[option] })
-	if !j.Has(option) {
-		next = append(next, option)
-	}
-	slices.Sort(next)
-	return next
-}
-
-// Names are the names that one world uses on its servers.
-type Names struct{ Job, Index, Table, Notes, View, Topic, Pipeline string }
-
-// Shards is the index's number of shards. There are several so that routing matters.
-const Shards = 3
-
-// Fields returns the job's file.
-func (j Job) Fields(names Names) map[string]any {
-	type object = map[string]any
-	fields := object{
-		"name": names.Job, "index": names.Index, "key": []string{"id"}, "query": j.Query(names),
-		"mappings": object{"properties": object{"n": object{"type": "long"}}}, "settings": object{"number_of_shards": Shards, "number_of_replicas": 0},
-		"page_rows": 8, "max_scans": 2, "pages_at_once": 2, "max_deletes": "100%",
-	}
-	values := map[Option]any{
-		Template: object{"template": "{id}"}, Routing: "shop", Merge: true, Pipeline: names.Pipeline, Cursor: object{"column": "seq"},
-		PageBy: "day", DeleteMissing: true, LatestBy: "seq", DeletedWhen: "hide", CompareAll: "always",
-		Lookups: []object{{"topic": names.Topic, "column": "shop", "into": "city"}},
-	}
-	for _, option := range j {
-		if value, isField := values[option]; isField {
-			fields[string(option)] = value
-		}
-	}
-	if j.nameIndices(fields, names); j.Has(Other) {
-		fields["name"] = names.Job + "_other"
-	}
-	return fields
 }

@@ -2,10 +2,12 @@ package model
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 )
 
 const firstRows = 20
@@ -26,10 +28,17 @@ type player struct {
 	undone []Row
 	seq    int
 	cities map[string]string
+	// redacts is whether the pipeline does.
+	redacts bool
+	// now counts the steps. agedAt is the last in which a day passed, and deletedAt the one in which a commit deleted
+	// each key's rows.
+	now, agedAt int
+	deletedAt   map[int]int
 	// jobs are the job and what it was before each edit, the newest last.
 	jobs []Job
-	// ran is the job of the last run, which is the only one that resume may carry on.
-	ran Job
+	// ran and ranAs are the job and the command of the last run, which is the only one that resume may carry on.
+	ran   Job
+	ranAs Command
 	history
 	// previous are the generations that a rollback goes back to, the newest last.
 	previous []generation
@@ -43,6 +52,17 @@ type history struct {
 	hadTemplate, hadRouting map[bool]bool
 	// mixedIDs means that documents with ids of both kinds may be in the index through no fault of a run.
 	mixedIDs bool
+	// comparedAt is the step of the last run that compared every row.
+	comparedAt int
+	// hadMerge means that the job has merged into the index or one before it, and isRebuilt that a rebuild made it.
+	hadMerge, isRebuilt bool
+}
+
+// rebuilt returns the history of the index that a rebuild makes.
+func (h history) rebuilt() history {
+	next := newHistory()
+	next.hadMerge, next.isRebuilt = h.hadMerge, true
+	return next
 }
 
 func newHistory() history { return history{hadTemplate: map[bool]bool{}, hadRouting: map[bool]bool{}} }
@@ -51,28 +71,36 @@ func newHistory() history { return history{hadTemplate: map[bool]bool{}, hadRout
 func Play(world World, s Sequence) (Seen, error) {
 	p := &player{
 		world: world, sequence: s, seen: Seen{}, cities: map[string]string{}, jobs: []Job{s.Job},
-		history: newHistory(),
+		deletedAt: map[int]int{}, history: newHistory(),
 	}
 	r := rand.New(rand.NewPCG(s.Seed, 1))
 	p.insert(r, firstRows)
 	p.Notes = map[int]int{1: 1, 2: 2, 4: 4}
 	world.Commit(p.Tables)
 	p.relocate(r)
-	if s.Adopted {
+	world.SetPipeline(p.redacts)
+	switch {
+	case s.Adopted:
 		p.makeByHand()
+	case s.Unmapped:
+		world.CreateIndex(p.firstShop(), map[string]any{}, Shards)
 	}
 	if s.Shared {
 		other := Job{Other}
 		if s.Job.Has(Template) {
 			other = other.toggled(Template)
 		}
+		if s.Adopted {
+			other = other.toggled(KeepMissing)
+		}
 		if outcome := world.Run(other, Sync, NoFault); outcome.Status != 0 {
 			return p.seen, fmt.Errorf("the other job ended with %+v", outcome)
 		}
 	}
 	for i, step := range s.Steps {
+		p.now = i + 1
 		if err := p.play(step); err != nil {
-			return p.seen, fmt.Errorf("step %d, %s, of a job with %v: %w", i+1, step, p.job(), err)
+			return p.seen, fmt.Errorf("step %d, %s, of a job with %q: %w", i+1, step, p.job(), err)
 		}
 	}
 	return p.seen, nil
@@ -80,13 +108,18 @@ func Play(world World, s Sequence) (Seen, error) {
 
 func (p *player) job() Job { return p.jobs[len(p.jobs)-1] }
 
+// firstShop returns the shop whose index a person makes, or "" if the job has only one index.
+func (p *player) firstShop() string {
+	if p.job().Has(Split) {
+		return p.Rows[0].Shop
+	}
+	return ""
+}
+
 // makeByHand leaves what Logstash might have: some of the rows under plain ids, and a document of another kind.
 func (p *player) makeByHand() {
 	typed := func(name string) map[string]any { return map[string]any{"type": name} }
-	shop := ""
-	if p.job().Has(Split) {
-		shop = p.Rows[0].Shop
-	}
+	shop := p.firstShop()
 	p.world.CreateIndex(shop, map[string]any{"properties": map[string]any{
 		"id": typed("long"), "seq": typed("long"), "day": typed("long"), "n": typed("long"), "shop": typed("keyword"),
 	}}, Shards)
@@ -115,8 +148,16 @@ func (p *player) play(step Step) error {
 			delete(p.Notes, day)
 		}
 		p.world.Commit(p.Tables)
+	case editView:
+		p.Notes[1] += 1 + r.IntN(9)
+		p.world.Commit(p.Tables)
+	case redact:
+		p.redacts = !p.redacts
+		p.world.SetPipeline(p.redacts)
+	case age:
+		p.age()
 	case maintain:
-		p.maintain(step.Chore)
+		p.maintain(r, step.Chore)
 	case wake:
 		p.world.Wake()
 	case empty:
@@ -130,24 +171,9 @@ func (p *player) play(step Step) error {
 		}
 		p.world.Put(some)
 	default:
-		before := slices.Clone(p.Rows)
-		if p.changeRows(r, step.Action); !slices.Equal(before, p.Rows) {
-			p.undone = before
-		}
-		p.world.Commit(p.Tables)
+		p.commit(r, step.Action)
 	}
 	return nil
-}
-
-func (p *player) maintain(chore Chore) {
-	if chore == RollBack && p.undone == nil {
-		return
-	}
-	if chore == RollBack {
-		p.Rows = p.undone
-	}
-	p.undone = nil
-	p.world.Maintain(chore, p.Tables)
 }
 
 func (p *player) relocate(r *rand.Rand) {
@@ -156,114 +182,84 @@ func (p *player) relocate(r *rand.Rand) {
 	p.world.SetCity(shop, city)
 }
 
-func (p *player) insert(r *rand.Rand, count int) {
-	for range count {
-		p.seq++
-		p.Rows = append(p.Rows, Row{ID: p.seq, Seq: p.seq, Day: r.IntN(Days), Shop: p.shop(r), N: "1", Tag: "a", Hide: r.IntN(10) == 0})
-	}
-}
-
-func (p *player) changeRows(r *rand.Rand, action Action) {
-	latest := latestOf(p.Rows)
-	change := func(count int, edit func(*Row)) {
-		r.Shuffle(len(latest), func(i, j int) { latest[i], latest[j] = latest[j], latest[i] })
-		for _, row := range latest[:min(count, len(latest))] {
-			if !p.sequence.Log {
-				p.Rows = slices.DeleteFunc(p.Rows, func(other Row) bool { return other.ID == row.ID })
-			}
-			p.seq++
-			row.Seq = p.seq
-			edit(&row)
-			p.Rows = append(p.Rows, row)
-		}
-	}
-	switch action {
-	case insert:
-		p.insert(r, 1+r.IntN(5))
-	case update:
-		change(1+r.IntN(5), func(row *Row) { row.Tag, row.Hide = pick(r, "a", "b", "c"), r.IntN(4) == 0 })
-	case move:
-		change(12, func(row *Row) { row.Day, row.Shop = r.IntN(Days), p.shop(r) })
-	case twin:
-		row := pick(r, latest...)
-		p.seq++
-		row.Seq, row.Day, row.Hide = p.seq, r.IntN(Days), r.IntN(3) == 0
-		p.Rows = append(p.Rows, row)
-	case dropDay:
-		// Only while each key has one row: if a key's newest row went, a cursor would not see that an older one counts again.
-		if day := 1 + r.IntN(Days-1); len(latest) > firstRows*3/4 && len(latest) == len(p.Rows) {
-			p.Rows = slices.DeleteFunc(p.Rows, func(row Row) bool { return row.Day == day })
-		}
-	case spoil:
-		change(2, func(row *Row) { row.N, row.Shop = Bad, pick(r, shops...) })
-	case mend:
-		latest = slices.DeleteFunc(latest, func(row Row) bool { return row.N != Bad })
-		change(len(latest), func(row *Row) {
-			if row.N = "2"; row.Shop == "" && p.job().Has(Split) {
-				row.Shop = "outlet"
-			}
-		})
-	case remove:
-		for range min(1+r.IntN(3), len(latest)-firstRows/2) {
-			gone := pick(r, latest...)
-			p.Rows = slices.DeleteFunc(p.Rows, func(row Row) bool { return row.ID == gone.ID })
-		}
-	}
-}
-
-// latestOf returns the row of each key that has the highest Seq, in the order of the keys.
-func latestOf(rows []Row) []Row {
-	byKey := map[int]Row{}
-	for _, row := range rows {
-		if row.Seq > byKey[row.ID].Seq {
-			byKey[row.ID] = row
-		}
-	}
-	return slices.SortedFunc(maps.Values(byKey), func(a, b Row) int { return a.ID - b.ID })
-}
-
 func (p *player) command(step Step) error {
-	job := p.job()
-	if step.Command == Ranged && !job.Has(PageBy) {
+	if step.Command == Ranged && !p.job().Has(PageBy) {
 		return nil
 	}
 	if step.Command == Rollback {
 		return p.rollBack()
 	}
-	before := p.world.Documents()
-	outcome := p.world.Run(job, step.Command, step.Fault)
-	if step.Command == Resume {
-		job = p.ran
+	c := check{player: p, job: p.job(), command: step.Command, fault: step.Fault, before: p.world.Documents()}
+	c.outcome = p.world.Run(c.job, step.Command, step.Fault)
+	resumedNothing := strings.Contains(c.outcome.Error, "nothing to resume")
+	if step.Command == Resume && !resumedNothing {
+		c.job, c.command = p.ran, p.ranAs
 	}
-	c := check{player: p, job: job, command: step.Command, outcome: outcome, before: before, after: p.world.Documents()}
-	p.seen[fmt.Sprint("exit ", outcome.Status)]++
-	if outcome.Kind == "sync" && outcome.Compared != "" {
-		p.seen[outcome.Kind+" compared "+outcome.Compared]++
-	}
-	if job.Has(Split) && outcome.Compared != "" {
-		p.seen["split compared "+outcome.Compared]++
-	}
-	if outcome.Struck {
-		p.seen[string(step.Fault)]++
-	}
-	if job.Has(DeleteMissing) && p.hadTemplate[!job.Has(Template)] {
+	// The searches come first, as they must not owe anything to the refresh in Documents.
+	c.found = c.search()
+	c.after = p.world.Documents()
+	c.count()
+	if c.mayDeleteMissing() && p.hadTemplate[!c.job.Has(Template)] {
 		p.mixedIDs = true
 	}
-	if err := c.judge(step.Fault); err != nil {
-		return fmt.Errorf("%w (%+v)", err, outcome)
+	if err := c.judge(); err != nil {
+		return fmt.Errorf("%w (%+v)", err, c.outcome)
 	}
-	if step.Command != Rebuild || outcome.Status != exitRefused { // a rebuild is refused before it is a run
-		p.ran = job
+	if !resumedNothing {
+		p.remember(c)
 	}
-	if outcome.Status == exitRefused || (step.Command == Resume && outcome.Status == exitFailed) {
-		return nil
+	return nil
+}
+
+// remember notes what a command has done that later ones are judged by.
+func (p *player) remember(c check) {
+	refused := c.outcome.Status == exitRefused
+	if c.command != Rebuild || !refused { // a rebuild is refused before it is a run
+		p.ran, p.ranAs = c.job, c.command
+	}
+	if refused {
+		return
 	}
 	if c.rebuilt() {
-		p.previous, p.history = append(p.previous, generation{before, p.history}), newHistory()
+		p.previous = append(p.previous, generation{c.before, p.history})
+		p.history = p.history.rebuilt()
 	}
-	p.hadTemplate[job.Has(Template)], p.hadRouting[job.Has(Routing)] = true, true
+	if c.completed() && c.outcome.Compared == "everything" {
+		p.comparedAt = p.now
+	}
+	p.hadTemplate[c.job.Has(Template)], p.hadRouting[c.job.Has(Routing)] = true, true
+	p.hadMerge = p.hadMerge || c.job.Has(Merge)
 	if p.old == nil || len(p.hadTemplate) > 1 {
 		p.old = own(c.after)
 	}
-	return nil
+}
+
+// count notes what a command has met.
+func (c check) count() {
+	o := c.outcome
+	for what, met := range map[string]bool{
+		fmt.Sprint("exit ", o.Status):  true,
+		"sync compared " + o.Compared:  o.Kind == "sync" && o.Compared != "",
+		"split compared " + o.Compared: c.job.Has(Split) && o.Compared != "",
+		string(c.fault):                o.Struck,
+		"alias":                        c.job.Has(Alias) && c.completed(),
+		"deleted with no option":       c.job.Has(Bare) && c.job.leavesDeleteMissing() && o.Deleted > 0,
+		"extra":                        o.Kind == "sync" && o.Extra > o.Deleted,
+		"guard":                        c.failedAtGuard(),
+	} {
+		if met {
+			c.seen[what]++
+		}
+	}
+}
+
+var comparedAll = regexp.MustCompile(`"compared_all":\s*"[^"]+"`)
+
+// age dates each record's last full comparison back, by a little more than compare_all_every's default.
+func (p *player) age() {
+	p.agedAt = p.now
+	then := time.Now().UTC().Add(-25 * time.Hour).Format(time.RFC3339)
+	p.world.EditRecords(func(meta []byte) []byte {
+		return comparedAll.ReplaceAll(meta, []byte(`"compared_all":"`+then+`"`))
+	})
 }

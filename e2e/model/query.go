@@ -27,6 +27,8 @@ type Tables struct {
 	Rows []Row
 	// Notes is a second table, with a number for some of the days. The view has that of day 1 in its definition.
 	Notes map[int]int
+	// Narrow means that the table lacks the column secret.
+	Narrow bool
 }
 
 // shape is a query, and the same in Go: what it makes of one row.
@@ -102,11 +104,37 @@ func (j Job) Shape() Option {
 	return ""
 }
 
-const otherColumns = "t.id, t.seq, t.shop, t.n, t.tags, t.hide"
+const otherColumns = "t.id, t.seq, t.shop, t.n, t.tags, t.hide, t.price"
+
+// HasSecret reports whether the job's query has the column secret.
+func (j Job) HasSecret(tables Tables) bool {
+	return !tables.Narrow && (j.Shape() == "" || j.Shape() == View)
+}
+
+// Columns returns the names of the query's columns.
+func (j Job) Columns(tables Tables) []string {
+	columns := Tables{Narrow: !j.HasSecret(tables)}.Columns()
+	if j.Shape() != "" {
+		columns = append(columns, "extra")
+	}
+	if j.Label() != "" {
+		columns = append(columns, "label")
+	}
+	return columns
+}
+
+// readsOtherRows reports whether a row of the query can change by a commit that does not raise its Seq.
+func (j Job) readsOtherRows() bool {
+	return slices.Contains([]Option{View, InnerJoin, OuterJoin, OuterDay, SelfJoin, DayWindow, ShopWindow, Aggregate}, j.Shape())
+}
 
 // ViewSQL returns the view's definition.
 func ViewSQL(names Names, tables Tables) string {
-	return fmt.Sprintf("SELECT %s, t.day, BIGINT '%d' AS extra FROM %s t", otherColumns, tables.Notes[1], names.Table)
+	columns := otherColumns
+	if !tables.Narrow {
+		columns += ", t.secret"
+	}
+	return fmt.Sprintf("SELECT %s, t.day, BIGINT '%d' AS extra FROM %s t", columns, tables.Notes[1], names.Table)
 }
 
 // Query returns the job's SQL.
@@ -151,18 +179,37 @@ func (j Job) Select(tables Tables) (rows []Row) {
 	return rows
 }
 
-// SQL returns a query of some of the table's rows. They are one JSON text, as Trino plans a VALUES list row by row.
-func SQL(rows []Row) string {
-	values := make([][]any, len(rows))
-	for i, r := range rows {
-		values[i] = []any{r.ID, r.Seq, nil, nil, r.N, map[string]int{r.Tag: 1}, r.Hide}
-		if r.Day != 0 {
-			values[i][2] = r.Day
-		}
-		if r.Shop != "" {
-			values[i][3] = r.Shop
-		}
+// Values returns a row's columns by name, with nil for NULL.
+func (r Row) Values() map[string]any {
+	return map[string]any{
+		"id": int64(r.ID), "seq": int64(r.Seq), "day": orNull(int64(r.Day)), "shop": orNull(r.Shop), "n": r.N,
+		"tags": map[string]int{r.Tag: 1}, "hide": r.Hide, "price": r.Price, "secret": orNull(r.Secret),
 	}
-	return "SELECT * FROM UNNEST(CAST(JSON '" + text(values) + "' AS array(row(" +
-		"id bigint, seq bigint, day bigint, shop varchar, n varchar, tags map(varchar, bigint), hide boolean))))"
+}
+
+func orNull[T comparable](value T) any {
+	if value == *new(T) {
+		return nil
+	}
+	return value
+}
+
+// Columns returns the names of the table's columns.
+func (t Tables) Columns() []string {
+	columns := []string{"id", "seq", "day", "shop", "n", "tags", "hide", "price"}
+	if t.Narrow {
+		return columns
+	}
+	return append(columns, "secret")
+}
+
+// SQL returns a query of some of the table's rows. They are one JSON text, as Trino plans a VALUES list row by row.
+func (t Tables) SQL(rows []Row) string {
+	values := make([]map[string]any, len(rows))
+	for i, r := range rows {
+		values[i] = r.Values()
+	}
+	return "SELECT " + strings.Join(t.Columns(), ", ") + " FROM UNNEST(CAST(JSON '" + text(values) + "' AS array(row(" +
+		"id bigint, seq bigint, day bigint, shop varchar, n varchar, tags map(varchar, bigint), hide boolean, " +
+		"price double, secret varchar))))"
 }

@@ -136,6 +136,7 @@ func guessesTheTypesOfNumbers(t *testing.T, f fixture) {
 	mapping := must(f.Indices.Inspect(t.Context(), f.name)).Mapping
 	require.Equal(t, []string{"long", "float"}, []string{mapping.Find("whole").Type(), mapping.Find("real").Type()})
 	require.Equal(t, 1, f.count(index.Between("whole", []byte("0.5"), nil, false)), "a long has lost its fraction")
+	require.Equal(t, 1, f.count(index.Query{"term": map[string]any{"whole": 0}}))
 	require.Equal(t, 2, f.count(index.Between("real", []byte("0.5"), nil, false)))
 	require.JSONEq(t, `{"whole":0.75,"real":0.75}`, string(f.get("b", "", true).Source))
 }

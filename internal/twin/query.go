@@ -37,7 +37,7 @@ func compareJSON(a, b any) int {
 	return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b))
 }
 
-// matches knows the queries that package index builds, after they have passed through JSON.
+// matches knows the queries that package index builds, and term, after they have passed through JSON.
 func (doc *storedDocument) matches(query any) bool {
 	kind, options := onlyMember(query)
 	switch kind {
@@ -46,6 +46,9 @@ func (doc *storedDocument) matches(query any) bool {
 	case "exists":
 		_, field := onlyMember(options)
 		return len(doc.values(field.(string))) > 0
+	case "term":
+		field, wanted := onlyMember(options)
+		return slices.Contains(doc.values(field), wanted)
 	case "terms":
 		field, wanted := onlyMember(options)
 		return slices.ContainsFunc(doc.values(field), func(value any) bool { return slices.Contains(wanted.([]any), value) })

@@ -1,0 +1,66 @@
+//go:build model
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// plantedFault takes a safeguard out of the worker, by putting a statement at the start of a function.
+type plantedFault struct {
+	file, function, statement string
+	// seed is that of a sequence which meets the fault, and complaint a pattern of what the model then says.
+	seed      uint64
+	complaint string
+}
+
+var plantedFaults = map[string]plantedFault{
+	"no deletes by default": {
+		file: "run/deletes.go", function: "MissingFor", statement: `if deleteMissing == nil { return "" }`,
+		seed: 8, complaint: `the document .* has no row`,
+	},
+}
+
+func TestTheModelFindsFaults(t *testing.T) {
+	t.Parallel()
+	for name, fault := range plantedFaults {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			worker := fault.build(t)
+			sequence, at := drawFor(fault.seed)
+			_, err := playOn(t, at, func() (string, error) { return worker, nil }, sequence)
+			require.Error(t, err, "%v", sequence)
+			require.Regexp(t, fault.complaint, err.Error())
+			t.Log(err)
+
+			_, err = playOn(t, at, workerBinary, sequence)
+			require.NoError(t, err, "the safeguard is all that the case lacks")
+		})
+	}
+}
+
+// build returns the path of a worker that has the fault.
+func (f plantedFault) build(t *testing.T) string {
+	original, err := filepath.Abs("../internal/" + f.file)
+	require.NoError(t, err)
+	source, err := os.ReadFile(original)
+	require.NoError(t, err)
+	opening := regexp.MustCompile(`(?m)^func (\(.*?\) )?` + f.function + `\(.*\{$`)
+	require.Len(t, opening.FindAll(source, -1), 1, "%s in %s", f.function, f.file)
+
+	dir := t.TempDir()
+	changed, overlay, worker := filepath.Join(dir, "changed.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "worker")
+	require.NoError(t, os.WriteFile(changed, opening.ReplaceAll(source, []byte("$0\n"+f.statement)), 0o600))
+	require.NoError(t, os.WriteFile(overlay, fmt.Appendf(nil, `{"Replace":{%q:%q}}`, original, changed), 0o600))
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-overlay", overlay, "-o", worker, "../worker")
+	output, err := build.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return worker
+}
