@@ -119,7 +119,7 @@ func TestRebuildAndRollbackOnTwoNodes(t *testing.T) {
 		_, before := e.Settings()
 		requireServes := func(query string) {
 			t.Helper()
-			e.RequireCopiesEqual(e.Index, query)
+			e.RequireCopiesEqual(e.Index+"*", query)
 			_, now := e.Settings()
 			for _, name := range []string{"index.number_of_replicas", "index.replication.type", "index.hidden"} {
 				require.Equal(t, before[name], now[name], name)

@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"io"
+	"net/http"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
@@ -44,10 +45,27 @@ func (x Indices) ChangeAliases(ctx context.Context, changes []AliasChange) error
 	})
 }
 
-// Behind describes every index that a name stands for. There may be hundreds, so of their mappings it gives only _meta.
+// briefly leaves only _meta of each mapping, for requests that may describe hundreds of indices.
+var briefly = []string{"*.aliases", "*.settings", "*.mappings._meta"}
+
+// Behind describes every index that a name stands for. Of their mappings it gives only _meta.
 func (x Indices) Behind(ctx context.Context, name string) ([]*Info, error) {
-	infos, err := x.describe(ctx, escape(name), "*.aliases", "*.settings", "*.mappings._meta")
+	infos, err := x.describe(ctx, esapi.IndicesGetRequest{Index: only(name), FilterPath: briefly})
 	if errors.Is(err, ErrNoIndex) {
+		return nil, nil
+	}
+	return infos, err
+}
+
+// Matching is Behind for the indices whose name or alias fits one of some patterns, in which * is special.
+// It finds none if the credentials may not look at them all.
+func (x Indices) Matching(ctx context.Context, patterns []string) ([]*Info, error) {
+	request := esapi.IndicesGetRequest{FilterPath: briefly, IgnoreUnavailable: new(true)}
+	for _, pattern := range patterns {
+		request.Index = append(request.Index, escape(pattern))
+	}
+	infos, err := x.describe(ctx, request)
+	if hasStatus(err, http.StatusForbidden) {
 		return nil, nil
 	}
 	return infos, err

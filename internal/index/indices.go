@@ -55,7 +55,7 @@ func (i *Info) UUID() string { return i.Settings.Text("index.uuid") }
 
 // Inspect describes the one index that a name stands for. It returns nil if there is none.
 func (x Indices) Inspect(ctx context.Context, name string) (*Info, error) {
-	infos, err := x.describe(ctx, escape(name))
+	infos, err := x.describe(ctx, esapi.IndicesGetRequest{Index: only(name)})
 	switch {
 	case errors.Is(err, ErrNoIndex):
 		return nil, nil
@@ -73,14 +73,13 @@ func (x Indices) Inspect(ctx context.Context, name string) (*Info, error) {
 
 // InspectPrefix describes the indices whose names begin with prefix, hidden ones too.
 func (x Indices) InspectPrefix(ctx context.Context, prefix string) ([]*Info, error) {
-	return x.describe(ctx, escape(prefix)+"*")
+	return x.describe(ctx, esapi.IndicesGetRequest{Index: []string{escape(prefix) + "*"}})
 }
 
-func (x Indices) describe(ctx context.Context, pattern string, only ...string) (infos []*Info, err error) {
+func (x Indices) describe(ctx context.Context, request esapi.IndicesGetRequest) (infos []*Info, err error) {
+	request.FlatSettings, request.ExpandWildcards = new(true), "open,closed,hidden"
 	var reply map[string]*Info
-	err = x.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request {
-		return esapi.IndicesGetRequest{Index: []string{pattern}, FlatSettings: new(true), ExpandWildcards: "open,closed,hidden", FilterPath: only}
-	})
+	err = x.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request { return request })
 	if err != nil {
 		return nil, err
 	}

@@ -54,6 +54,10 @@ func placeAndObserve(ctx context.Context, c *chooser, s *Sides) (x *target.Index
 			return nil, err
 		}
 	}
+	copies, err := s.hideCopies(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if x, err = s.place(placer{plan, s.Keeper, s.life, s.Source}, ctx); err != nil {
 		return nil, err
 	}
@@ -78,6 +82,7 @@ func placeAndObserve(ctx context.Context, c *chooser, s *Sides) (x *target.Index
 	if plan.Split {
 		plan.Warnings = append(plan.Warnings, s.split.Warnings()...)
 	}
+	reportCopies(plan, s, copies)
 	return x, err
 }
 

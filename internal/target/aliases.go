@@ -43,7 +43,12 @@ func (k Keeper) checkAlias(ctx context.Context) error {
 }
 
 // generationSuffix is what the name of a generation or a clone adds to that of its index.
-var generationSuffix = regexp.MustCompile(`-v\d+(-\d+)?$`)
+var generationSuffix = regexp.MustCompile(`[-_]v\d+([-_]\d+)?$`)
+
+// namesGenerationOf reports whether candidate is what a generation or a clone of an index would be called.
+func namesGenerationOf(candidate, name string) bool {
+	return candidate != name && generationSuffix.ReplaceAllString(candidate, "") == name
+}
 
 // isGenerationOf reports whether the index has the documents that a job wrote under some name.
 func (x *Index) isGenerationOf(name string) bool {

@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"encoding/json/jsontext"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -31,8 +30,6 @@ var (
 	reservedName  = regexp.MustCompile(`trino2es_[0-9a-f]{8}`)
 	hiddenAlias   = jsontext.Value(`{"is_hidden":true}`)
 )
-
-const hiddenSetting = "index.hidden"
 
 // Resolve finds what a job's index stands for.
 func Resolve(ctx context.Context, indices Indices, j job.Job) (naming run.Naming, warnings []string, err error) {
@@ -183,40 +180,5 @@ func (x *Index) restoreMembers(ctx context.Context) error {
 	}
 	return forEach(ctx, slowed, func(ctx context.Context, name string) error {
 		return x.indices.PutSettings(ctx, name, x.Record.Restore)
-	})
-}
-
-// hideRetired hides those members of a home that no longer serve, so that a search of orders-* finds each row once.
-func hideRetired(ctx context.Context, indices Indices, home string) error {
-	members, err := Members(ctx, indices, home)
-	if err != nil {
-		return err
-	}
-	return forEach(ctx, namesOf(members), func(ctx context.Context, name string) error {
-		if members[name].answersTo(name) {
-			return nil
-		}
-		return members[name].tune(ctx, index.Settings{hiddenSetting: []byte("true")})
-	})
-}
-
-// hideAgain hides the members that a swap had made ready to serve, after it failed or was cancelled.
-func hideAgain(ctx context.Context, indices Indices, home string, failure error) error {
-	ctx, cancel := tidying(ctx)
-	defer cancel()
-	return errors.Join(failure, hideRetired(ctx, indices, home))
-}
-
-// showServing undoes hideAgain, for a swap that the server carried out after it had seemed to fail.
-func showServing(ctx context.Context, indices Indices, home string) error {
-	members, err := Members(ctx, indices, home)
-	if err != nil {
-		return err
-	}
-	return forEach(ctx, namesOf(members), func(ctx context.Context, name string) error {
-		if !members[name].answersTo(name) {
-			return nil
-		}
-		return members[name].endLoad(ctx)
 	})
 }

@@ -25,6 +25,7 @@ type Indices interface {
 	PutMapping(ctx context.Context, name string, mapping document.Mapping) error
 	PutSettings(ctx context.Context, name string, settings index.Settings) error
 	Behind(ctx context.Context, name string) ([]*index.Info, error)
+	Matching(ctx context.Context, patterns []string) ([]*index.Info, error)
 	ChangeAliases(ctx context.Context, changes []index.AliasChange) error
 	Clone(ctx context.Context, from, to string, settings index.Settings) error
 	AwaitReplicas(ctx context.Context, name string) error
@@ -91,7 +92,6 @@ func Create(ctx context.Context, indices Indices, name string, definition index.
 
 // CreateHidden is Create for a small index of trino2es's own, which a pattern such as orders* must not find.
 func CreateHidden(ctx context.Context, indices Indices, name string, definition index.Definition, record Record) (*Index, error) {
-	hidden := index.Settings{hiddenSetting: []byte("true")}
 	definition.Settings = layered(hidden, index.Settings{"index.number_of_shards": []byte("1"), expandReplicas: []byte(`"0-1"`)})
 	x, err := Create(ctx, indices, name, definition, record)
 	// Try again without the counts: a serverless cluster chooses shards and replicas itself, and a cluster that

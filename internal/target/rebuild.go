@@ -103,7 +103,7 @@ func (k Keeper) Generation(ctx context.Context, live *Index) (next *Index, warni
 	if err != nil {
 		return nil, nil, err
 	}
-	return next, append(warnings, d.warnings...), k.beginLoad(ctx, next, fastLoad)
+	return next, append(warnings, d.warnings...), k.beginLoad(ctx, next)
 }
 
 func (k Keeper) buildDigest() string { return k.Digest(k.Job.Mappings, k.Job.Settings) }
@@ -138,9 +138,9 @@ func (k Keeper) unfinished(ctx context.Context, live *Index, fits func(*Index) (
 	return begun, next, warnings, err
 }
 
-// beginLoad makes the job the owner of a generation, takes off the aliases that people search by, and applies
+// beginLoad makes the job the owner of a generation, keeps it out of people's searches, and applies
 // the settings for a load.
-func (k Keeper) beginLoad(ctx context.Context, next *Index, settings index.Settings) error {
+func (k Keeper) beginLoad(ctx context.Context, next *Index) error {
 	next.Record.HandOver(k.Job) // the rebuild may have begun before the job was renamed
 	next.Record.Member = k.member
 	next.Record.Edit(k.Job.Name, k.describe)
@@ -152,7 +152,7 @@ func (k Keeper) beginLoad(ctx context.Context, next *Index, settings index.Setti
 		}
 		next.Record.Withheld[removal.Alias] = next.Aliases[removal.Alias]
 	}
-	if err := next.tuneForLoad(ctx, settings); err != nil {
+	if err := next.tuneForLoad(ctx, layered(fastLoad, hidden)); err != nil {
 		return err
 	}
 	return k.Indices.ChangeAliases(ctx, removals)
@@ -165,6 +165,19 @@ type generation struct {
 
 func generationName(name string, number int) string { return Suffixed(name, "v"+strconv.Itoa(number)) }
 
+// generationNumber returns the highest number that follows prefix in an index's name or aliases, or -1. An index
+// that ILM has shrunk has its former name as an alias.
+func generationNumber(info *index.Info, prefix string) int {
+	highest := -1
+	for _, name := range append(slices.Collect(maps.Keys(info.Aliases)), info.Name) {
+		digits, prefixed := strings.CutPrefix(name, prefix)
+		if number, err := strconv.Atoi(digits); prefixed && err == nil {
+			highest = max(highest, number)
+		}
+	}
+	return highest
+}
+
 // generationsOf returns the indices that are named as generations of a name, in the order of their numbers.
 func generationsOf(ctx context.Context, indices Indices, name string) (generations []generation, err error) {
 	for i, prefix := range besideNames(name, "v") {
@@ -173,8 +186,8 @@ func generationsOf(ctx context.Context, indices Indices, name string) (generatio
 			return nil, err
 		}
 		for _, info := range infos {
-			number, notNumber := strconv.Atoi(strings.TrimPrefix(info.Name, prefix))
-			if notNumber != nil {
+			number := generationNumber(info, prefix)
+			if number < 0 {
 				continue
 			}
 			x, err := open(indices, info)

@@ -39,8 +39,11 @@ func (r Rollback) Plan(ctx context.Context) (run.Generations, error) {
 	if name == "" {
 		return run.Generations{}, fault.Permanentf("%s has no previous generation to roll back to; a rebuild leaves one", r.Job.Index)
 	}
-	_, err = r.find(ctx, name)
-	return run.Generations{From: live.Name, To: name}, err
+	to, err := r.find(ctx, name)
+	if err != nil {
+		return run.Generations{}, err
+	}
+	return run.Generations{From: live.Name, To: to.Name}, nil
 }
 
 // previous returns the name of the generation that served before live, or "". If the rebuild did not record it,
@@ -97,17 +100,9 @@ func (r Rollback) Apply(ctx context.Context, plan run.Generations) (warnings []s
 	case live == nil || (live.Name != plan.From && live.Name != plan.To):
 		return nil, fault.Permanentf("%s was deleted or replaced during the rollback", r.Job.Index)
 	case live.Name == plan.From:
-		warnings, err = r.swap(ctx, live, to)
-	case to.Record.Pattern != "":
-		err = showServing(ctx, r.Indices, to.Name)
+		return r.swap(ctx, live, to)
 	}
-	switch {
-	case to.Record.Pattern == "":
-		return warnings, err
-	case err != nil:
-		return nil, hideAgain(ctx, r.Indices, to.Name, err)
-	}
-	return warnings, hideRetired(ctx, r.Indices, plan.From)
+	return nil, finishSwap(ctx, to, plan.From)
 }
 
 func (r Rollback) swap(ctx context.Context, live, to *Index) (warnings []string, err error) {

@@ -182,7 +182,7 @@ func (s *Split) build(ctx context.Context, home *Index, name string, live *Index
 	}
 	s.meet(name, next)
 	s.said.add(name, s.pattern, d.warnings)
-	return k.beginLoad(ctx, next, layered(fastLoad, index.Settings{hiddenSetting: []byte("true")}))
+	return k.beginLoad(ctx, next)
 }
 
 // Serve moves the names and aliases of all the members to those of a filled home, in one step.
@@ -194,15 +194,12 @@ func (s *Split) Serve(ctx context.Context, next *Index, swap Swap) (warnings []s
 	}
 	if live == nil || live.Name != next.Name {
 		if err := s.swap(ctx, next, live, swap); err != nil {
-			return nil, hideAgain(ctx, k.Indices, next.Name, err)
+			return nil, err
 		}
-	} else if err := showServing(ctx, k.Indices, next.Name); err != nil {
+	} else if err := finishSwap(ctx, next, next.Record.Previous); err != nil {
 		return nil, err
 	}
 	if previous := next.Record.Previous; previous != "" {
-		if err := hideRetired(ctx, k.Indices, previous); err != nil {
-			return nil, err
-		}
 		warnings = append(warnings, fmt.Sprintf("%s now stands for new indices; the old ones that are kept are hidden, until you delete them: GET %s/_alias lists them", s.pattern, MembersAlias(previous)))
 	}
 	next.Record.Building = ""

@@ -11,6 +11,9 @@ import (
 	"trino2es/internal/index"
 )
 
+// notCloned are the settings for which a server may give a clone its defaults, and not the original's values.
+var notCloned = []string{"index.number_of_replicas", expandReplicas, "index.replication.type"}
+
 // move takes a name, and every other alias that people search by, from one index to another.
 type move struct {
 	name string
@@ -47,7 +50,9 @@ func (m *move) changes() (changes []index.AliasChange) {
 			}
 			continue
 		}
-		if m.from != nil && !m.deletes() && m.from.answersTo(alias) {
+		if m.from != nil && alias == m.from.formerName(m.name) { // as does the name of a generation
+			add.Index, add.Options = m.from.Name, hiddenAlias
+		} else if m.from != nil && !m.deletes() && m.from.answersTo(alias) {
 			changes = append(changes, index.AliasChange{Action: index.RemoveAlias, Index: m.from.Name, Alias: alias})
 		}
 		changes = append(changes, add)
@@ -72,12 +77,17 @@ func (s swapper) forward(ctx context.Context, moves []*move) error {
 
 // swap carries out the moves, and the further alias changes in the same request. Before that it calls edit for
 // each move, and saves the record of the index that is about to serve.
+//
+// Both sides of a move are hidden while the aliases move, so a pattern finds only the one that has the name.
 func (s swapper) swap(ctx context.Context, moves []*move, changes []index.AliasChange, edit func(*move)) error {
 	err := forEach(ctx, moves, func(ctx context.Context, m *move) (err error) {
 		switch {
 		case m.from == nil:
 		case !m.deletes():
 			m.kept = m.from.Name
+			if err := m.from.hide(ctx); err != nil {
+				return err
+			}
 		case !m.from.isClosed():
 			if m.kept, err = s.clone(ctx, m.from); err != nil && (!s.mayLose || !errors.Is(err, index.ErrUnavailable)) {
 				return fmt.Errorf("%s cannot be cloned, so it keeps serving: %w", m.name, err)
@@ -93,17 +103,16 @@ func (s swapper) swap(ctx context.Context, moves []*move, changes []index.AliasC
 		err = s.indices.ChangeAliases(ctx, changes)
 	}
 	if err != nil {
-		return errors.Join(err, s.unblock(ctx, moves))
+		return errors.Join(err, s.resume(ctx, moves))
 	}
-	return nil
+	return forEach(ctx, moves, func(ctx context.Context, m *move) error {
+		m.to.Aliases = index.Aliases{m.name: nil} // show goes by the name that it has gained
+		return m.to.show(ctx)
+	})
 }
 
 // clone blocks writes to a plain index, and returns the name of a full copy of it.
 func (s swapper) clone(ctx context.Context, x *Index) (name string, err error) {
-	settings := index.Settings{}
-	if x.Record.Member != nil { // hide the clone, or a search of orders-* would find each row twice
-		settings[hiddenSetting] = []byte("true")
-	}
 	// A clone from an earlier try is up to date only if writes have stayed blocked since.
 	if x.Record.Clone == "" || x.Settings.Text(index.WriteBlock) != "true" {
 		if x.Record.Clone, err = s.freeCloneName(ctx, x); err != nil {
@@ -111,13 +120,17 @@ func (s swapper) clone(ctx context.Context, x *Index) (name string, err error) {
 		}
 		// The clone inherits the record, so it too knows which settings to restore if it ever serves.
 		x.Record.Original = x.UUID()
-		x.willRestore(settings)
+		x.willRestore(hidden)
 		if err := x.tune(ctx, index.Settings{index.WriteBlock: []byte("true")}); err != nil {
 			return "", err
 		}
 	}
 	name = x.Record.Clone
-	if err := s.indices.Clone(ctx, x.Name, name, settings); err != nil {
+	own := index.Settings{}
+	for _, setting := range notCloned {
+		own[setting] = x.Settings[setting]
+	}
+	if err := s.indices.Clone(ctx, x.Name, name, layered(hidden, own)); err != nil {
 		return "", err
 	}
 	// A search fails unless every shard answers, so equal counts also show that the clone has come up.
@@ -161,20 +174,20 @@ func tidying(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 }
 
-// unblock lets the plain indices be written again after a swap that failed, or was cancelled.
-func (s swapper) unblock(ctx context.Context, moves []*move) error {
+// resume unblocks and shows whichever indices serve after a swap that failed, or was cancelled.
+func (s swapper) resume(ctx context.Context, moves []*move) error {
 	ctx, cancel := tidying(ctx)
 	defer cancel()
 	return forEach(ctx, moves, func(ctx context.Context, m *move) error {
-		if !m.deletes() {
-			return nil
-		}
 		// The swap may have been made, and only its answer lost.
 		x, err := Find(ctx, s.indices, m.name)
-		if err != nil || x == nil || x.Name != m.name {
+		if err != nil || x == nil {
 			return err
 		}
-		return x.unblock(ctx)
+		if err := x.unblock(ctx); err != nil {
+			return err
+		}
+		return x.show(ctx)
 	})
 }
 
