@@ -84,7 +84,8 @@ func TestAnAdoptedMonthKeepsAJobFromDeletingByDefault(t *testing.T) {
 	require.Equal(t, 1, e.Sync(e.Job(numbered(3, "id % 2 AS part"), split)).Deleted)
 
 	e.Search("PUT", e.Name+"-2", "")
-	e.requireLeft(1, "delete_missing", "run", e.Job(numbered(2, "id AS part"), split))
+	e.Sync(e.Job(numbered(3, "id % 3 AS part"), split))
+	e.requireLeft(1, "delete_missing", "run", e.Job(numbered(2, "id % 3 AS part"), split))
 	require.Equal(t, 3, e.Count())
 }
 
