@@ -212,7 +212,7 @@ var priceIsLong = object{"mappings": object{"properties": object{"price": object
 
 var jobFaults = map[string]func(*entry){
 	"`max_deletes allows`, `the query returned no rows`": func(r *entry) {
-		deletes := object{"delete_missing": true}
+		deletes := object{"max_deletes": 1}
 		r.Write(numbered(10), deletes)
 		r.Sync(r.job)
 		for _, c := range []struct{ rows, message string }{{"id <= 5", "max_deletes allows"}, {"false", "the query returned no rows"}} {
@@ -236,7 +236,7 @@ var jobFaults = map[string]func(*entry){
 	"`The old index keeps serving`": func(r *entry) {
 		r.Write(priced(10, 8))
 		r.Sync(r.job)
-		r.Write(priced(10, 8), priceIsLong)
+		r.Write(priced(10, 8), priceIsLong, object{"max_deletes": 1})
 		r.Sees(r.Run(1, "backfill", r.job, "--rebuild", "--yes").Error, "The old index keeps serving")
 		require.Equal(r.t, 10, r.Count())
 		require.Contains(r.t, r.Type(0, "rejects list NAME"), "8 rows: ")

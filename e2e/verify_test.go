@@ -31,12 +31,12 @@ func TestVerifyComparesBodiesAndRepairs(t *testing.T) {
 	})
 }
 
-func TestRepairDeletesNothingWithoutDeleteMissing(t *testing.T) {
+func TestRepairDeletesNothingThatTheJobKeeps(t *testing.T) {
 	e := newEnv(t)
 	e.Worker()
 	e.Sync(e.Job(numbered(20)))
 
-	repair := e.Start("verify", e.Job(numbered(19)), "--repair", "--json")
+	repair := e.Start("verify", e.Job(numbered(19), keepsMissing), "--repair", "--json")
 	repair.Wait()
 	result := decodeJSON[runResult](t, []byte(repair.Stdout()))
 	require.Equal(t, 1, result.Extra)

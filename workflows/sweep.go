@@ -17,8 +17,7 @@ func (r *runner) sweep(ctx workflow.Context) error {
 	again := min(s.WrittenBefore, result.Unchanged)
 	result.Written, result.Unchanged, s.WrittenBefore = result.Written+again, result.Unchanged-again, 0
 
-	mayDelete := plan.LooksForExtras() || plan.MayHaveCopies(result.Counts) || plan.RemovesMarked() || result.Outdated > 0
-	if s.Guarded || (!mayDelete && plan.Untouched == nil) {
+	if s.Guarded || !plan.MayFindExtras(result.Counts) {
 		return nil
 	}
 	var extras run.Extras

@@ -90,7 +90,9 @@ func (v surveyor) byColumn(ctx context.Context, column sqltype.Column, within *r
 		if err != nil || keyHasOneValue || within != nil || len(survey.Pages) == 0 || len(survey.Pages)+survey.Skipped == 1 {
 			return survey, err
 		}
-		if safe, err := v.keysStayInRange(ctx, column, &survey); safe || err != nil {
+		// Duplicates can be seen only if all rows of a key are in one page.
+		spans, err := v.source.KeySpansValues(ctx, v.scope, column)
+		if err != nil || !spans {
 			return survey, err
 		}
 		obstacle = "rows with the same key have different values of it"
@@ -98,16 +100,6 @@ func (v surveyor) byColumn(ctx context.Context, column sqltype.Column, within *r
 	survey, err := v.byHash(ctx)
 	survey.Warnings = append(survey.Warnings, fmt.Sprintf("page_by %s was not used, as %s", column.Name, obstacle))
 	return survey, err
-}
-
-// keysStayInRange reports whether all rows of a key are in one page, where duplicates can be seen.
-func (v surveyor) keysStayInRange(ctx context.Context, column sqltype.Column, survey *run.Survey) (bool, error) {
-	spans, err := v.source.KeySpansValues(ctx, v.scope, column)
-	if source.IsOutOfMemory(err) {
-		survey.Warnings = append(survey.Warnings, fmt.Sprintf("Trino lacks the memory to look for keys with several values of %s; such duplicates go unnoticed", column.Name))
-		return true, nil
-	}
-	return !spans, err
 }
 
 // byHash makes pages of buckets.

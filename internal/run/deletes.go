@@ -54,6 +54,26 @@ func (p Plan) FindsNoRows(counts Counts) bool {
 	return counts.Rows == 0 && !p.FollowsCursor() && (p.Untouched == nil || p.Untouched.Documents == 0)
 }
 
+// MayFindExtras reports whether a run with these counts must look for documents that should go.
+func (p Plan) MayFindExtras(counts Counts) bool {
+	if p.MayHaveCopies(counts) || p.RemovesMarked() || counts.Outdated > 0 || p.Untouched != nil {
+		return true
+	}
+	return p.LooksForExtras() && !p.leavesNoRoom(counts)
+}
+
+// leavesNoRoom reports whether the counts alone show that each of our documents has a row, which spares the
+// usual run a step.
+func (p Plan) leavesNoRoom(counts Counts) bool {
+	if p.Missing == "" || p.Before == nil || !p.ReadsEveryRow() || p.Kind == Verify {
+		return false
+	}
+	// A row that moves between two ranges during a load may be written under two ids.
+	isFirstLoad := p.Before.Rows == 0 && p.Job.PageBy == ""
+	allUnchanged := counts.Written == 0 && counts.Unchanged-counts.Superseded == p.Before.Rows
+	return isFirstLoad || allUnchanged
+}
+
 // Verdict is what the guard on deletes decides. Every delete of a run is under it, whatever its cause.
 type Verdict struct {
 	// Sweep are the extras to delete. Its counts leave out the kinds that must stay.
