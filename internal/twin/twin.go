@@ -34,6 +34,8 @@ type Result struct {
 	Rows    [][]any
 	// Table, if set, names the one table that the query reads, whose commits can be followed.
 	Table string
+	// Definition stands for the text of the views that the query reads, and for the schemas of its tables.
+	Definition string
 }
 
 // Pipeline reports whether a document is dropped. It may edit the document.
