@@ -116,7 +116,7 @@ func TestWhatCannotBeFollowedEndsInTheRightIndex(t *testing.T) {
 	e.SQLf("ALTER TABLE %s DROP COLUMN n", table)
 	e.SQLf("ALTER TABLE %s ADD COLUMN n bigint", table)
 	view.Set("SELECT id, n, day FROM " + table)
-	e.requireCompared(job, view.Query, "everything", "plan for the query has changed")
+	e.requireCompared(job, view.Query, "everything", "columns have changed")
 
 	trino.Intercept(func(r *proxyRequest) *proxyReply {
 		if strings.Contains(r.SQL, "$snapshots") {
@@ -132,7 +132,7 @@ func TestWhatCannotBeFollowedEndsInTheRightIndex(t *testing.T) {
 	view.Set(`SELECT *, "$path" AS path FROM ` + table)
 	e.Sync(job)
 	e.SQLf("ALTER TABLE %s EXECUTE optimize", table)
-	e.requireCompared(job, view.Query, "everything", "plan for the query has changed")
+	e.requireCompared(job, view.Query, "everything", "columns have changed")
 	view.Set("SELECT id, n, day FROM " + table)
 	e.Sync(job)
 
@@ -190,7 +190,7 @@ func TestCheckSaysWhichLevelAJobGets(t *testing.T) {
 		{"SELECT *, random() AS r FROM {t}", nil, 3, "calls random()"},
 		{"SELECT * FROM {t}, TABLE(sequence(1, 1))", nil, 3, "table function sequence"},
 		{"SELECT *, now() AS seen FROM {t}", nil, 3, "changes with the clock"},
-		{"SELECT * FROM {t} WHERE day < now()", nil, 1, "the job has no page_by"},
+		{"SELECT * FROM {t} WHERE day < date(now())", nil, 1, "the job has no page_by"},
 		{"SELECT *, count(*) OVER () AS n FROM {t}", byDay, 1, "does not narrow"},
 		{"SELECT id, day AS sold, name FROM {t} JOIN {names} USING (id)", object{"page_by": "sold"}, 2, "does not narrow what the query reads of " + names},
 	} {
@@ -205,7 +205,7 @@ func TestCheckSaysWhichLevelAJobGets(t *testing.T) {
 func TestDeletedWhenGivesACursorJobItsDeletes(t *testing.T) {
 	e := newEnv(t)
 	e.Worker()
-	source := e.View(numbered(50, "id AS seq", "id = 50 AS gone"))
+	source := e.MemoryTable(numbered(50, "id AS seq", "id = 50 AS gone"))
 	soft := object{"deleted_when": "gone -- soft", "cursor": object{"column": "seq"}}
 	job, live := e.Job(source.Query, soft), source.Query+" WHERE NOT gone"
 	require.Equal(t, tally{Rows: 49, Written: 49}, e.Sync(job).tally)

@@ -20,7 +20,7 @@ func TestACursorFindsTiesAndLateRowsWithinItsLookback(t *testing.T) {
 			e := newEnv(t)
 			e.Worker()
 			rows := fmt.Sprintf("SELECT * FROM (VALUES (1, %[1]s '%[2]s'), (2, %[1]s '%[2]s'), (3, %[1]s '%[3]s'), (4, %[1]s '%[4]s')) t(id, at)", c.kind, c.last, c.late, c.old)
-			source := e.View(rows + " WHERE id = 1")
+			source := e.MemoryTable(rows + " WHERE id = 1")
 			job := e.Job(source.Query, plainIDs, object{"cursor": object{"column": "at", "lookback": c.lookback}})
 			require.Contains(t, *e.Sync(job).Cursor, c.shown)
 
@@ -35,7 +35,7 @@ func TestACursorFindsTiesAndLateRowsWithinItsLookback(t *testing.T) {
 func TestTheCursorLivesWithTheIndex(t *testing.T) {
 	onBothServers(t, func(t *testing.T, e *env) {
 		e.Worker()
-		source := e.View(numbered(10))
+		source := e.MemoryTable(numbered(10))
 		job := e.Job(source.Query, deletesFreely, object{"cursor": object{"column": "id"}})
 		e.Sync(job)
 		require.Equal(t, "10", e.Cursor())
@@ -57,7 +57,7 @@ func TestTheCursorMovesOnlyWhenEverythingIsAcknowledged(t *testing.T) {
 	e := newEnv(t)
 	search := e.ProxySearch()
 	e.Worker()
-	source := e.View(numbered(10))
+	source := e.MemoryTable(numbered(10))
 	job := e.Job(source.Query, oneAttempt, hashPages(100, 4), object{"cursor": object{"column": "id"}, "pages_at_once": 1})
 	e.Sync(job)
 	source.Set(numbered(100))

@@ -116,6 +116,7 @@ func metadataOf(table, kind string) string {
 }
 
 // sourceView is a source that can change under a job, at far less cost than an Iceberg table.
+// Each change is an edit of a definition, after which no cursor holds.
 type sourceView struct {
 	env *env
 	// Query selects all of the view.
@@ -137,6 +138,30 @@ func (e *env) View(query string) sourceView {
 func (v sourceView) Set(query string) {
 	v.env.t.Helper()
 	v.env.SQL("CREATE OR REPLACE VIEW " + v.Name + " AS " + query)
+}
+
+// sourceTable is a source whose rows can change while its definition stays, as a cursor needs. It has no version.
+type sourceTable struct {
+	env *env
+	// Query selects all of the table.
+	Query string
+	Name  string
+}
+
+// MemoryTable creates a table of a query's rows.
+func (e *env) MemoryTable(query string) sourceTable {
+	e.t.Helper()
+	name := e.objectName("memory.default")
+	e.SQL("CREATE TABLE " + name + " AS " + query)
+	e.t.Cleanup(func() { e.SQL("DROP TABLE IF EXISTS " + name) })
+	return sourceTable{e, "SELECT * FROM " + name, name}
+}
+
+// Set gives the table another query's rows. No run may read it meanwhile.
+func (s sourceTable) Set(query string) {
+	s.env.t.Helper()
+	s.env.SQL("DROP TABLE " + s.Name)
+	s.env.SQL("CREATE TABLE " + s.Name + " AS " + query)
 }
 
 func (e *env) objectName(schema string) string {

@@ -57,7 +57,7 @@ func TestAWorkerThatWakesLateLeavesNoStaleDocument(t *testing.T) {
 			rows := func(version int) string {
 				return numbered(600, fmt.Sprintf("id + %d AS seq", 1000*version), fmt.Sprintf("CAST((id + %d) %% 7 AS varchar) AS shop", version))
 			}
-			source := e.View(rows(0))
+			source := e.MemoryTable(rows(0))
 			// The slow pace makes many small batches, of which the frozen worker has most still to send.
 			job := e.Job(source.Query, fields, threeShards, cursorOn("seq"), object{"docs_per_second": 400})
 
@@ -113,7 +113,7 @@ func TestWhatBefallsTheIndexDuringARunIsNotTakenIntoTheWitness(t *testing.T) {
 	e := newEnv(t)
 	search := e.ProxySearch()
 	e.Worker()
-	source := e.View(numbered(10, "'right' AS v"))
+	source := e.MemoryTable(numbered(10, "'right' AS v"))
 	job := e.Job(source.Query, plainIDs, cursorOn("id"), oneAttempt)
 	e.Sync(job)
 	during := func(rows, status int, meddle func()) runResult {
@@ -165,7 +165,7 @@ func TestLatestByPicksTheRowOfAKey(t *testing.T) {
 	e := newEnv(t)
 	e.Worker()
 	log := func(rows string) string { return "SELECT * FROM (VALUES " + rows + ") t(seq, sku, price)" }
-	source := e.View(log("(1, 'a', 10), (2, 'a', 20), (3, 'b', 30)"))
+	source := e.MemoryTable(log("(1, 'a', 10), (2, 'a', 20), (3, 'b', 30)"))
 	fields := object{"key": "sku", "cursor": object{"column": "seq"}}
 	job := e.Job(source.Query, fields)
 	require.Equal(t, tally{Rows: 3, Written: 2, Rejected: 1}, e.Run(3, "run", job).tally)

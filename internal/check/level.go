@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,11 +39,14 @@ func findLevel(ctx context.Context, env *reconcile.Env, s *reconcile.Sides, plan
 		always = "every run reads the rows past the cursor"
 	}
 	query, err := env.Servers.Explain(ctx, j)
-	if err != nil {
+	switch {
+	case err != nil && query.Origin.IsZero():
+		const advice = "let Trino's user read the definitions of all that the query uses, and its own queries' details at /v1/query"
+		return Level{levelEverything, "every run compares every row, as " + err.Error(), advice}
+	case errors.Is(err, source.ErrUnrounded):
+		return Level{levelEverything, always + ", as " + err.Error(), "round the time, as with current_date or date_trunc('hour', now())"}
+	case err != nil:
 		return Level{levelEverything, always + ", as " + err.Error(), "read only Iceberg tables, with functions that answer the same each time"}
-	}
-	if again, err := env.Servers.Explain(ctx, j); err != nil || again.Plan != query.Plan {
-		return Level{levelEverything, always + ", as the query changes with the clock", "round the time, as with current_date or date_trunc('hour', now())"}
 	}
 	const idle = "a run reads no rows if there is no new commit"
 	if j.Cursor != nil {

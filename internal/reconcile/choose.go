@@ -48,20 +48,29 @@ func (c chooser) say(compared run.Compared, because string) {
 	c.plan.Comparison = run.Comparison{Compared: compared, Because: because}
 }
 
-func (c chooser) allRows(context.Context) error {
+func (c chooser) allRows(ctx context.Context) error {
 	c.say(run.ComparedEverything, "a "+string(c.plan.Kind)+" takes no shortcut")
+	c.carryOrigin(ctx)
 	return nil
 }
 
-func (c chooser) owedRows(context.Context) error {
+func (c chooser) owedRows(ctx context.Context) error {
+	c.carryOrigin(ctx)
 	c.say(run.ComparedRanges, "a retry reads only the rejected rows")
 	return nil
 }
 
-func (c chooser) givenRange(context.Context) error {
+func (c chooser) givenRange(ctx context.Context) error {
+	c.carryOrigin(ctx)
 	c.say(run.ComparedRanges, "the run was given a range of "+c.plan.Job.PageBy)
-	if c.plan.DeletesMissing() && !c.plan.Empty && !c.plan.CanFilter(c.plan.Scope) {
-		warnf(c.plan, "nothing is deleted, as the index cannot search %s by range", c.plan.Job.PageBy)
+	if !c.plan.DeletesMissing() || c.plan.Empty || c.plan.CanFilter(c.plan.Scope) {
+		return nil
+	}
+	undeleted := "nothing is deleted, as " + errUnsearchable(c.plan.Job.PageBy).Error()
+	if c.plan.Job.AsksToDeleteMissing() {
+		c.plan.Flaws = append(c.plan.Flaws, undeleted)
+	} else {
+		c.plan.Warnings = append(c.plan.Warnings, undeleted)
 	}
 	return nil
 }
@@ -99,12 +108,15 @@ func (c chooser) noRows(ctx context.Context) error {
 	return c.newRows(ctx)
 }
 
-// cursorAlone is newRows without the shortcuts that ask Trino.
+// cursorAlone is newRows without the shortcuts that read rows.
 func (c chooser) cursorAlone(ctx context.Context) error {
 	if c.plan.Job.Cursor == nil {
 		return nil
 	}
 	err := c.checkIndex(ctx)
+	if err == nil {
+		err = c.checkOrigin(ctx)
+	}
 	if _, inDoubt := errors.AsType[doubt](err); inDoubt {
 		return nil
 	}
@@ -126,6 +138,9 @@ func (c chooser) pastCursor() (run.Range, error) {
 }
 
 func (c chooser) cursorRows(ctx context.Context) error {
+	if err := c.checkOrigin(ctx); err != nil {
+		return err
+	}
 	j := c.plan.Job
 	cursor := column(c.plan.Columns, j.Cursor.Column)
 	bounds, err := c.pastCursor()
@@ -164,10 +179,11 @@ func (c chooser) isDue() bool {
 // checkIndex returns a doubt unless the index is right up to the job's cursor or its mark.
 func (c chooser) checkIndex(ctx context.Context) error {
 	j, witness := c.plan.Job, c.owner.Witness
+	repeatsExtras := c.plan.ReportsMissing() && c.isIdle()
 	switch lasts, _ := j.ShortcutsLast(); {
 	case lasts == 0:
 		return doubt("compare_all_every is always")
-	case c.owner.Extras > 0:
+	case c.owner.Extras > 0 && !repeatsExtras:
 		return doubt("the last run left documents that have no row")
 	case j.Cursor == nil && c.mark() == nil:
 		return c.whyNoMark()
@@ -209,6 +225,13 @@ func (c chooser) findNextCursor(ctx context.Context) (err error) {
 			scope = append(scope, bounds)
 		}
 		c.plan.NextCursor, err = c.source.Max(ctx, scope.And(untilNow(cursor, j.TimeZone)), cursor)
+		if c.plan.NextCursor != nil || c.plan.FollowsCursor() {
+			c.plan.Origin = c.query.Origin
+		}
+		// This may be the run after a rollback, which must not take the undone commits for ones that it has read.
+		if !c.plan.FollowsCursor() {
+			c.plan.Origin.Newest = c.source.Furthest(ctx, run.Version{Tables: c.plan.Origin.Tables}).Tables
+		}
 	}
 	return err
 }

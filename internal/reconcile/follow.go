@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ type Commits interface {
 	Touched(ctx context.Context, since source.Since) (source.Touched, error)
 	Follows(ctx context.Context, query source.Explained, pageBy sqltype.Column, value string) map[string]error
 	Furthest(ctx context.Context, version run.Version) run.Version
+	Continues(ctx context.Context, before, now map[string]string) error
 }
 
 // doubt is why a run compares everything. It is no failure.
@@ -42,17 +44,24 @@ type explained struct {
 	err error
 }
 
+var errNoShortcut = errors.New("the run follows no commits")
+
 // explain asks for the query's version in the background, and returns a function that waits for the answer.
+// A run that wants no version still gets the query's origin, if the job has a cursor.
 func (e *Env) explain(ctx context.Context, request run.Request, wanted bool) (await func() explained) {
 	var answer explained
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if lasts, _ := request.Job.ShortcutsLast(); !wanted || lasts == 0 {
-			answer.err = errors.New("compare_all_every is always")
+		lasts, _ := request.Job.ShortcutsLast()
+		if lasts == 0 || (!wanted && request.Job.Cursor == nil) {
+			answer.err = errNoShortcut
 			return
 		}
 		answer.Explained, answer.err = e.Servers.Explain(ctx, request.Job)
+		if !wanted {
+			answer.err = cmp.Or(answer.err, errNoShortcut)
+		}
 	}()
 	return func() explained {
 		<-done
@@ -76,7 +85,7 @@ func (c chooser) mark() *run.Mark {
 
 // whyNoMark says what a job without a cursor lacks to follow commits.
 func (c chooser) whyNoMark() doubt {
-	switch call := volatileCall(c.plan.Job.Query + " " + c.plan.Job.DeletedWhen); {
+	switch {
 	case c.query.err != nil:
 		return doubt(run.Clip(c.query.err.Error(), 500) + ", and the job has no cursor")
 	case c.plan.Empty:
@@ -85,8 +94,6 @@ func (c chooser) whyNoMark() doubt {
 		return "the job or its query's columns have changed since the last run"
 	case c.plan.Piped:
 		return "no run has recorded which commits the index holds, which none does while a pipeline drops rows"
-	case call != "":
-		return doubt("no run has recorded which commits the index holds, which none can while " + call + " changes the query from moment to moment")
 	}
 	return "no run has recorded which commits the index holds"
 }
@@ -117,8 +124,11 @@ func noNewCommit(version run.Version) string {
 // touchedRows narrows the run to the ranges of page_by that new commits touched, and those of the owed rows.
 func (c chooser) touchedRows(ctx context.Context) (err error) {
 	since := source.Since{Mark: *c.mark(), Now: c.query.Explained, NoRanges: c.noRanges}
-	if since.Mark.From.Plan != since.Now.Plan {
-		return doubt("Trino's plan for the query has changed, with a view, a table's columns or the date")
+	if since.Mark.From.Digest == "" {
+		return errNoOrigin
+	}
+	if since.Mark.From.Digest != since.Now.Digest {
+		return errRedefined + ", or the time that the query reads has moved on"
 	}
 	if c.noRanges == nil {
 		since.PageBy = column(c.plan.Columns, c.plan.Job.PageBy)

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"trino2es/internal/run"
 	"trino2es/internal/target"
@@ -14,25 +15,31 @@ func markDigest(k target.Keeper, plan run.Plan) string {
 	return k.Digest(fmt.Appendf(nil, "%t %q %+v", plan.LooksForMissing(), j.PageBy, j.Cursor))
 }
 
-// newMark returns the mark that a run may leave, or nil. It asks for the query's version again, as the run may
-// have read any version between its start and now.
-func (e *Env) newMark(ctx context.Context, s *Sides, plan run.Plan, counts run.Counts) *run.Mark {
+// recheck returns the mark that a run may leave, or nil, and the origin of its cursor, which is zero if the cursor
+// must not be followed. It explains the query again, as the run may have read any version between its start and now.
+func (e *Env) recheck(ctx context.Context, s *Sides, plan run.Plan, counts run.Counts) (mark *run.Mark, origin run.Origin) {
 	// A row that a pipeline dropped is sent in every run, as the pipeline may have changed.
-	if plan.Source == nil || counts.Dropped > 0 {
-		return nil
+	mayMark := plan.Source != nil && counts.Dropped == 0
+	if !mayMark && plan.Origin.IsZero() {
+		return nil, origin
 	}
 	now, err := e.Servers.Explain(ctx, plan.Job)
-	if err != nil || now.Plan != plan.Source.Plan {
-		return nil
+	began := plan.Origin.Tables
+	if plan.Source != nil {
+		began = plan.Source.Tables
 	}
-	mark := &run.Mark{Job: markDigest(s.Keeper, plan), From: *plan.Source, To: now.Version, Rows: counts.Rows - counts.Rejected}
-	if mark.To.Equal(mark.From) && counts.Written+counts.Deleted > 0 {
-		mark.To = s.Source.Furthest(ctx, mark.To)
+	furthest := now.Origin.Tables
+	if maps.Equal(began, furthest) && counts.Written+counts.Deleted > 0 {
+		if newest := s.Source.Furthest(ctx, run.Version{Tables: began}).Tables; !maps.Equal(newest, plan.Origin.Newest) {
+			furthest = newest
+		}
 	}
-	return mark
-}
-
-// recheck returns the mark that a run may leave, or nil, and the origin of its cursor.
-func (e *Env) recheck(ctx context.Context, s *Sides, plan run.Plan, counts run.Counts) (*run.Mark, run.Origin) {
-	return e.newMark(ctx, s, plan, counts), plan.Origin
+	if mayMark && err == nil && now.Digest == plan.Source.Digest {
+		to := run.Version{Digest: now.Digest, Tables: furthest}
+		mark = &run.Mark{Job: markDigest(s.Keeper, plan), From: *plan.Source, To: to, Rows: counts.Rows - counts.Rejected}
+	}
+	if continues(ctx, s.Source, plan.Origin, now.Origin) == nil {
+		origin = run.Origin{Definitions: now.Origin.Definitions, Tables: furthest}
+	}
+	return mark, origin
 }

@@ -4,16 +4,15 @@ import "maps"
 
 // Version identifies a query's result: two reads at equal versions give the same rows.
 type Version struct {
-	// Plan is a digest of Trino's plan without the tables' snapshots. It changes with a view, a
-	// table's columns, and the clock if the query reads that.
-	Plan string `json:"plan"`
+	// Digest covers the query's definitions, as Origin does, and the clock if one of them reads that.
+	Digest string `json:"digest"`
 	// Tables gives the snapshot of each. The ids are text, as JSON's readers may round large numbers.
 	Tables map[string]string `json:"tables"`
 }
 
 // Equal reports whether two versions are the same.
 func (v Version) Equal(other Version) bool {
-	return v.Plan == other.Plan && maps.Equal(v.Tables, other.Tables)
+	return v.Digest == other.Digest && maps.Equal(v.Tables, other.Tables)
 }
 
 // Mark says which commits an index holds. The index is right, except for rows that commits after From touched.
@@ -44,4 +43,15 @@ type Untouched struct {
 }
 
 // Origin is what the rows behind a cursor came from. The cursor holds only while that does.
-type Origin struct{}
+type Origin struct {
+	// Definitions is a digest of the job's SQL, of the views, row filters, masks and functions that it uses, and of
+	// the columns that it reads. It is empty if the origin is unknown.
+	Definitions string `json:"definitions"`
+	// Tables gives the snapshot of each Iceberg table.
+	Tables map[string]string `json:"tables,omitempty"`
+	// Newest, in a plan, gives each table's last commit as the run began, which may be one that was rolled back.
+	Newest map[string]string `json:"newest,omitempty"`
+}
+
+// IsZero reports whether the origin is unknown.
+func (o Origin) IsZero() bool { return o.Definitions == "" }

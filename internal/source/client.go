@@ -32,6 +32,8 @@ type Client struct {
 	// statement is the job's query, and condition its deleted_when.
 	statement, condition string
 	zone                 *time.Location
+	// user and catalog are the session's.
+	user, catalog string
 }
 
 // NewClient prepares a connection for a job. It does not contact the server.
@@ -69,10 +71,11 @@ func NewClient(conn Connection, j job.Job) (*Client, error) {
 		authorized = conn.OAuth.Authorize(transport)
 	}
 
+	catalog := cmp.Or(j.Catalog, conn.Catalog)
 	connector, err := trino.NewConnector(&trino.Config{
 		ServerURI:         server.String(),
 		Source:            "trino2es",
-		Catalog:           cmp.Or(j.Catalog, conn.Catalog),
+		Catalog:           catalog,
 		Schema:            cmp.Or(j.Schema, conn.Schema),
 		SessionProperties: conn.Session,
 		AccessToken:       conn.Token,
@@ -89,7 +92,7 @@ func NewClient(conn Connection, j job.Job) (*Client, error) {
 	if err != nil {
 		return nil, fault.Permanentf("the connection to Trino at %s cannot be used: %w", conn.URL, err)
 	}
-	return &Client{conn.URL, connector, transport, authorized, j, statement, condition, zone}, nil
+	return &Client{conn.URL, connector, transport, authorized, j, statement, condition, zone, conn.User, catalog}, nil
 }
 
 // Close frees the client's connections.

@@ -91,14 +91,14 @@ func (r *Relation) Follows(ctx context.Context, query Explained, pageBy sqltype.
 	return obstacles
 }
 
-// Furthest returns version with each table moved on to a commit that followed its snapshot, if there is one. A
+// Furthest returns version with each table moved on to the last commit that followed its snapshot, if there is one. A
 // table that seems unchanged during a run may have had a commit that was rolled back.
 func (r *Relation) Furthest(ctx context.Context, version run.Version) run.Version {
 	version.Tables = maps.Clone(version.Tables)
 	for name, snapshot := range version.Tables {
 		// A user who may not read the metadata must still get the runs that read nothing.
 		if commits, _ := (icebergTable{r.client, name}).after(ctx, snapshot); len(commits) > 0 {
-			version.Tables[name] = commits[0].id
+			version.Tables[name] = slices.MaxFunc(commits, func(a, b commit) int { return a.rank - b.rank }).id
 		}
 	}
 	return version

@@ -1,172 +1,100 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"trino2es/internal/run"
 )
 
-// plainPlanning makes a plan show every filter in full, and keeps the tables' statistics from changing its joins.
-const plainPlanning = "allow_pushdown_into_connectors=false,join_reordering_strategy=NONE,join_distribution_type=PARTITIONED,enable_dynamic_filtering=false"
+// printedTime matches a date or a timestamp in a plan, which may be the clock's.
+var printedTime = regexp.MustCompile(`\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?`)
 
-var (
-	// icebergScan matches the table of a scan, such as iceberg:shop.orders$data@804219489402075763.
-	icebergScan = regexp.MustCompile(`^([^:]+):(.+)\$(?:data|materialized_view_storage)@(-?\d+)(.*)$`)
-	// scannedField matches a column of such a scan, with its field id, name and type.
-	scannedField = regexp.MustCompile(`^.+? := (\d+):([^:]+):(.+)$`)
-	functionCall = regexp.MustCompile(`[\pL_$][\pL\pN_$."]*\(`)
-
-	// volatileFunctions are Trino's built-in functions whose results vary. They are listed here because SHOW FUNCTIONS
-	// takes seconds and omits the clock functions. Trino usually puts the value of a clock function in the plan, not
-	// the call.
-	volatileFunctions = []string{
-		"rand", "random", "shuffle", "uuid", "now", "$current_timestamp", "$current_time", "$localtimestamp", "$localtime", "current_date", "current_groups",
-	}
-	nullSkippers = []string{"lag", "lead", "first_value", "last_value", "nth_value"}
-	// sourceless are the nodes without children that read nothing outside the plan.
-	sourceless = []string{"Values", "RemoteSource", "RemoteMerge"}
-)
-
-// Explained is what Trino's plan says of a query's result.
+// Explained identifies a query's result.
 type Explained struct {
 	run.Version
+	// Origin is zero if one of the query's definitions cannot be had.
+	Origin run.Origin
 	// fields are the columns that the query reads of each table.
 	fields map[string][]field
 }
 
-// field is a column of an Iceberg table.
-type field struct{ id, name, typeName string }
-
-// planNode leaves out a node's id and its estimates, which say nothing of the result.
-type planNode struct {
-	Name       string            `json:"name"`
-	Descriptor map[string]string `json:"descriptor"`
-	Outputs    []struct {
-		Name string `json:"name"`
-		Type string `json:"type"`
-	} `json:"outputs"`
-	Details  []string    `json:"details"`
-	Children []*planNode `json:"children"`
-}
-
-// Explain returns the version of the query's result, and reads no row. Where nothing identifies
-// the result, the error says why.
+// Explain returns the version of the query's result, and reads no row. Where nothing identifies the result, the
+// error says why. The result may still have an Origin then, as a query of any tables has definitions.
 func (c *Client) Explain(ctx context.Context) (Explained, error) {
-	statement := "EXPLAIN (FORMAT JSON) SELECT * FROM " + c.marked()
-	var fragments map[string]*planNode
-	err := c.explain(ctx, statement, plainPlanning, &fragments)
-	if failedWith(err, connectionFaults...) {
-		err = c.explain(ctx, statement, "", &fragments)
-	}
-	if err != nil {
-		return Explained{}, fmt.Errorf("Trino did not explain the query (%w)", err)
-	}
-	r := planReader{Explained{run.Version{Tables: map[string]string{}}, map[string][]field{}}, map[string]bool{}}
-	for _, id := range slices.Sorted(maps.Keys(fragments)) {
-		if err := r.visit(fragments[id]); err != nil {
-			return Explained{}, err
-		}
-	}
-	if len(r.Tables) == 0 {
-		return Explained{}, errors.New("the query reads no table")
-	}
-	plan, err := json.Marshal(fragments, json.Deterministic(true))
+	var uses *analysis
+	var analyzeErr error
+	var analyzing sync.WaitGroup
+	analyzing.Go(func() { uses, analyzeErr = c.analyze(ctx) })
+	p, err := c.plan(ctx)
+	analyzing.Wait()
 	if err != nil {
 		return Explained{}, err
 	}
-	sum := sha256.Sum256(plan)
-	r.Plan = fmt.Sprintf("%x", sum[:12])
-	return r.Explained, c.requireSteady(slices.Sorted(maps.Keys(r.calls)))
-}
-
-func (c *Client) explain(ctx context.Context, statement, session string, into any) error {
-	return c.watchQuery(ctx, statement, &watch{session: session}, func(values []any) error {
-		plan, _ := values[0].(string)
-		return json.Unmarshal([]byte(plan), into)
-	})
-}
-
-// planReader gathers a plan's tables and function calls, and takes the snapshots out of it.
-type planReader struct {
-	Explained
-	calls map[string]bool
-}
-
-func (r planReader) visit(node *planNode) error {
-	slices.Sort(node.Details) // their order is that of a hash map
-	texts := slices.Collect(maps.Values(node.Descriptor))
-	switch table, isScan := node.Descriptor["table"]; {
-	case isScan:
-		if err := r.visitScan(node, table); err != nil {
-			return err
-		}
-	case node.Name == "Sample":
-		return errors.New("the query takes a random sample")
-	case strings.HasPrefix(node.Name, "TableFunction"):
-		return fmt.Errorf("the query calls the table function %s, whose result has no version", node.Descriptor["name"])
-	case len(node.Children) == 0 && !slices.Contains(sourceless, node.Name):
-		return fmt.Errorf("the query's plan has a %s, whose result has no version", node.Name)
+	if analyzeErr != nil {
+		return Explained{}, fmt.Errorf("Trino did not say what the query uses (%w)", analyzeErr)
 	}
-	for _, text := range append(texts, node.Details...) {
-		for _, call := range functionCall.FindAllString(text, -1) {
-			r.calls[strings.ToLower(strings.ReplaceAll(strings.TrimSuffix(call, "("), `"`, ""))] = true
-		}
+	d, err := c.define(ctx, uses, p.snapshots)
+	if err != nil {
+		return Explained{}, err
 	}
-	for _, child := range node.Children {
-		if err := r.visit(child); err != nil {
-			return err
-		}
+	schemas, err := c.schemas(ctx, p.fields)
+	if err != nil {
+		return Explained{}, err
+	}
+
+	sql := d.terms()
+	var user, printed string
+	if sql.has(func(t term) bool { return t.is("current_user") }) {
+		user = c.user
+	}
+	// Where Trino does not list row filters and masks, the plan is the only trace of them.
+	if !d.listed {
+		printed = strings.Join(p.printed, "\n")
+	}
+	defined := digestOf(d.texts, schemas, user, printedTime.ReplaceAllString(printed, ""))
+	explained := Explained{Origin: run.Origin{Definitions: defined, Tables: p.snapshots}, fields: p.fields}
+
+	if err := cmp.Or(requireVersioned(p, d), sql.requireSteady(), parseTerms(printed).requireSteady()); err != nil {
+		return explained, err
+	}
+	clock, err := c.readClock(ctx, sql)
+	if err != nil {
+		return explained, err
+	}
+	var files map[string]string
+	if sql.has(term.isHiddenColumn) { // it changes with a compaction too
+		files = p.snapshots
+	}
+	explained.Version = run.Version{Digest: digestOf(defined, clock, files, printed), Tables: p.snapshots}
+	return explained, nil
+}
+
+// requireVersioned fails unless the query reads nothing but the snapshots in its plan.
+func requireVersioned(p *planned, d *definitions) error {
+	unscanned := slices.IndexFunc(d.tables, func(table string) bool { return p.snapshots[table] == "" })
+	switch {
+	case p.unversioned != nil:
+		return p.unversioned
+	case len(p.snapshots) == 0:
+		return errors.New("the query reads no table")
+	case p.mayOmitScans && unscanned >= 0:
+		return fmt.Errorf("the plan has no scan of %s, and Trino's user may not set %s", d.tables[unscanned], scanEveryTable)
+	case d.opaque != "":
+		return fmt.Errorf("the query calls %s(), whose definition Trino does not give", run.Clip(d.opaque, 100))
 	}
 	return nil
 }
 
-func (r planReader) visitScan(node *planNode, table string) error {
-	parts := icebergScan.FindStringSubmatch(table)
-	if parts == nil {
-		name, _, _ := strings.Cut(table, " ")
-		return fmt.Errorf("%s is not an Iceberg table with a snapshot", run.Clip(strings.ReplaceAll(name, ":", "."), 100))
-	}
-	name, snapshot := parts[1]+"."+parts[2], parts[3]
-	// A filter that the connector has taken over is shown only roughly.
-	if strings.Contains(parts[4], "constraint") {
-		return errors.New("Trino's user may not set the session properties that make a plan show its filters")
-	}
-	// A table that is read at two snapshots has a version, but not one whose commits can be followed.
-	if earlier, seen := r.Tables[name]; seen && earlier != snapshot {
-		snapshot = earlier + "+" + snapshot
-	}
-	r.Tables[name], node.Descriptor["table"] = snapshot, name+parts[4]
-	for _, detail := range node.Details {
-		switch f := scannedField.FindStringSubmatch(detail); {
-		case f == nil:
-		case strings.HasPrefix(f[2], "$"): // a column such as $path changes with a compaction too
-			node.Descriptor["table"] = table
-		case !slices.Contains(r.fields[name], field{f[1], f[2], f[3]}):
-			r.fields[name] = append(r.fields[name], field{f[1], f[2], f[3]})
-		}
-	}
-	return nil
-}
-
-// requireSteady fails if one of the functions may answer otherwise while the plan stays the same.
-func (c *Client) requireSteady(functions []string) error {
-	for _, name := range functions {
-		switch {
-		case slices.Contains(volatileFunctions, name):
-			return fmt.Errorf("the query calls %s(), which may answer otherwise each time", name)
-		case strings.Count(name, ".") >= 2:
-			return fmt.Errorf("the query calls %s(), whose definition may change unseen", run.Clip(name, 100))
-		case slices.Contains(nullSkippers, name) && !strings.Contains(strings.ToLower(c.statement), name):
-			return fmt.Errorf("a view calls %s(), and Trino's plan would not show if it began to ignore NULLs", name)
-		}
-	}
-	return nil
+// digestOf takes texts, and slices and maps of them.
+func digestOf(parts ...any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("%x", sum[:12])
 }

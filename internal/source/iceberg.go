@@ -17,6 +17,8 @@ const (
 	maxUnboundedFiles = 1000
 	// pathField is the field id under which a file of position deletes says whose rows it deletes.
 	pathField = "2147483546"
+	// storageSuffix ends the name of the table that holds a materialized view's rows.
+	storageSuffix = "$materialized_view_storage"
 )
 
 // icebergTable reads a table's metadata tables.
@@ -34,6 +36,9 @@ func (t icebergTable) sql(suffix string) string {
 }
 
 func (t icebergTable) unreadable(err error) error {
+	if strings.HasSuffix(t.name, storageSuffix) {
+		return fmt.Errorf("Trino does not give the history of the materialized view %s", strings.TrimSuffix(t.name, storageSuffix))
+	}
 	if failedWith(err, "TABLE_NOT_FOUND") {
 		return fmt.Errorf("this Trino does not list the files of the commits to %s, as version 476 does", t.name)
 	}
@@ -46,6 +51,8 @@ type commit struct {
 	// files is how many files the commit's summary says it added and removed. It is negative if the summary does not
 	// say.
 	files int64
+	// rank orders commits by their time.
+	rank int
 }
 
 // changesRows is false for an empty commit, and for one that only compacts files.
@@ -58,11 +65,14 @@ func (t icebergTable) after(ctx context.Context, snapshot string) ([]commit, err
 	for _, name := range []string{"added-data-files", "deleted-data-files", "added-delete-files", "removed-delete-files"} {
 		counts = append(counts, fmt.Sprintf("coalesce(CAST(element_at(summary, '%s') AS bigint), 0)", name))
 	}
-	sql := fmt.Sprintf("SELECT CAST(snapshot_id AS varchar), CAST(parent_id AS varchar), coalesce(operation, ''), "+
-		"IF(element_at(summary, 'total-data-files') IS NULL, -1, %s) FROM %s WHERE parent_id IS NOT NULL", strings.Join(counts, " + "), t.sql("$snapshots"))
-	children := map[string][]commit{}
+	// A writer leaves out a count that is zero, or that it does not keep. So a commit is empty only if it says so.
+	files := fmt.Sprintf("coalesce(nullif(%s, 0), IF(element_at(summary, 'changed-partition-count') = '0', 0, -1))", strings.Join(counts, " + "))
+	sql := fmt.Sprintf("SELECT CAST(snapshot_id AS varchar), CAST(parent_id AS varchar), coalesce(operation, ''), %s "+
+		"FROM %s WHERE parent_id IS NOT NULL ORDER BY committed_at", files, t.sql("$snapshots"))
+	children, rank := map[string][]commit{}, 0
 	err := t.client.query(ctx, sql, func(values []any) error {
-		c := commit{*text(values[0]), *text(values[1]), *text(values[2]), integer(values[3])}
+		rank++
+		c := commit{*text(values[0]), *text(values[1]), *text(values[2]), integer(values[3]), rank}
 		children[c.parent] = append(children[c.parent], c)
 		return nil
 	})

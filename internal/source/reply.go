@@ -16,6 +16,9 @@ import (
 	"trino2es/internal/sqltype"
 )
 
+// lenient replaces bytes that are not UTF-8 with U+FFFD. Trino sends a varchar's bytes as the table has them.
+var lenient = jsontext.AllowInvalidUTF8(true)
+
 // replies holds the buffers of replies whose rows have been read.
 var replies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
@@ -58,7 +61,7 @@ func (s *shelf) swap(body io.Reader) (io.Reader, error) {
 
 // findRows returns where a reply's array of rows starts and ends, or two zeros.
 func findRows(reply []byte) (start, end int) {
-	in := jsontext.NewDecoder(bytes.NewBuffer(reply))
+	in := jsontext.NewDecoder(bytes.NewBuffer(reply), lenient)
 	if token, err := in.ReadToken(); err != nil || token.Kind() != '{' {
 		return 0, 0
 	}
@@ -97,7 +100,7 @@ type decoder struct {
 	scratch []byte
 }
 
-func (d *decoder) reset(rows []byte) { d.in.Reset(bytes.NewBuffer(rows)) }
+func (d *decoder) reset(rows []byte) { d.in.Reset(bytes.NewBuffer(rows), lenient) }
 
 func (d *decoder) fail(err error) {
 	if d.err == nil && err != nil {

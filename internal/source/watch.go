@@ -23,6 +23,8 @@ type watch struct {
 	// shelf, if set, takes the rows out of the replies.
 	shelf    *shelf
 	finished atomic.Bool
+	// start is the request that sent the query.
+	start    atomic.Pointer[http.Request]
 	lastPoll atomic.Pointer[http.Request]
 	// lastReply is the final page, which has the columns.
 	lastReply atomic.Pointer[finalReply]
@@ -31,6 +33,7 @@ type watch struct {
 type watchKey struct{}
 
 type finalReply struct {
+	ID      string         `json:"id"`
 	NextURI string         `json:"nextUri"`
 	Columns []wireColumn   `json:"columns"`
 	Error   jsontext.Value `json:"error"`
@@ -51,6 +54,7 @@ func (t watchedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		w.lastPoll.Store(request)
 	}
 	if isPage && request.Method == http.MethodPost {
+		w.start.Store(request)
 		request = request.Clone(request.Context())
 		// The driver always asks for spooling, and would then hold up to 160 MB for each query, fetched from
 		// addresses that expire. Without this header Trino sends the rows itself, as fast as they are read.
@@ -92,7 +96,7 @@ func (w *watch) inspect(body io.Reader) (_ io.Reader, err error) {
 		return nil, err
 	}
 	var reply finalReply
-	if json.Unmarshal(page, &reply) != nil {
+	if json.Unmarshal(page, &reply, lenient) != nil {
 		return nil, errCutOff
 	}
 	if reply.NextURI == "" && reply.Error.Kind() != '{' {

@@ -22,15 +22,38 @@ func (s *Servers) SetResult(query string, result Result) {
 	}
 }
 
+// Rewrite is SetResult for a table that was rolled back or made again.
+func (s *Servers) Rewrite(query string, result Result) {
+	defer s.lock()()
+	s.results[query], s.snapshots[query] = result, append(s.snapshots[query], Result{}, result)
+}
+
+// isBreak is true of the empty result that Rewrite puts between two snapshots.
+func isBreak(snapshot Result) bool { return snapshot.Columns == nil }
+
+var errRewritten = errors.New("it was rolled back or made again")
+
 // Explain gives the number of the query's latest result as its table's snapshot. It fails if the result has no Table.
 func (s *Servers) Explain(_ context.Context, j job.Job) (source.Explained, error) {
 	defer s.lock()()
 	result := s.results[j.Query]
+	origin := run.Origin{Definitions: fmt.Sprint(j.Query, j.DeletedWhen, result.Columns)}
 	if result.Table == "" {
-		return source.Explained{}, errors.New("the query reads no table")
+		return source.Explained{Origin: origin}, errors.New("the query reads no table")
 	}
-	tables := map[string]string{result.Table: strconv.Itoa(len(s.snapshots[j.Query]) - 1)}
-	return source.Explained{Version: run.Version{Plan: fmt.Sprint(j.Query, j.DeletedWhen, result.Columns), Tables: tables}}, nil
+	origin.Tables = map[string]string{result.Table: strconv.Itoa(len(s.snapshots[j.Query]) - 1)}
+	return source.Explained{Version: run.Version{Digest: origin.Definitions, Tables: origin.Tables}, Origin: origin}, nil
+}
+
+func (r relation) Continues(_ context.Context, before, _ map[string]string) error {
+	defer r.servers.lock()()
+	for table, snapshot := range before {
+		from, _ := strconv.Atoi(snapshot)
+		if slices.ContainsFunc(r.servers.snapshots[r.query][from:], isBreak) {
+			return fmt.Errorf("%s has a new commit, and %w", table, errRewritten)
+		}
+	}
+	return nil
 }
 
 // Touched finds the rows in which each snapshot differs from the one before.
@@ -39,6 +62,9 @@ func (r relation) Touched(_ context.Context, since source.Since) (touched source
 	table, values := r.servers.results[r.query].Table, since.Also
 	from, _ := strconv.Atoi(since.Mark.From.Tables[table])
 	snapshots := r.servers.snapshots[r.query][from:]
+	if slices.ContainsFunc(snapshots, isBreak) {
+		return touched, fmt.Errorf("%s has a new commit, and %w", table, errRewritten)
+	}
 	for i := 1; i < len(snapshots); i++ {
 		if err := errors.Join(since.NoRanges, r.obstacle(since.PageBy)); err != nil {
 			return touched, fmt.Errorf("%s has a new commit, and %w", table, err)
@@ -71,5 +97,5 @@ func (r relation) Follows(_ context.Context, query source.Explained, pageBy sqlt
 	return obstacles
 }
 
-// Furthest changes nothing, as a twin's commits are never rolled back.
+// Furthest changes nothing, as a twin's table never returns to a snapshot that it had.
 func (r relation) Furthest(_ context.Context, version run.Version) run.Version { return version }

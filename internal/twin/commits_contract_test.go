@@ -40,8 +40,10 @@ func commitsContract(t *testing.T, servers reconcile.Servers, table string, inse
 	insert(1, 20, true)
 	insert(2, 30, false)
 	since := source.Since{Mark: run.Mark{From: before.Version, To: before.Version}, Now: must(servers.Explain(ctx, j)), PageBy: columns[1], Also: []string{"31"}}
-	require.Equal(t, before.Plan, since.Now.Plan)
+	require.Equal(t, before.Digest, since.Now.Digest)
 	require.NotEqual(t, before.Tables, since.Now.Tables)
+	require.Equal(t, before.Origin.Definitions, since.Now.Origin.Definitions)
+	require.NoError(t, plain.Continues(ctx, before.Origin.Tables, since.Now.Origin.Tables))
 	touched := must(plain.Touched(ctx, since))
 	require.Equal(t, source.Touched{Tables: []string{table}, Spans: []run.Span{{From: new("20"), To: new("21")}, {From: new("30"), To: new("32")}}}, touched)
 	require.EqualValues(t, 1, must(plain.Count(ctx, run.Scope{{Column: "seq", Among: touched.Spans}})))

@@ -1,0 +1,111 @@
+package source
+
+import (
+	"context"
+	"encoding/json/v2"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"trino2es/internal/run"
+)
+
+// scanEveryTable keeps Trino from putting a table's partition values in the plan in place of its scan.
+const scanEveryTable = "optimize_metadata_queries=false"
+
+var (
+	// icebergScan matches the table of a scan, such as iceberg:shop.orders$data@804219489402075763.
+	icebergScan = regexp.MustCompile(`^([^:]+):(.+)\$(?:data|materialized_view_storage)@(-?\d+)`)
+	// scannedField matches a column of such a scan, with its field id, name and type.
+	scannedField = regexp.MustCompile(`^.+? := (\d+):([^:]+):(.+)$`)
+	// sourceless are the nodes without children that read nothing outside the plan.
+	sourceless = []string{"Values", "RemoteSource", "RemoteMerge"}
+)
+
+// field is a column of an Iceberg table.
+type field struct{ id, name, typeName string }
+
+type planNode struct {
+	Name       string            `json:"name"`
+	Descriptor map[string]string `json:"descriptor"`
+	Details    []string          `json:"details"`
+	Children   []*planNode       `json:"children"`
+}
+
+// planned is what Trino's plan says that a query reads.
+type planned struct {
+	// snapshots has that of each Iceberg table, and fields the columns that the query reads of it.
+	snapshots map[string]string
+	fields    map[string][]field
+	// unversioned, if set, tells of something else that the query reads.
+	unversioned error
+	// mayOmitScans means that Trino's user may not set scanEveryTable.
+	mayOmitScans bool
+	// printed is the plan's text, without snapshots. It leaves much out.
+	printed []string
+}
+
+func (c *Client) plan(ctx context.Context) (*planned, error) {
+	p := &planned{snapshots: map[string]string{}, fields: map[string][]field{}}
+	statement := "EXPLAIN (FORMAT JSON) SELECT * FROM " + c.marked()
+	var fragments map[string]*planNode
+	err := c.explain(ctx, statement, scanEveryTable, &fragments)
+	if failedWith(err, connectionFaults...) {
+		p.mayOmitScans = true
+		err = c.explain(ctx, statement, "", &fragments)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("Trino did not explain the query (%w)", err)
+	}
+	for _, id := range slices.Sorted(maps.Keys(fragments)) {
+		p.visit(fragments[id])
+	}
+	return p, nil
+}
+
+func (c *Client) explain(ctx context.Context, statement, session string, into any) error {
+	return c.watchQuery(ctx, statement, &watch{session: session}, func(values []any) error {
+		plan, _ := values[0].(string)
+		return json.Unmarshal([]byte(plan), into)
+	})
+}
+
+func (p *planned) visit(node *planNode) {
+	slices.Sort(node.Details) // their order is that of a hash map
+	switch table, isScan := node.Descriptor["table"]; {
+	case isScan:
+		p.visitScan(node, table)
+	case strings.HasPrefix(node.Name, "TableFunction"):
+		p.unversioned = fmt.Errorf("the query calls the table function %s, whose result has no version", node.Descriptor["name"])
+	case len(node.Children) == 0 && !slices.Contains(sourceless, node.Name):
+		p.unversioned = fmt.Errorf("the query's plan has a %s, whose result has no version", node.Name)
+	}
+	p.printed = append(p.printed, fmt.Sprint(node.Name, node.Descriptor, node.Details))
+	for _, child := range node.Children {
+		p.visit(child)
+	}
+}
+
+func (p *planned) visitScan(node *planNode, table string) {
+	parts := icebergScan.FindStringSubmatch(table)
+	if parts == nil {
+		name, _, _ := strings.Cut(table, " ")
+		name = run.Clip(strings.ReplaceAll(name, ":", "."), 100)
+		p.unversioned = fmt.Errorf("%s is not an Iceberg table with a snapshot", name)
+		return
+	}
+	name, snapshot := parts[1]+"."+parts[2], parts[3]
+	// A table that is read at two snapshots has a version, but not one whose commits can be followed.
+	if earlier, seen := p.snapshots[name]; seen && earlier != snapshot {
+		snapshot = earlier + "+" + snapshot
+	}
+	p.snapshots[name], node.Descriptor["table"] = snapshot, name
+	for _, detail := range node.Details {
+		f := scannedField.FindStringSubmatch(detail)
+		if f != nil && !slices.Contains(p.fields[name], field{f[1], f[2], f[3]}) {
+			p.fields[name] = append(p.fields[name], field{f[1], f[2], f[3]})
+		}
+	}
+}

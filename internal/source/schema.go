@@ -1,0 +1,80 @@
+package source
+
+import (
+	"context"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// schemaInPlan matches an Iceberg table's schema in a query's details. Its place there differs between versions of Trino.
+var schemaInPlan = regexp.MustCompile(`"tableSchemaJson"\s*:\s*("(?:[^"\\]|\\.)*")`)
+
+// schemas identifies the columns that a query reads of each Iceberg table. A column or a field that is dropped and
+// added again keeps its name and its type, but gets a new id.
+func (c *Client) schemas(ctx context.Context, read map[string][]field) (map[string][]string, error) {
+	schemas := map[string][]string{}
+	for table, fields := range read {
+		var columns []string
+		for _, f := range fields {
+			columns = append(columns, fmt.Sprint(f))
+		}
+		hasRows := slices.ContainsFunc(fields, func(f field) bool { return strings.Contains(f.typeName, "row(") })
+		// Only a new definition changes the columns of a materialized view.
+		if hasRows && !strings.HasSuffix(table, storageSuffix) {
+			nested, err := icebergTable{c, table}.nestedTypes(ctx)
+			if err != nil {
+				return nil, fmt.Errorf("the ids of the row fields of %s cannot be read (%w)", table, err)
+			}
+			columns = append(columns, nested...)
+		}
+		slices.Sort(columns)
+		schemas[table] = columns
+	}
+	return schemas, nil
+}
+
+// nestedTypes returns the types of the table's nested columns, with the ids of their fields. Trino shows those only
+// in the details of a query that scans the table. This one matches no file, and ends at once with its constant row.
+func (t icebergTable) nestedTypes(ctx context.Context) (types []string, err error) {
+	statement := "SELECT 1 UNION ALL SELECT 1 FROM " + t.sql("") + ` WHERE "$path" = '' LIMIT 1`
+	err = t.client.inspect(ctx, statement, func(details []byte) error {
+		// A row filter may scan further tables.
+		matches := schemaInPlan.FindAllSubmatch(details, -1)
+		if len(matches) == 0 {
+			return errForgotten
+		}
+		for _, match := range matches {
+			nested, err := nestedTypesIn(match[1])
+			if err != nil {
+				return err
+			}
+			types = append(types, nested...)
+		}
+		return nil
+	})
+	return types, err
+}
+
+// nestedTypesIn takes a schema's JSON as a JSON string.
+func nestedTypesIn(quoted []byte) (types []string, err error) {
+	var text string
+	if err := json.Unmarshal(quoted, &text); err != nil {
+		return nil, err
+	}
+	var schema struct {
+		Fields []struct {
+			Type jsontext.Value `json:"type"`
+		} `json:"fields"`
+	}
+	err = json.Unmarshal([]byte(text), &schema)
+	for _, column := range schema.Fields {
+		if column.Type.Kind() == '{' {
+			types = append(types, string(column.Type))
+		}
+	}
+	return types, err
+}
