@@ -46,7 +46,7 @@ func TestImportedJobsGiveTheIndicesThatLogstashDid(t *testing.T) {
 		run("deletes", func(t *testing.T, e *env) {
 			const filters = `if [gone] { mutate { add_field => { "[@metadata][action]" => "delete" } } }
 				else { mutate { add_field => { "[@metadata][action]" => "index" } remove_field => ["gone", "@timestamp", "@version"] } }`
-			log := e.View(numbered(20, "id AS seq", "false AS gone"))
+			log := e.MemoryTable(numbered(20, "id AS seq", "false AS gone"))
 			job := e.logstashJob(e.Name, "SELECT id, seq, gone FROM "+log.Name+" WHERE seq > :sql_last_value", filters, `action => "%{[@metadata][action]}" index => `+e.Index)
 			e.Sync(job)
 			log.Set(numbered(20, "id AS seq", "false AS gone") + " UNION ALL VALUES (7, 21, true)")

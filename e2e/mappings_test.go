@@ -144,7 +144,7 @@ func datesAreWrittenInTheirFormats(t *testing.T, e *env) {
 func rangesWorkInAFormat(t *testing.T, e *env) {
 	e.Search("PUT", e.Index, `{"mappings":{"properties":{"at":{"type":"date","format":"yyyy-MM-dd HH:mm:ss"}}}}`)
 	const at = "TIMESTAMP '2024-03-05 00:00:00.500' + id * INTERVAL '1' HOUR AS at"
-	source := e.View(numbered(20, at))
+	source := e.MemoryTable(numbered(20, at))
 	job := e.Job(source.Query, plainIDs, object{"cursor": object{"column": "at"}, "page_by": "at", "page_rows": 10, "delete_missing": true, "max_deletes": 5})
 	require.Equal(t, tally{Rows: 20, Written: 20}, e.Sync(job).tally)
 	require.Equal(t, "2024-03-05 01:00:00", e.Docs()["1"]["at"])

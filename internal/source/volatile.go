@@ -19,11 +19,8 @@ var (
 	clockWords        = []string{"current_timestamp", "current_time", "localtimestamp", "localtime"}
 	// roundings keep their result for a while as the clock runs. So does a cast to a date.
 	roundings = []string{"date_trunc", "date", "last_day_of_month", "year", "quarter", "month", "week", "day", "day_of_week", "hour"}
-	// timeWords are all else that an expression of the clock alone may have.
-	timeWords = []string{
-		"now", "current_date", "date_add", "at_timezone", "cast", "as", "timestamp", "with", "at", "time", "zone",
-		"interval", "to", "minute", "second",
-	}
+	// timeFunctions are the others that an expression of the clock alone may call.
+	timeFunctions = []string{"now", "date_add", "at_timezone", "cast"}
 )
 
 // requireSteady fails if the SQL may give other rows each time, whatever the clock says.
@@ -81,15 +78,27 @@ func (ts terms) roundsClock(i int) bool {
 	if !castsToDate && !ts.calls(i, roundings...) {
 		return false
 	}
-	readsClock := func(t term) bool { return t.is(clockWords...) || t.is("now") }
-	readsMore := false
+	var readsClock, readsMore bool
 	arguments.walk(func(level terms, i int) {
-		t := level[i]
-		isNumber := t.name != nil && unicode.IsDigit(rune(t.text[0]))
-		isTimeWord := t.is(clockWords...) || t.is(roundings...) || t.is(timeWords...)
-		readsMore = readsMore || (t.name != nil && !isNumber && !isTimeWord)
+		readsClock = readsClock || level[i].is(clockWords...) || level.calls(i, "now")
+		readsMore = readsMore || !level.isConstant(i)
 	})
-	return arguments.has(readsClock) && !readsMore
+	return readsClock && !readsMore
+}
+
+// isConstant reports whether the term at i is one that an expression of the clock alone may have. Words such as
+// day and zone may also name columns, so their neighbours decide.
+func (ts terms) isConstant(i int) bool {
+	isText := func(i int) bool { return strings.HasPrefix(ts.at(i).text, "'") }
+	isZone := func(i int) bool { return ts.at(i).is("at") && ts.at(i+1).is("time") && ts.at(i+2).is("zone") }
+	switch t := ts[i]; {
+	case t.name == nil, unicode.IsDigit(rune(t.text[0])), t.is(clockWords...), t.is("current_date", "as"):
+		return true
+	case ts.isCall(i):
+		return t.is(roundings...) || t.is(timeFunctions...)
+	}
+	// A word beside a text is part of a literal, as in INTERVAL '1' DAY, and one after AS is a type.
+	return isText(i-1) || isText(i+1) || ts.at(i-1).is("as") || isZone(i) || isZone(i-1)
 }
 
 // readClock returns the values, by Trino's clock, of the expressions by which some SQL reads it.
