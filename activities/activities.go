@@ -10,28 +10,48 @@ import (
 	"trino2es/internal/job"
 	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
+	"trino2es/internal/servers"
 )
 
 // Activities are the steps of a run. Their method names are activity types, which histories record.
-type Activities struct{ Env *reconcile.Env }
+type Activities struct {
+	Env       *reconcile.Env
+	Directory servers.Directory
+	// Guest is set in a command's worker, unless the task queue's own workers are known to have the same servers.
+	Guest bool
+}
 
 // PrepareInput is the input of Prepare.
 type PrepareInput struct {
 	Request run.Request `json:"request"`
 	RunID   string      `json:"run_id"`
+	// Expected are the servers that the run's command names.
+	Expected run.ServerSet `json:"expected_servers,omitempty"`
 }
 
 // Prepare checks the job, and creates or adopts its index.
 func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (run.Plan, error) {
-	ctx, h := a.begin(ctx, in.Request.Job.Name, nil)
-	defer h.end()
-	plan, err := a.Env.Prepare(ctx, in.Request, in.RunID)
-	return plan, classify(ctx, err)
+	var plan run.Plan
+	used, err := a.firstStep(ctx, in.Request.Job, in.Expected, func(ctx context.Context) (err error) {
+		plan, err = a.Env.Prepare(ctx, in.Request, in.RunID)
+		return err
+	})
+	plan.Servers = used
+	if a.Guest && plan.PagesAtOnce() > guestPages {
+		plan.MostPages = guestPages
+	}
+	return plan, err
 }
 
 // Glance returns the plan of a job's sync if that has nothing to do, and otherwise nil.
 func (a *Activities) Glance(ctx context.Context, j job.Job) (*run.Plan, error) {
+	if a.Guest {
+		return nil, nil
+	}
 	plan, err := a.Env.Glance(ctx, j)
+	if plan != nil {
+		plan.Servers, err = a.Directory.Identified(ctx, j)
+	}
 	return plan, classify(ctx, err)
 }
 
@@ -46,6 +66,9 @@ type SurveyInput struct {
 func (a *Activities) Survey(ctx context.Context, in SurveyInput) (run.Survey, error) {
 	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
 	defer h.end()
+	if err := a.admit(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
+		return run.Survey{}, classify(ctx, err)
+	}
 	survey, err := a.Env.Survey(ctx, in.Plan, in.Within)
 	return survey, classify(ctx, err)
 }
@@ -65,6 +88,9 @@ func (a *Activities) SyncPage(ctx context.Context, task run.PageTask) (run.PageO
 	}
 	ctx, h := a.begin(ctx, task.Plan.Job.Name, attempt.From)
 	defer h.end()
+	if err := a.admit(ctx, task.Plan.Job, task.Plan.Servers); err != nil {
+		return run.PageOutcome{}, classify(ctx, err, attempt.From)
+	}
 	h.tellProgress(task.Number)
 	attempt.Report = h.report
 	outcome, err := a.Env.Page(ctx, task, attempt)
@@ -82,6 +108,9 @@ type CountedInput struct {
 func (a *Activities) FindExtras(ctx context.Context, in CountedInput) (run.Extras, error) {
 	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
 	defer h.end()
+	if err := a.admit(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
+		return run.Extras{}, classify(ctx, err)
+	}
 	extras, err := a.Env.FindExtras(ctx, in.Plan, in.Counts)
 	return extras, classify(ctx, err)
 }
@@ -96,6 +125,9 @@ type SweepInput struct {
 func (a *Activities) Sweep(ctx context.Context, in SweepInput) (int64, error) {
 	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
 	defer h.end()
+	if err := a.admit(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
+		return 0, classify(ctx, err)
+	}
 	deleted, err := a.Env.Sweep(ctx, in.Plan, in.Extras, activity.GetInfo(ctx).Attempt > 1)
 	return deleted, classify(ctx, err, run.Checkpoint{Counts: run.Counts{Deleted: deleted}})
 }
@@ -104,6 +136,9 @@ func (a *Activities) Sweep(ctx context.Context, in SweepInput) (int64, error) {
 func (a *Activities) Finish(ctx context.Context, in CountedInput) (run.Closing, error) {
 	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
 	defer h.end()
+	if err := a.admit(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
+		return run.Closing{}, classify(ctx, err)
+	}
 	closing, err := a.Env.Finish(ctx, in.Plan, in.Counts, in.Effect)
 	return closing, classify(ctx, err)
 }

@@ -14,7 +14,8 @@ import (
 
 // The types of the activities' errors.
 const (
-	// InvalidJob has a job.Mistake as its detail. The others have a run.Checkpoint, if the step keeps one.
+	// InvalidJob has a job.Mistake as its first detail. The others have a run.Checkpoint, if the step keeps one.
+	// A run's first step adds its servers.
 	InvalidJob = "InvalidJob"
 	Permanent  = "Permanent"
 	Transient  = "Transient"
@@ -33,7 +34,8 @@ func classify(ctx context.Context, err error, details ...any) error {
 	}
 	message := run.Clip(err.Error(), maxMessageBytes)
 	if mistake, ok := errors.AsType[*job.Mistake](err); ok {
-		return temporal.NewNonRetryableApplicationError(message, InvalidJob, nil, mistake)
+		rest := details[min(1, len(details)):]
+		return temporal.NewNonRetryableApplicationError(message, InvalidJob, nil, append([]any{mistake}, rest...)...)
 	}
 	if errors.Is(err, run.ErrNewerPlan) {
 		time.Sleep(time.Second) // the workflow starts the step again at once when its attempts are used up

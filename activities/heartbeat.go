@@ -34,6 +34,8 @@ type PageProgress struct {
 type heartbeat struct {
 	ctx        context.Context
 	checkpoint atomic.Pointer[run.Checkpoint]
+	// servers are those that a run's first step has written to.
+	servers atomic.Pointer[run.ServerSet]
 	// accepted is when the last heartbeat that Temporal accepted was sent.
 	accepted atomic.Pointer[time.Time]
 	stop     context.CancelFunc
@@ -54,16 +56,23 @@ func (a *Activities) begin(ctx context.Context, job string, from *run.Checkpoint
 	return index.WithLease(ctx, h.checkLease), h
 }
 
+func (h *heartbeat) details() []any {
+	if servers := h.servers.Load(); servers != nil {
+		return []any{h.checkpoint.Load(), servers}
+	}
+	return []any{h.checkpoint.Load()}
+}
+
 // send asks Temporal directly, as the SDK's own heartbeat does not say whether it was accepted.
 func (h *heartbeat) send(ctx context.Context) error {
 	sent := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, leaseTime)
 	defer cancel()
-	err := activity.GetClient(h.ctx).RecordActivityHeartbeat(ctx, activity.GetInfo(h.ctx).TaskToken, h.checkpoint.Load())
+	err := activity.GetClient(h.ctx).RecordActivityHeartbeat(ctx, activity.GetInfo(h.ctx).TaskToken, h.details()...)
 	if err == nil {
 		h.accepted.Store(&sent)
 	} else if ctx.Err() == nil {
-		activity.RecordHeartbeat(h.ctx, h.checkpoint.Load()) // the SDK meets the same refusal, and cancels the step
+		activity.RecordHeartbeat(h.ctx, h.details()...) // the SDK meets the same refusal, and cancels the step
 	}
 	return err
 }

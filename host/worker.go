@@ -18,10 +18,6 @@ import (
 )
 
 const (
-	// The slots are how many activities run at once on each of the two task queues.
-	// They bound a worker's memory, however many jobs there are.
-	stepSlots  = 8
-	largeSlots = 4
 	// cachedWorkflows bounds the runs kept in memory between their events.
 	cachedWorkflows = 500
 	// drainTimeout fits within the 30 seconds that Kubernetes gives after SIGTERM.
@@ -34,30 +30,43 @@ type Worker struct {
 	views  *table.Views
 }
 
+// Role is a worker's part in the work of its task queue. The zero value is that of trino2es-worker.
+type Role struct {
+	// Command is set for the worker of a command, and Guest as activities.Activities describes it.
+	Command, Guest bool
+	// StepQueue, if set, is a task queue that only this worker takes steps from.
+	StepQueue string
+	// Aloof leaves the steps on the shared task queue to the other workers.
+	Aloof bool
+}
+
 // StartWorker begins to take work from the task queue. m may be nil.
-func StartWorker(c client.Client, cfg *config.Config, m *metrics.Metrics, logger *slog.Logger) (*Worker, error) {
+func StartWorker(c client.Client, cfg *config.Config, role Role, m *metrics.Metrics, logger *slog.Logger) (*Worker, error) {
 	w := &Worker{views: table.NewViews(cfg.DataDir, logger)}
 	w.views.TransactionWait = table.LongestTransactionWait // a worker can wait longer than a person at a terminal
 	if m != nil {
 		m.Registry.MustRegister(w.views)
 	}
 	worker.SetStickyWorkflowCacheSize(cachedWorkflows)
-	options := worker.Options{
-		MaxConcurrentActivityExecutionSize: stepSlots,
-		MaxHeartbeatThrottleInterval:       activities.HeartbeatInterval,
-		WorkerStopTimeout:                  drainTimeout,
-		// With eager activities, the worker that runs a workflow would take its first pages rather than share them.
-		DisableEagerActivities: true,
-		// A busy machine must not look like a deadlock.
-		DeadlockDetectionTimeout: 5 * time.Second,
+	steps := &activities.Activities{
+		Env: servers.Env(cfg, w.views, m), Directory: servers.Directory{Config: cfg}, Guest: role.Guest,
 	}
-	main := worker.New(c, cfg.TaskQueue, options)
-	workflows.Register(main)
-	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = largeSlots, true
-	large := worker.New(c, workflows.LargeQueue(cfg.TaskQueue), options)
-
-	steps := &activities.Activities{Env: servers.Env(cfg, w.views, m)}
-	for _, queue := range []worker.Worker{main, large} {
+	for _, q := range role.queues(cfg.TaskQueue) {
+		queue := worker.New(c, q.name, worker.Options{
+			Identity:                           identity(cfg, role),
+			DisableWorkflowWorker:              !q.workflows,
+			LocalActivityWorkerOnly:            q.slots == 0,
+			MaxConcurrentActivityExecutionSize: q.slots,
+			MaxHeartbeatThrottleInterval:       activities.HeartbeatInterval,
+			WorkerStopTimeout:                  drainTimeout,
+			// With eager activities, the worker that runs a workflow would take its first pages rather than share them.
+			DisableEagerActivities: true,
+			// A busy machine must not look like a deadlock.
+			DeadlockDetectionTimeout: 5 * time.Second,
+		})
+		if q.workflows {
+			workflows.Register(queue)
+		}
 		queue.RegisterActivity(steps)
 		if err := queue.Start(); err != nil {
 			w.Stop()
@@ -66,6 +75,27 @@ func StartWorker(c client.Client, cfg *config.Config, m *metrics.Metrics, logger
 		w.queues = append(w.queues, queue)
 	}
 	return w, nil
+}
+
+// taskQueue is what a worker takes from one task queue: workflows, and so many steps at once.
+type taskQueue struct {
+	name      string
+	workflows bool
+	slots     int
+}
+
+func (r Role) queues(shared string) []taskQueue {
+	queues := []taskQueue{{name: shared, workflows: true}}
+	if !r.Aloof {
+		queues[0].slots = activities.StepSlots
+		queues = append(queues, taskQueue{name: workflows.LargeQueue(shared), slots: activities.LargeSlots})
+	}
+	if r.StepQueue != "" {
+		queues = append(queues,
+			taskQueue{name: r.StepQueue, slots: activities.StepSlots},
+			taskQueue{name: workflows.LargeQueue(r.StepQueue), slots: activities.LargeSlots})
+	}
+	return queues
 }
 
 // Stop lets running pages finish their batches and hand over their checkpoints.

@@ -27,6 +27,10 @@ type launch struct {
 	file *job.File
 	// attended means that there is a worker.
 	attended bool
+	// peers are the task queue's other workers.
+	peers host.Peers
+	// stepQueue is set if only the command's own worker may take its runs' steps.
+	stepQueue string
 }
 
 func newLaunch(a *app, command *cobra.Command, kind run.Kind) *launch {
@@ -49,25 +53,6 @@ func (l *launch) load(ctx context.Context, arg string) (err error) {
 	return err
 }
 
-// attend makes sure that there is a worker.
-func (l *launch) attend(ctx context.Context) (*runs.Runs, error) {
-	r, err := l.app.runs(ctx)
-	if err != nil || l.attended {
-		return r, err
-	}
-	if l.withWorker {
-		worker, err := host.StartWorker(r.Client, l.app.loaded, nil, l.app.logger())
-		if err != nil {
-			return r, err
-		}
-		l.app.atExit(worker.Stop)
-	} else if err := r.RequireWorker(ctx); err != nil {
-		return r, err
-	}
-	l.attended = true
-	return r, nil
-}
-
 // start runs the request to its end.
 func (l *launch) start(ctx context.Context) error {
 	if l.request.AllowDeletes < 0 {
@@ -77,7 +62,7 @@ func (l *launch) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ref, err := r.Start(ctx, l.request)
+	ref, err := r.Start(ctx, l.request, l.terms(ctx))
 	if err != nil {
 		return err
 	}
@@ -128,6 +113,11 @@ func (l *launch) interrupted(r *runs.Runs, ref runs.Ref) error {
 		_ = r.Client.CancelWorkflow(context.Background(), ref.WorkflowID, "") // if this fails, the dry run ends by itself and changes nothing
 		return errors.New("interrupted")
 	}
+	if l.stepQueue != "" {
+		_ = r.Client.CancelWorkflow(context.Background(), ref.WorkflowID, "") // if this fails, the run fails for want of its worker
+		return fmt.Errorf("interrupted, and the workflow %s ends, as the other workers may have other servers. "+
+			"Carry on with `trino2es resume %s --with-worker`", ref.WorkflowID, schedules.Quote([]string{l.request.Job.Name}))
+	}
 	fate := "goes on running"
 	if l.withWorker {
 		fate = "goes on running as soon as there is a worker"
@@ -154,6 +144,14 @@ func (l *launch) reportFailure(ref runs.Ref, err error) error {
 		if err := l.print(result); err != nil {
 			return err
 		}
+	} else {
+		printServers(l.app.say, result.Servers)
 	}
 	return failure
+}
+
+func printServers(line func(format string, args ...any), servers run.Servers) {
+	if servers != (run.Servers{}) {
+		line("  servers: Trino at %s, Elasticsearch at %s", servers.Trino, servers.Elasticsearch)
+	}
 }

@@ -23,7 +23,7 @@ func (l *launch) confirmRebuild(ctx context.Context) error {
 	}
 	request := l.request
 	request.DryRun, request.PreviewOnly = true, true
-	ref, err := r.Start(ctx, request)
+	ref, err := r.Start(ctx, request, l.terms(ctx))
 	if err != nil {
 		return err
 	}

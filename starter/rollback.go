@@ -36,6 +36,7 @@ func printRollback(line func(format string, args ...any), result run.Result) {
 		line("%s: %s went back from %s to %s; nothing was deleted", result.Job, result.Index, back.From, back.To)
 		line("  The next run writes the job as it is then. If an edit led to the rebuild, undo it and run `trino2es apply`.")
 	}
+	printServers(line, result.Servers)
 	for _, warning := range result.Warnings {
 		line("  warning: %s", warning)
 	}

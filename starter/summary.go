@@ -45,6 +45,7 @@ func (l *launch) print(result run.Result) error {
 			result.Job, n(result.Rows), n(result.Written), n(result.Unchanged), n(result.Rejected), n(result.Deleted))
 	}
 	line("  %.1f s; %d of %d pages skipped", result.Seconds, result.PagesSkipped, result.Pages)
+	printServers(line, result.Servers)
 	if result.Kind == run.Sync && result.Compared != "" {
 		line("  %s", result.Sentence())
 	}

@@ -128,7 +128,7 @@ func work(ctx context.Context, o options, logger *slog.Logger) error {
 		return err
 	}
 	defer c.Close()
-	worker, err := host.StartWorker(c, cfg, m, logger)
+	worker, err := host.StartWorker(c, cfg, host.Role{}, m, logger)
 	if err != nil {
 		return err
 	}

@@ -37,12 +37,12 @@ func stepOptions(summary string, attempts int) workflow.ActivityOptions {
 }
 
 func forStep(ctx workflow.Context, j job.Job, summary string) workflow.Context {
-	return workflow.WithActivityOptions(ctx, stepOptions(summary, j.Limits().MaxAttempts))
+	return routed(ctx, stepOptions(summary, j.Limits().MaxAttempts))
 }
 
 func forPrepare(ctx workflow.Context, j job.Job) workflow.Context {
 	attempts := min(prepareAttempts, j.Limits().MaxAttempts)
-	return workflow.WithActivityOptions(ctx, stepOptions("Check the job and the index", attempts))
+	return routed(ctx, stepOptions("Check the job and the index", attempts))
 }
 
 func forPage(ctx workflow.Context, task run.PageTask, large bool) workflow.Context {
@@ -52,7 +52,7 @@ func forPage(ctx workflow.Context, task run.PageTask, large bool) workflow.Conte
 	}
 	ctx = forStep(ctx, task.Plan.Job, summary)
 	if large {
-		return workflow.WithTaskQueue(ctx, LargeQueue(workflow.GetInfo(ctx).TaskQueueName))
+		return workflow.WithTaskQueue(ctx, LargeQueue(stepQueue(ctx)))
 	}
 	return ctx
 }

@@ -4,28 +4,29 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"trino2es/activities"
-	"trino2es/internal/run"
 )
 
 // rollBack is all of a rollback, which reads no rows.
 func (r *runner) rollBack(ctx workflow.Context) error {
 	j := r.request.Job
-	var plan run.Generations
+	var plan activities.RollbackPlan
 	r.enter(ctx, "preparing")
-	if err := workflow.ExecuteActivity(forPrepare(ctx, j), steps.PlanRollback, j).Get(ctx, &plan); err != nil {
-		return err
+	planning := workflow.ExecuteActivity(forPrepare(ctx, j), steps.PlanRollback, j, launchOf(ctx).Expected)
+	if err := planning.Get(ctx, &plan); err != nil {
+		return r.failedToPlan(err)
 	}
+	r.nameServers(plan.Servers)
 	if r.request.DryRun {
-		r.state.Result.Rollback = &plan
+		r.state.Result.Rollback = &plan.Generations
 		return nil
 	}
 	var warnings []string
 	r.enter(ctx, "rolling back")
-	in := activities.RollBackInput{Job: j, Plan: plan}
+	in := activities.RollBackInput{Job: j, Plan: plan.Generations, Servers: plan.Servers}
 	if err := workflow.ExecuteActivity(forStep(ctx, j, "Move the aliases back"), steps.RollBack, in).Get(ctx, &warnings); err != nil {
 		return err
 	}
-	r.state.Result.Rollback = &plan
+	r.state.Result.Rollback = &plan.Generations
 	r.warn(warnings...)
 	return nil
 }

@@ -115,7 +115,8 @@ func (r *runner) take(plan *run.Plan) {
 	requireKnown(plan)
 	result := &r.state.Result
 	r.state.Plan, result.Comparison, result.Rebuild = plan, plan.Comparison, plan.Rebuild
-	result.Servers, result.Flaws = plan.Servers, plan.Flaws
+	result.Flaws = plan.Flaws
+	r.nameServers(plan.Servers)
 	r.warn(plan.Warnings...)
 	if plan.Idle != nil {
 		result.Rows, result.Unchanged, result.Foreign, result.Cursor = plan.Idle.Rows, plan.Idle.Rows, plan.Idle.Foreign, plan.NextCursor
@@ -130,9 +131,9 @@ func (r *runner) prepare(ctx workflow.Context) error {
 	}
 	var plan run.Plan
 	r.enter(ctx, "preparing")
-	in := activities.PrepareInput{Request: r.request, RunID: r.state.Result.RunID}
+	in := activities.PrepareInput{Request: r.request, RunID: r.state.Result.RunID, Expected: launchOf(ctx).Expected}
 	if err := workflow.ExecuteActivity(forPrepare(ctx, r.request.Job), steps.Prepare, in).Get(ctx, &plan); err != nil {
-		return err
+		return r.failedToPlan(err)
 	}
 	if r.take(&plan); r.endsWithPlan() {
 		return nil

@@ -28,7 +28,7 @@ type Plan struct {
 	RunID   string           `json:"run_id"`
 	Columns []sqltype.Column `json:"columns"`
 	// Servers are those that the run was planned on. No step may use others.
-	Servers Servers `json:"used_servers,omitzero"`
+	Servers ServerSet `json:"used_servers,omitempty"`
 	Naming
 	// Target is the index itself, behind any alias. It is empty in a dry run on a missing index.
 	Target string `json:"target,omitzero"`

@@ -172,6 +172,8 @@ type Result struct {
 	RunID      string `json:"run_id,omitzero"`
 	// Servers are those that the run used.
 	Servers Servers `json:"servers,omitzero"`
+	// ClusterUUID tells the search cluster under any address. It is empty if the cluster did not say.
+	ClusterUUID string `json:"cluster_uuid,omitzero"`
 	// Ranged means that --from or --to left rows out.
 	Ranged bool `json:"ranged,omitzero"`
 	Counts

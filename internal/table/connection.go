@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
@@ -139,4 +140,20 @@ func (c Connection) explain(err error, topic string) error {
 		return fmt.Errorf("%s did not answer in time; check that it is running and that KAFKA_BROKERS is right", server)
 	}
 	return fault.Network(err, server, "KAFKA_BROKERS")
+}
+
+// ClusterID returns the id that all the brokers of a cluster share.
+func (c Connection) ClusterID(ctx context.Context) (string, error) {
+	client, err := c.client()
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{} // nil would ask for all
+	reply, err := request.RequestWith(ctx, client)
+	if err != nil || reply.ClusterID == nil {
+		return "", err
+	}
+	return *reply.ClusterID, nil
 }

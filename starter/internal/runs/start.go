@@ -39,11 +39,12 @@ type Ref struct {
 }
 
 // Start begins a run. It waits for a sync that is writing the index, but not for a longer run.
-func (r *Runs) Start(ctx context.Context, request run.Request) (Ref, error) {
+func (r *Runs) Start(ctx context.Context, request run.Request, launch run.Launch) (Ref, error) {
 	options := client.StartWorkflowOptions{
 		ID: workflows.WriterID(request.Job), TaskQueue: r.TaskQueue,
 		StaticSummary: workflows.Summary(request.Job), StaticDetails: workflows.Details(request.Job), Memo: workflows.Memo(request),
 	}
+	options.Memo[workflows.MemoLaunch] = launch
 	if request.DryRun { // it writes nothing, so it needs no lock
 		options.ID = fmt.Sprintf("%s-%s-dry-run-%s", request.Job.Name, request.Kind, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"))
 	}
@@ -116,16 +117,22 @@ func (r *Runs) requireWorkerOn(ctx context.Context, queue string) error {
 
 // IsPolled reports whether a worker has asked a task queue for work lately.
 func (r *Runs) IsPolled(ctx context.Context, queue string) (bool, error) {
+	pollers, err := r.Pollers(ctx, queue)
+	return len(pollers) > 0, err
+}
+
+// Pollers returns the identities of the workers that have asked a task queue for work lately.
+func (r *Runs) Pollers(ctx context.Context, queue string) (identities []string, err error) {
 	described, err := r.Client.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 	if err != nil {
-		return false, fmt.Errorf("Temporal did not describe the task queue: %w", err)
+		return nil, fmt.Errorf("Temporal did not describe the task queue: %w", err)
 	}
 	for _, poller := range described.GetPollers() {
 		if time.Since(poller.GetLastAccessTime().AsTime()) < pollerAge {
-			return true, nil
+			identities = append(identities, poller.GetIdentity())
 		}
 	}
-	return false, nil
+	return identities, nil
 }
 
 func noWorker(queue string) error {
