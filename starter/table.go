@@ -78,11 +78,11 @@ func (t *tableApp) open(ctx context.Context, topic string) (*table.View, error) 
 	if err != nil {
 		return nil, err
 	}
-	warnings, err := view.CheckKeys()
-	if err != nil { // the bytes can still be looked at
+	warnings := view.Warnings()
+	if _, err := view.Lookup(ctx, false, false); err != nil { // the bytes can still be looked at
 		warnings = append(warnings, err.Error())
 	}
-	t.warn(append(view.Warnings(), warnings...))
+	t.warn(warnings)
 	return view, nil
 }
 

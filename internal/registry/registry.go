@@ -100,7 +100,7 @@ func (r *Registry) schema(ctx context.Context, id int) (schema, error) {
 	switch {
 	case err != nil:
 	case found.Type == sr.TypeJSON:
-		s.read = readJSON
+		s.read = SortedJSON
 	case found.Type == sr.TypeAvro:
 		var parsed *avro.Schema
 		if parsed, err = r.parse(ctx, found, new(avro.SchemaCache), map[sr.SchemaReference]bool{}); parsed != nil {

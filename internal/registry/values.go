@@ -27,8 +27,8 @@ var asInTrino = []avro.SchemaOpt{
 	}},
 }
 
-// readJSON sorts objects' names, so that a key's text does not depend on its producer.
-func readJSON(data []byte) jsontext.Value {
+// SortedJSON returns nil for data that is not JSON. It sorts objects' names, so that a key's text does not depend on its producer.
+func SortedJSON(data []byte) jsontext.Value {
 	value := jsontext.Value(slices.Clone(data))
 	if value.Format(jsontext.ReorderRawObjects(true)) != nil {
 		return nil

@@ -52,16 +52,16 @@ func TestAKeyIsItsTextHoweverItIsWrapped(t *testing.T) {
 		}
 		data, err := json.Marshal(map[string]string{"id": text}, jsontext.WithIndent(" "))
 		require.NoError(t, err)
-		require.Equal(t, []byte(text), Key(readJSON(data)))
+		require.Equal(t, []byte(text), Key(SortedJSON(data)))
 	})
-	require.Equal(t, `{"a":1,"b":9007199254740993}`, string(Key(readJSON([]byte(`{"b": 9007199254740993, "a": 1}`)))))
+	require.Equal(t, `{"a":1,"b":9007199254740993}`, string(Key(SortedJSON([]byte(`{"b": 9007199254740993, "a": 1}`)))))
 }
 
 func TestAnyBytesGiveJSONOrNothing(t *testing.T) {
 	schema := avro.MustParse(`{"type":"record","name":"R","fields":[{"name":"s","type":["null","string"]},{"name":"a","type":{"type":"array","items":"R"}}]}`)
 	rapid.Check(t, func(t *rapid.T) {
 		data := rapid.SliceOf(rapid.ByteRange(0, 6)).Draw(t, "data")
-		for _, value := range []jsontext.Value{readAvro(schema, data), readJSON(data)} {
+		for _, value := range []jsontext.Value{readAvro(schema, data), SortedJSON(data)} {
 			require.True(t, value == nil || value.IsValid())
 		}
 	})

@@ -105,10 +105,6 @@ func (c configured) Table(ctx context.Context, lookup job.Lookup, binaryKeys boo
 	if err != nil {
 		return nil, nil, err
 	}
-	var warnings []string
-	if !binaryKeys {
-		warnings, err = view.CheckKeys()
-	}
-	get := func(key []byte) ([]byte, bool, error) { return view.GetDecoded(ctx, key, lookup.IsJSON()) }
-	return get, append(view.Warnings(), warnings...), err
+	get, err := view.Lookup(ctx, binaryKeys, lookup.IsJSON())
+	return get, view.Warnings(), err
 }

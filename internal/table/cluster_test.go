@@ -64,7 +64,7 @@ func TestUncleanElectionRebuilds(t *testing.T) {
 	f, cluster := newCluster(t)
 	f.open()
 	f.withStore(func(s *store) {
-		require.NoError(t, s.db.Put(entryKey(nil, []byte("lost")), entry{value: []byte("in the election")}.append(nil), nil))
+		require.NoError(t, s.db.Put(storedKey(nil, entryPrefix, []byte("lost")), entry{value: []byte("in the election")}.append(nil), nil))
 	})
 	changeLeader(f, cluster)
 	// The new leader's log is as long as the old one's, but shares only its first record.

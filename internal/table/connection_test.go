@@ -163,9 +163,8 @@ func TestKeysAreReadAgainOnceTheRegistryHasTheirSchema(t *testing.T) {
 	defer schemas.Close()
 	f.conn.Registry.URL = schemas.URL
 	f.write(put("a", "old"), put("\x00\x00\x00\x00\x07"+`"a"`, "new"))
-	warnings, err := f.open().CheckKeys()
-	require.NoError(t, err)
-	require.Len(t, warnings, 1)
+	_, err := f.open().Lookup(t.Context(), false, false)
+	require.ErrorContains(t, err, "no text matches them")
 
 	registered.Store(true)
 	f.restart()

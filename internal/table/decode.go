@@ -3,9 +3,6 @@ package table
 import (
 	"cmp"
 	"context"
-	"fmt"
-
-	"github.com/syndtr/goleveldb/leveldb/util"
 
 	"trino2es/internal/fault"
 	"trino2es/internal/registry"
@@ -39,7 +36,7 @@ func (v *View) decodeKeys(ctx context.Context, u *update) error {
 			r.Key, u.stray = registry.Key(key), true
 		}
 	}
-	u.keepLatest()
+	u.latest = latestOf(u.latest)
 	return nil
 }
 
@@ -74,37 +71,17 @@ func (v *View) Decode(ctx context.Context, value []byte, asJSON bool) ([]byte, e
 
 // GetDecoded is Get and Decode. It fails on a framed value if there is no registry to read it by.
 func (v *View) GetDecoded(ctx context.Context, key []byte, asJSON bool) (value []byte, found bool, err error) {
-	if value, found, err = v.Get(key); v.registry == nil && registry.IsFramed(value) {
+	value, found, err = v.Get(key)
+	if v.registry == nil && registry.IsFramed(value) {
 		return nil, false, fault.Permanentf("the values of topic %q were written for a schema registry; %s", v.topic.name, setRegistry)
+	}
+	if isGlued(value) {
+		return nil, false, v.refuseGlue("values")
 	}
 	if found {
 		value, err = v.Decode(ctx, value, asJSON)
 	}
 	return value, found, err
-}
-
-// CheckKeys fails if all the keys are framed, so that no text finds any, and warns if some are.
-func (v *View) CheckKeys() (warnings []string, err error) {
-	v.swap.RLock()
-	defer v.swap.RUnlock()
-	if v.failure.Load() != nil {
-		return nil, nil
-	}
-	// Framed keys sort before all text.
-	keys := v.store.db.NewIterator(util.BytesPrefix([]byte{entryPrefix}), nil)
-	defer keys.Release()
-	if !keys.Seek([]byte{entryPrefix, 0}) || !registry.IsFramed(keys.Key()[1:]) {
-		return nil, nil
-	}
-	remedy := setRegistry
-	if v.registry != nil {
-		remedy = "the registry has no Avro or JSON schema that reads them, so check that it is the producers' own"
-	}
-	problem := fmt.Sprintf("keys of topic %q were written for a schema registry, and no text matches them; %s", v.topic.name, remedy)
-	if keys.Last() && keys.Key()[1] == 0 {
-		return nil, fault.Permanentf("the %s", problem)
-	}
-	return []string{"some " + problem}, nil
 }
 
 // refuseUnframed keeps plain bytes out of a topic whose consumers expect a registry's framing.

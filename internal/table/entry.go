@@ -24,6 +24,10 @@ type state struct {
 	NullKeys int64 `json:"null_keys"`
 	// UnknownSchemas are the ids in keys that were stored as they came, as the registry lacked their schemas.
 	UnknownSchemas []int `json:"unknown_schemas,omitempty"`
+	// Annotated says that the store has every alias, and a note of every record that no lookup can use.
+	Annotated bool `json:"annotated,omitzero"`
+	// Unreadable says that there has been such a note.
+	Unreadable bool `json:"unreadable,omitzero"`
 }
 
 type position struct {
@@ -45,10 +49,16 @@ type entry struct {
 
 const (
 	entryPrefix = 'e'
-	stateKey    = "state"
+	// aliasPrefix is for a key's text. The entry's value is the key.
+	aliasPrefix = 'a'
+	// unreadablePrefix is for the key of a record that no lookup can use. The entry's value names the record's form.
+	unreadablePrefix = 'u'
+	stateKey         = "state"
 )
 
-func entryKey(buffer, key []byte) []byte { return append(append(buffer, entryPrefix), key...) }
+func storedKey(buffer []byte, prefix byte, key []byte) []byte {
+	return append(append(buffer, prefix), key...)
+}
 
 func (e entry) append(buffer []byte) []byte {
 	head := uint64(e.partition) << 1

@@ -68,7 +68,7 @@ func (v *View) advance(ctx context.Context, l layout, began time.Time) error {
 	}
 	retention := v.settings.retention.Milliseconds()
 	if fresh {
-		next = state{Identity: l.identity, CurrentAt: began, RetentionMillis: retention}
+		next = state{Identity: l.identity, CurrentAt: began, RetentionMillis: retention, Annotated: true}
 	} else if len(next.Positions) < len(l.partitions) {
 		next.Mixed = true // with more partitions, keys hash to other ones
 	}
@@ -120,7 +120,10 @@ func (v *View) validate(ctx context.Context, l layout) error {
 		}
 		s.Positions[i].Epoch = p.epoch // all that was read is in this leader's log too
 	}
-	return v.validateKeys(ctx)
+	if err := v.validateKeys(ctx); err != nil {
+		return err
+	}
+	return v.validateForms(ctx, l)
 }
 
 // behind returns a partition of which the store has not read all that l shows, or -1.

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -119,8 +120,37 @@ func (s *store) close() error {
 	return errors.Join(err, s.lock.Unlock())
 }
 
-func (s *store) get(key []byte) (entry, bool, error) {
-	data, err := s.db.Get(entryKey(make([]byte, 0, len(key)+1), key), nil)
+func (s *store) get(key []byte) (entry, bool, error) { return s.getIn(entryPrefix, key) }
+
+// find returns the value of a key or, if it has none, that of the key whose alias it is.
+func (s *store) find(key []byte) (value []byte, found bool, err error) {
+	e, found, err := s.get(key)
+	if err != nil || (found && !e.tombstone) {
+		return e.value, found, err
+	}
+	// The order of a key's fields makes no difference.
+	text := keyText(key)
+	if !isCompound(text) {
+		text = key
+	}
+	alias, found, err := s.getIn(aliasPrefix, text)
+	if err != nil || alias.tombstone {
+		return nil, false, err
+	}
+	if found {
+		text = alias.value
+	}
+	if bytes.Equal(text, key) {
+		return nil, false, nil
+	}
+	if e, found, err = s.get(text); !found || e.tombstone {
+		return nil, false, err
+	}
+	return e.value, true, nil
+}
+
+func (s *store) getIn(prefix byte, key []byte) (entry, bool, error) {
+	data, err := s.db.Get(storedKey(make([]byte, 0, len(key)+1), prefix, key), nil)
 	if errors.Is(err, leveldb.ErrNotFound) {
 		return entry{}, false, nil
 	}
@@ -132,7 +162,11 @@ func (s *store) get(key []byte) (entry, bool, error) {
 
 // each visits the entries of one moment, in key order. Key and value are valid only during the call.
 func (s *store) each(visit func(key []byte, e entry) error) error {
-	iterator := s.db.NewIterator(util.BytesPrefix([]byte{entryPrefix}), &opt.ReadOptions{DontFillCache: true})
+	return s.eachIn(entryPrefix, visit)
+}
+
+func (s *store) eachIn(prefix byte, visit func(key []byte, e entry) error) error {
+	iterator := s.db.NewIterator(util.BytesPrefix([]byte{prefix}), &opt.ReadOptions{DontFillCache: true})
 	defer iterator.Release()
 	for iterator.Next() {
 		if err := visit(iterator.Key()[1:], parseEntry(iterator.Value())); err != nil {
@@ -158,10 +192,19 @@ func (s *store) commit(batch *leveldb.Batch, next state) error {
 
 // reclaim drops tombstones and overwritten values from the disk.
 func (s *store) reclaim() error {
+	for _, prefix := range []byte{aliasPrefix, entryPrefix} {
+		if err := s.dropTombstones(prefix); err != nil {
+			return err
+		}
+	}
+	return s.db.CompactRange(util.Range{})
+}
+
+func (s *store) dropTombstones(prefix byte) error {
 	batch := new(leveldb.Batch)
-	err := s.each(func(key []byte, e entry) error {
+	err := s.eachIn(prefix, func(key []byte, e entry) error {
 		if e.tombstone {
-			batch.Delete(entryKey(nil, key))
+			batch.Delete(storedKey(nil, prefix, key))
 		}
 		if len(batch.Dump()) < fetchBytes {
 			return nil
@@ -169,13 +212,10 @@ func (s *store) reclaim() error {
 		defer batch.Reset()
 		return s.db.Write(batch, synced)
 	})
-	if err == nil {
-		err = s.db.Write(batch, synced)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = s.db.CompactRange(util.Range{})
-	}
-	return err
+	return s.db.Write(batch, synced)
 }
 
 // size is the space of the store's live files: replaced ones are deleted a moment later.

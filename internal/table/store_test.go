@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -84,7 +85,7 @@ func TestRestartReadsOnlyWhatIsNew(t *testing.T) {
 	f.write(put("a", "1"))
 	f.open()
 	f.withStore(func(s *store) {
-		require.NoError(t, s.db.Put(entryKey(nil, []byte("a")), entry{value: []byte("not read again")}.append(nil), nil))
+		require.NoError(t, s.db.Put(storedKey(nil, entryPrefix, []byte("a")), entry{value: []byte("not read again")}.append(nil), nil))
 	})
 	f.write(put("b", "2"))
 	require.Equal(t, pairs{"a": "not read again", "b": "2"}, f.contents())
@@ -109,7 +110,7 @@ func TestStoreOfAnotherFormatIsRebuilt(t *testing.T) {
 	f.write(put("a", "1"))
 	f.withStore(func(s *store) {
 		require.NoError(t, s.db.Put([]byte(stateKey), []byte(`{"version":2}`), nil))
-		require.NoError(t, s.db.Put(entryKey(nil, []byte("b")), []byte("from the future"), nil))
+		require.NoError(t, s.db.Put(storedKey(nil, entryPrefix, []byte("b")), []byte("from the future"), nil))
 	})
 	require.Equal(t, pairs{"a": "1"}, f.contents())
 }
@@ -163,4 +164,35 @@ func TestUnwritableDataFolder(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(f.dir, "tables"), nil, 0o600))
 	_, err := f.views.Open(t.Context(), f.conn, f.topic)
 	requirePermanent(t, err, "set TRINO2ES_DATA_DIR")
+}
+
+func TestAStoreWithoutAliasesGainsThem(t *testing.T) {
+	f := newFixture(t, 1)
+	f.write(put(`{"id":1}`, "Oslo"))
+	f.open()
+	f.withStore(func(s *store) {
+		batch, older := new(leveldb.Batch), s.state
+		batch.Delete(storedKey(nil, aliasPrefix, []byte("1")))
+		older.Annotated = false
+		require.NoError(t, s.commit(batch, older))
+	})
+	value, _, err := f.open().Get([]byte("1"))
+	require.NoError(t, err)
+	require.Equal(t, "Oslo", string(value))
+}
+
+func TestAnUnreadableRecordCountsUntilItIsDeleted(t *testing.T) {
+	f := newFixture(t, 1)
+	avro := put("\x02", "Rome")
+	avro.Headers = []kgo.RecordHeader{{Key: "apicurio.key.globalId"}}
+	f.write(put(`{"shop":"north", "id":1}`, "Oslo"), avro)
+	_, err := f.open().Lookup(t.Context(), false, false)
+	require.ErrorContains(t, err, "apicurio.key.globalId")
+
+	f.write(tombstone("\x02"))
+	get, err := f.open().Lookup(t.Context(), false, false)
+	require.NoError(t, err)
+	value, _, err := get([]byte(`{"id": 1, "shop": "north"}`))
+	require.NoError(t, err)
+	require.Equal(t, "Oslo", string(value))
 }

@@ -12,10 +12,12 @@ import (
 type update struct {
 	chunk
 	// latest has the last record of each key, in key order, which the store inserts fastest.
-	latest         []*kgo.Record
-	nullKeys       int64
-	unknownSchemas []int
-	stray          bool // a key may also be in another partition
+	latest []*kgo.Record
+	// aliases and unreadable are the entries for aliasPrefix and unreadablePrefix.
+	aliases, unreadable []*kgo.Record
+	nullKeys            int64
+	unknownSchemas      []int
+	stray               bool // a key may also be in another partition
 }
 
 func prepare(c chunk, partitions int) update {
@@ -31,18 +33,20 @@ func prepare(c chunk, partitions int) update {
 			u.stray = u.stray || home.Partition(r, partitions) != c.partition
 		}
 	}
-	u.keepLatest()
+	u.latest = latestOf(u.latest)
+	u.annotate()
 	return u
 }
 
-func (u *update) keepLatest() {
-	slices.SortFunc(u.latest, func(a, b *kgo.Record) int {
+// latestOf keeps the last record of each key, in key order.
+func latestOf(records []*kgo.Record) []*kgo.Record {
+	slices.SortFunc(records, func(a, b *kgo.Record) int {
 		if order := bytes.Compare(a.Key, b.Key); order != 0 {
 			return order
 		}
 		return int(b.Offset - a.Offset)
 	})
-	u.latest = slices.CompactFunc(u.latest, func(a, b *kgo.Record) bool { return bytes.Equal(a.Key, b.Key) })
+	return slices.CompactFunc(records, func(a, b *kgo.Record) bool { return bytes.Equal(a.Key, b.Key) })
 }
 
 // apply writes an update's entries and its offset together. batch is scratch space.
@@ -55,24 +59,47 @@ func (s *store) apply(batch *leveldb.Batch, u update, epoch int32) error {
 	unknown := slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.UnknownSchemas, u.unknownSchemas))))
 	next.UnknownSchemas = unknown[:min(len(unknown), maxUnknownSchemas)]
 	batch.Reset()
+	moved, err := s.put(batch, entryPrefix, u.latest, next.Mixed)
+	if err != nil {
+		return err
+	}
+	next.Moved = next.Moved || moved
+	// Keys with one text can be in any partitions.
+	if _, err := s.put(batch, aliasPrefix, u.aliases, true); err != nil {
+		return err
+	}
+	if next.Unreadable {
+		for _, r := range u.latest {
+			batch.Delete(storedKey(nil, unreadablePrefix, r.Key))
+		}
+	}
+	next.Unreadable = next.Unreadable || len(u.unreadable) > 0
+	if _, err := s.put(batch, unreadablePrefix, u.unreadable, false); err != nil {
+		return err
+	}
+	return s.commit(batch, next)
+}
+
+// put adds records to a batch. With mixed it looks for each key in other partitions, and reports whether it found one.
+func (s *store) put(batch *leveldb.Batch, prefix byte, records []*kgo.Record, mixed bool) (moved bool, err error) {
 	var key, value []byte
-	for _, r := range u.latest {
+	for _, r := range records {
 		e := entry{partition: r.Partition, millis: r.Timestamp.UnixMilli(), tombstone: r.Value == nil, value: r.Value}
-		if next.Mixed {
+		if mixed {
 			// Offsets cannot order records of two partitions. Timestamps can, and give the same order in every process.
-			old, found, err := s.get(r.Key)
+			old, found, err := s.getIn(prefix, r.Key)
 			if err != nil {
-				return err
+				return moved, err
 			}
 			if found && old.partition != e.partition {
-				next.Moved = true
+				moved = true
 				if old.millis > e.millis || old.millis == e.millis && old.partition > e.partition {
 					continue
 				}
 			}
 		}
-		key, value = entryKey(key[:0], r.Key), e.append(value[:0])
+		key, value = storedKey(key[:0], prefix, r.Key), e.append(value[:0])
 		batch.Put(key, value)
 	}
-	return s.commit(batch, next)
+	return moved, nil
 }

@@ -71,14 +71,10 @@ func (v *View) Get(key []byte) (value []byte, found bool, err error) {
 	if failure := v.failure.Load(); failure != nil {
 		return nil, false, *failure
 	}
-	e, found, err := v.store.get(key)
-	if err != nil {
+	if value, found, err = v.store.find(key); err != nil {
 		return nil, false, v.storeFailed(err)
 	}
-	if !found || e.tombstone {
-		return nil, false, nil
-	}
-	return e.value, true, nil
+	return value, found, nil
 }
 
 // Each visits the keys of one moment in byte order. Key and value are valid only during the call.
