@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +14,7 @@ import (
 
 func applyCommand(a *app) *cobra.Command {
 	var options schedules.Options
-	var dryRun bool
+	var dryRun, yes bool
 	command := &cobra.Command{
 		Use:   "apply PATH...",
 		Short: "Make Temporal's schedules equal to job files",
@@ -21,22 +22,24 @@ func applyCommand(a *app) *cobra.Command {
 
 Every file is validated before anything changes, and a paused schedule stays paused.
 --prune deletes only schedules that apply made, on this task queue and in this group.
+Without --yes it moves no schedule from another task queue, and does not prune them all.
 No index is ever deleted. It warns of mappings and analysis that a job's index does not have.`,
 		Example: `  trino2es apply orders.yaml
   trino2es apply jobs/ --prune --dry-run
   trino2es apply billing/ --prune --group billing`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
-			return applyJobs(command.Context(), a, paths, options, dryRun)
+			return applyJobs(command.Context(), a, paths, options, dryRun, yes)
 		},
 	}
 	command.Flags().BoolVar(&options.Prune, "prune", false, "delete the schedules whose jobs are gone, or have no schedule now")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "allow moving schedules to this task queue, and pruning every schedule")
 	command.Flags().StringVar(&options.Group, "group", "", "a `name` that keeps folders on one task queue from pruning each other")
 	return command
 }
 
-func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Options, dryRun bool) error {
+func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Options, dryRun, yes bool) error {
 	set := job.LoadAll(paths...)
 	if err := set.Mistakes.Err(); err != nil {
 		return fmt.Errorf("%w\nNo schedule was changed.", err)
@@ -64,6 +67,12 @@ func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Op
 	steps, err := store.Plan(ctx, jobs, options)
 	if err != nil {
 		return fmt.Errorf("%w\nNo schedule was changed.", err)
+	}
+	if hazards := strings.Join(schedules.Hazards(steps), ", and "); hazards != "" && !yes {
+		if !dryRun {
+			return usagef("this would %s. If you mean that, add --yes.\nNo schedule was changed.", hazards)
+		}
+		a.say("warning: this needs --yes, as it would %s", hazards)
 	}
 	warnOfDrift(ctx, a, jobs, steps)
 	show := func(step schedules.Step) {

@@ -52,6 +52,8 @@ type Change struct {
 	To    string `json:"to"`
 }
 
+const taskQueueField = "task queue"
+
 // Options say where schedules go, and which ones a plan may delete.
 type Options struct {
 	TaskQueue string
@@ -180,7 +182,7 @@ func fieldsOf(s *schedule.Schedule) map[string]string {
 	whole := Schedule{DescribeScheduleResponse: &workflowservice.DescribeScheduleResponse{Schedule: s}}
 	fields := map[string]string{
 		"runs":            whole.When(),
-		"task queue":      whole.TaskQueue(),
+		taskQueueField:    whole.TaskQueue(),
 		"workflow id":     whole.start().GetWorkflowId(),
 		"overlap":         s.GetPolicies().GetOverlapPolicy().String(),
 		"catch-up window": shortDuration(s.GetPolicies().GetCatchupWindow().AsDuration()),
