@@ -4,6 +4,7 @@ package activities
 
 import (
 	"context"
+	"slices"
 
 	"go.temporal.io/sdk/activity"
 
@@ -146,18 +147,27 @@ func (a *Activities) Finish(ctx context.Context, in CountedInput) (run.Closing, 
 // Report logs a run's end and records it in the worker's metrics.
 func (a *Activities) Report(ctx context.Context, result run.Result) error {
 	a.Env.Metrics.RunEnded(result)
-	log, fields := activity.GetLogger(ctx), []any{"job", result.Job, "kind", result.Kind, "seconds", result.Seconds}
+	log := activity.GetLogger(ctx)
+	fields := []any{
+		"job", result.Job, "kind", result.Kind, "seconds", result.Seconds,
+		"trino", result.Servers.Trino, "elasticsearch", result.Servers.Elasticsearch,
+	}
+	counts := []any{"rows", result.Rows, "written", result.Written, "deleted", result.Deleted, "rejected", result.Rejected, "compared", result.Compared}
+	switch {
+	case result.DryRun && result.Kind == run.Verify:
+		counts = []any{"dry_run", true, "rows", result.Rows, "missing", result.Missing, "different", result.Different, "extra", result.Extra}
+	case result.DryRun:
+		counts = []any{"dry_run", true, "rows", result.Rows, "would_write", result.Written, "would_delete", result.Deleted, "would_reject", result.Rejected}
+	}
 	switch {
 	case result.Status == run.Failed:
 		log.Warn("run failed", append(fields, "error", result.Error)...)
 	case result.Skipped != "":
 		log.Info("run skipped", append(fields, "reason", result.Skipped)...)
-	case result.DryRun && result.Kind == run.Verify:
-		log.Info("run completed", append(fields, "dry_run", true, "rows", result.Rows, "missing", result.Missing, "different", result.Different, "extra", result.Extra)...)
-	case result.DryRun:
-		log.Info("run completed", append(fields, "dry_run", true, "rows", result.Rows, "would_write", result.Written, "would_delete", result.Deleted, "would_reject", result.Rejected)...)
+	case result.NeedsAttention():
+		log.Warn("run completed, and needs attention", slices.Concat(fields, counts, []any{"owed", result.Owed, "flaws", result.LeftWrong()})...)
 	default:
-		log.Info("run completed", append(fields, "rows", result.Rows, "written", result.Written, "deleted", result.Deleted, "rejected", result.Rejected, "compared", result.Compared)...)
+		log.Info("run completed", append(fields, counts...)...)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func statusCommand(a *app) *cobra.Command {
 Without a job, it lists those on this task queue that have a schedule, whoever made it, or
 that have run by hand.
 
-For monitors, the exit status is 3 with --check if a job is failing or has rejected rows, and
+For monitors, the exit status is 3 with --check if a job is failing or needs attention, and
 with --max-age if a job has not succeeded within that time.`,
 		Example: `  trino2es status
   trino2es status orders
@@ -46,21 +46,22 @@ with --max-age if a job has not succeeded within that time.`,
 			if (check || limit > 0) && len(report.Jobs) == 0 {
 				return errors.New("there is no job to check; is TEMPORAL_TASK_QUEUE right? --all looks at every task queue")
 			}
-			var stale, failing, owing []string
+			var stale, failing, owing, flawed []string
 			if limit > 0 {
 				stale = report.MarkStale(limit, len(args) > 0)
 			}
 			if check {
-				failing, owing = report.Troubled()
+				failing, owing, flawed = report.Troubled()
 			}
 			if err := printStatus(a, report, len(args) > 0); err != nil {
 				return err
 			}
-			return cmp.Or(a.alarm("No success within "+maxAge, stale), a.alarm("Failing", failing), a.alarm("With rejected rows", owing))
+			return cmp.Or(a.alarm("No success within "+maxAge, stale), a.alarm("Failing", failing),
+				a.alarm("With rejected rows", owing), a.alarm("With an index that differs from the query", flawed))
 		},
 	}
 	command.Flags().BoolVar(&all, "all", false, "list the jobs of every task queue")
-	command.Flags().BoolVar(&check, "check", false, "exit with 3 if a job is failing or has rejected rows")
+	command.Flags().BoolVar(&check, "check", false, "exit with 3 if a job is failing, or its index differs from its query")
 	command.Flags().StringVar(&maxAge, "max-age", "", "exit with 3 if a job's last success is older than this `duration`")
 	return command
 }

@@ -27,6 +27,7 @@ type Metrics struct {
 	rows, deleted, retries, runs           *prometheus.CounterVec
 	bulk, runTime                          *prometheus.HistogramVec
 	lastSuccess, lastFailure, lastRejected *prometheus.GaugeVec
+	lastFlaws                              *prometheus.GaugeVec
 }
 
 // New returns metrics in a registry of their own, with those of the Go runtime and the process.
@@ -57,7 +58,8 @@ func New() *Metrics {
 		runTime:      histogram("trino2es_run_duration_seconds", "Time that a completed run took.", prometheus.ExponentialBuckets(0.5, 3, 11)),
 		lastSuccess:  gauge("trino2es_last_success_timestamp_seconds", "When a run that writes the whole job last completed."),
 		lastFailure:  gauge("trino2es_last_failure_timestamp_seconds", "When a run last failed."),
-		lastRejected: gauge("trino2es_last_run_rejected_rows", "Rows that the last successful run rejected."),
+		lastRejected: gauge("trino2es_last_run_rejected_rows", "Rejected rows that the last successful run left out of the index."),
+		lastFlaws:    gauge("trino2es_last_run_flaws", "Other ways in which the last successful run left the index wrong."),
 	}
 }
 
@@ -117,7 +119,8 @@ func (m *Metrics) RunEnded(r run.Result) {
 		m.lastCompared.WithLabelValues(r.Job, string(r.Compared), reasonOf(r.Because)).Set(1)
 		m.runTime.WithLabelValues(r.Job).Observe(r.Seconds)
 		m.lastSuccess.WithLabelValues(r.Job).SetToCurrentTime()
-		m.lastRejected.WithLabelValues(r.Job).Set(float64(r.Rejected))
+		m.lastRejected.WithLabelValues(r.Job).Set(float64(max(r.Rejected, r.Owed)))
+		m.lastFlaws.WithLabelValues(r.Job).Set(float64(len(r.LeftWrong())))
 	}
 }
 

@@ -37,6 +37,7 @@ func useAll(m *Metrics) *Metrics {
 	m.Bulk("a", 250*time.Millisecond)
 	m.Retry("a", "trino")
 	m.RunEnded(run.Result{Job: "a", Kind: run.Sync, Status: run.Completed, Seconds: 2, Counts: run.Counts{Rejected: 1},
+		Flaws:      []string{"searches see whole numbers"},
 		Comparison: run.Comparison{Compared: run.ComparedRanges, Because: "t has a new commit; the run covers k from 1 to 2"}})
 	m.RunEnded(run.Result{Job: "b", Kind: run.Sync, Status: run.Failed})
 	return m
@@ -53,7 +54,7 @@ func TestMetrics(t *testing.T) {
 	require.Equal(t, map[string]float64{
 		"rows_total/a/written": 4, "rows_total/a/unchanged": 2, "rows_total/a/rejected": 1, "deleted_documents_total/a": 4,
 		"bulk_duration_seconds/a": 0.25, "retries_total/a/trino": 1, "run_duration_seconds/a": 2, "last_run_rejected_rows/a": 1,
-		"runs_compared_total/ranges/a": 1, "last_run_compared_info/ranges/t has a new commit/a": 1,
+		"last_run_flaws/a": 1, "runs_compared_total/ranges/a": 1, "last_run_compared_info/ranges/t has a new commit/a": 1,
 		"runs_total/false/a/sync/completed": 1, "runs_total/false/b/sync/failed": 1,
 	}, got)
 }

@@ -11,6 +11,14 @@ type Servers struct {
 	Elasticsearch string `json:"elasticsearch,omitzero"`
 }
 
+// String is empty if the servers are not known.
+func (s Servers) String() string {
+	if s == (Servers{}) {
+		return ""
+	}
+	return "Trino at " + s.Trino + ", Elasticsearch at " + s.Elasticsearch
+}
+
 // The kinds of Server.
 const (
 	Trino         = "Trino"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -50,7 +51,7 @@ func PrintTable(out io.Writer, jobs []Job, now time.Time) error {
 		if j.Running != nil {
 			note("running " + j.Running.text(now))
 		}
-		for _, problem := range j.Problems {
+		for _, problem := range slices.Concat(j.Flaws, j.Problems) {
 			note(problem)
 		}
 	}
@@ -75,7 +76,7 @@ func PrintJob(out io.Writer, j Job, now time.Time, link func(workflowID, runID s
 	if j.Owed > 0 {
 		line("Problem", j.owedText())
 	}
-	for _, problem := range j.Problems {
+	for _, problem := range slices.Concat(j.Flaws, j.Problems) {
 		line("Problem", problem)
 	}
 	for _, s := range j.Schedules {
@@ -98,6 +99,7 @@ func PrintJob(out io.Writer, j Job, now time.Time, link func(workflowID, runID s
 		line("", "by the index's record, as Temporal has forgotten the run")
 	} else if success.Result != nil {
 		line("", success.Result.Summary())
+		line("", success.Result.Servers.String())
 		for _, warning := range success.Result.Warnings {
 			line("", "warning: "+warning)
 		}
@@ -126,10 +128,14 @@ func (j Job) owedText() string {
 }
 
 func (j Job) stateText() string {
-	if j.Stale {
-		return string(j.State) + ", stale"
+	text := string(j.State)
+	if j.Owed > 0 || len(j.Flaws) > 0 {
+		text += ", needs attention"
 	}
-	return string(j.State)
+	if j.Stale {
+		text += ", stale"
+	}
+	return text
 }
 
 func (c Current) text(now time.Time) string {

@@ -51,6 +51,10 @@ func (p Past) outcome() (word, note string) {
 		return "failed", p.Error
 	case p.Skipped != "":
 		return "skipped", p.Skipped
+	case len(p.LeftWrong()) > 0:
+		return "attention", strings.Join(p.LeftWrong(), "; ")
+	case p.NeedsAttention():
+		return "attention", compared(p.Comparison)
 	}
 	return "ok", compared(p.Comparison)
 }

@@ -51,6 +51,8 @@ type Job struct {
 	Running     *Current `json:"running"`
 	// Owed counts the rejected rows that are out of the index, as the last runs tell.
 	Owed int64 `json:"owed"`
+	// Flaws say what else the last success left wrong.
+	Flaws []string `json:"flaws,omitzero"`
 	// Comparison is that of the last run to end, if it came as far as choosing one.
 	run.Comparison
 	// Problems are what keeps the job from running, other than a failed run.
@@ -246,8 +248,8 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, T) err
 	return group.Wait()
 }
 
-// Troubled names the jobs that are failing, and those that have rejected rows.
-func (r Report) Troubled() (failing, owing []string) {
+// Troubled names the jobs that are failing, those that have rejected rows, and those whose index is wrong in another way.
+func (r Report) Troubled() (failing, owing, flawed []string) {
 	for _, j := range r.Jobs {
 		if j.State == Failing {
 			failing = append(failing, j.Name)
@@ -255,8 +257,11 @@ func (r Report) Troubled() (failing, owing []string) {
 		if j.Owed > 0 {
 			owing = append(owing, j.Name)
 		}
+		if len(j.Flaws) > 0 {
+			flawed = append(flawed, j.Name)
+		}
 	}
-	return failing, owing
+	return failing, owing, flawed
 }
 
 // MarkStale marks the jobs that have not succeeded within maxAge, and returns their names.
@@ -285,6 +290,9 @@ func (j Job) lastEnded() *Ended {
 func (j *Job) conclude(now time.Time) {
 	if j.LastSuccess != nil {
 		j.AgeSeconds = new(max(now.Sub(j.LastSuccess.Time).Round(time.Millisecond).Seconds(), 0))
+	}
+	if j.LastSuccess != nil && j.LastSuccess.Result != nil {
+		j.Flaws = j.LastSuccess.Result.LeftWrong()
 	}
 	if last := j.lastEnded(); last != nil && last.Result != nil {
 		j.Comparison = last.Result.Comparison
