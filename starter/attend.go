@@ -65,3 +65,12 @@ func (l *launch) terms(ctx context.Context) run.Launch {
 	}
 	return run.Launch{Expected: expected}
 }
+
+// checkJoined fails if a run that the command only followed wrote to another cluster than the command names.
+func (l *launch) checkJoined(ctx context.Context, result run.Result) error {
+	j := l.request.Job
+	if result.Servers.Elasticsearch == "" || !l.app.loaded.Names(run.Elasticsearch, j.Elasticsearch) {
+		return nil
+	}
+	return l.app.matchCluster(ctx, j, result)
+}

@@ -40,7 +40,7 @@ func showOrResetCursor(ctx context.Context, a *app, name string, reset bool) err
 	var cursor *target.Cursor
 	if reset {
 		err = editRecord(ctx, a, j, func(record *target.Record) { record.ResetCursor(j.Name) })
-	} else {
+	} else if err = a.requireWorkersCluster(ctx, j, reading); err == nil {
 		err = a.withCluster(ctx, j, func(cluster reconcile.Cluster) error {
 			x, err := target.Find(ctx, cluster.Indices, cluster.Home(j))
 			if x != nil {
@@ -75,6 +75,9 @@ func showOrResetCursor(ctx context.Context, a *app, name string, reset bool) err
 func editRecord(ctx context.Context, a *app, j job.Job, edit func(*target.Record)) error {
 	r, err := a.runs(ctx)
 	if err != nil {
+		return err
+	}
+	if err := a.requireWorkersCluster(ctx, j, writing); err != nil {
 		return err
 	}
 	return a.withCluster(ctx, j, func(cluster reconcile.Cluster) error {

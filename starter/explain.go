@@ -69,6 +69,9 @@ func explainRow(ctx context.Context, a *app, q explain.Question) error {
 	if err != nil {
 		return err
 	}
+	if err := a.requireWorkersCluster(ctx, j, reading); err != nil {
+		return err
+	}
 	env, err := a.env()
 	if err != nil {
 		return err

@@ -31,6 +31,8 @@ type launch struct {
 	peers host.Peers
 	// stepQueue is set if only the command's own worker may take its runs' steps.
 	stepQueue string
+	// joined means that the command follows a run that it did not start.
+	joined bool
 }
 
 func newLaunch(a *app, command *cobra.Command, kind run.Kind) *launch {
@@ -79,6 +81,9 @@ func (l *launch) follow(ctx context.Context, r *runs.Runs, ref runs.Ref) error {
 	r.Say = meter.say
 	result, err := r.Follow(ctx, ref, meter.show)
 	meter.close()
+	if err == nil && l.joined {
+		err = l.checkJoined(ctx, result)
+	}
 	if err == nil {
 		result.Warnings = append(result.Warnings, l.staleSchedules(ctx, r)...)
 		return l.report(result)
@@ -152,6 +157,6 @@ func (l *launch) reportFailure(ref runs.Ref, err error) error {
 
 func printServers(line func(format string, args ...any), servers run.Servers) {
 	if servers != (run.Servers{}) {
-		line("  servers: Trino at %s, Elasticsearch at %s", servers.Trino, servers.Elasticsearch)
+		line("  servers: %s", servers)
 	}
 }

@@ -46,6 +46,9 @@ func rejectsListCommand(a *app) *cobra.Command {
 			if l.job, _, err = a.jobs().findAsRun(command.Context(), args[0]); err != nil {
 				return err
 			}
+			if err := a.requireWorkersCluster(command.Context(), l.job, reading); err != nil {
+				return err
+			}
 			return a.withCluster(command.Context(), l.job, func(cluster reconcile.Cluster) error {
 				if l.store = cluster.DeadLetters(l.job); a.json && !l.byCause {
 					return l.streamJSON(command.Context())

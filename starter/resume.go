@@ -51,7 +51,7 @@ Give the job's file in place of its name to carry on with a corrected job.`,
 		if l.request = request; !last.Running() {
 			return l.start(ctx)
 		}
-		a.loaded.TaskQueue = last.TaskQueue
+		a.loaded.TaskQueue, l.joined = last.TaskQueue, true
 		if r, err = l.attend(ctx); err != nil {
 			return err
 		}
