@@ -38,8 +38,10 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (run.Plan, er
 		return err
 	})
 	plan.Servers = used
-	if a.Guest && plan.PagesAtOnce() > guestPages {
-		plan.MostPages = guestPages
+	// On a command's own task queue, a page that waited for a slot would look like a command that has been killed.
+	ownQueue := activity.GetInfo(ctx).TaskQueue != a.Directory.Config.TaskQueue
+	if ownQueue && plan.PagesAtOnce() > LargeSlots {
+		plan.MostPages = LargeSlots
 	}
 	return plan, err
 }

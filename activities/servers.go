@@ -18,10 +18,6 @@ import (
 // A run's first step pins it to the worker's servers, and a worker with other servers fails any later step before it
 // begins. Those errors are transient, so that the next attempt can go to a worker that has the right ones.
 
-// guestPages is how many pages a guest runs at once for one run. With more, a page would wait for a slot, and
-// that looks like a command that has been killed.
-const guestPages = LargeSlots
-
 // The slots are how many activities run at once on each of a worker's two task queues.
 // They bound its memory, however many jobs there are.
 const (
