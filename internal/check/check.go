@@ -74,7 +74,7 @@ func Job(ctx context.Context, env *reconcile.Env, j job.Job, readOnly bool) (*Re
 			return nil, err
 		}
 	}
-	report := &Report{Job: j.Name, Index: j.Index, Warnings: append(plan.Warnings, warnings...)}
+	report := &Report{Job: j.Name, Index: j.Index, Warnings: slices.Concat(plan.Flaws, plan.Warnings, warnings)}
 	if err := describeIndex(ctx, s, plan, report); err != nil {
 		return nil, err
 	}

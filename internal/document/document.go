@@ -16,6 +16,8 @@ type Document struct {
 	// Index is empty unless the job has an index for each value.
 	Index []byte
 	Body  []byte
+	// Omitted are the columns' fields that Body leaves out, as they are NULL and the index refuses null.
+	Omitted []string
 	// NonFinite counts the NaNs and infinities that became null.
 	NonFinite int64
 	// Refusal says why the row cannot be written. It is empty if it can.
@@ -54,7 +56,11 @@ func (e *Encoder) Append(buf []byte, key int32, hash int64, values []any) ([]byt
 	w.nonFinite = 0
 	w.buf = append(w.buf, '{')
 	for i, value := range values {
-		if e.fields[i] != "" {
+		switch {
+		case e.fields[i] == "":
+		case value == nil && w.dating.noNull[e.fields[i]]:
+			d.Omitted = append(d.Omitted, e.fields[i])
+		default:
 			e.writeField(&w, i, value)
 			w.buf = append(w.buf, ',')
 		}

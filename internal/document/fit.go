@@ -2,8 +2,6 @@ package document
 
 import (
 	"fmt"
-	"iter"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +10,7 @@ import (
 )
 
 // Formats maps the path of each date field that does not take a column's usual ISO 8601 text to the format to
-// write it in. The index decides the formats, so they are no part of the salt.
+// write it in, and that of some other fields to NoNull. The index decides the formats, so they are no part of the salt.
 type Formats = map[string]string
 
 // IndexFormats gives the Formats of each of a job's indices. Those under "" are for any that is not listed.
@@ -26,48 +24,43 @@ func (all IndexFormats) Of(index string) Formats {
 	return all[""]
 }
 
-// leaves yields the path and the type of each value in a row that holds no others. Of a map it
-// yields the entries that the mapping names.
-func (e *Encoder) leaves(mapping Mapping) iter.Seq2[string, sqltype.Type] {
-	return func(yield func(string, sqltype.Type) bool) {
-		var walk func(path string, t sqltype.Type) bool
-		walk = func(path string, t sqltype.Type) bool {
-			inner := t.Fields
-			switch t.Kind {
-			case sqltype.Array:
-				return walk(path, *t.Element)
-			case sqltype.Map:
-				for _, name := range slices.Sorted(maps.Keys(mapping.Find(path).Properties())) {
-					inner = append(inner, sqltype.Column{Name: name, Type: *t.Element})
-				}
-			case sqltype.Row:
-			default:
-				return yield(path, t)
-			}
-			return !slices.ContainsFunc(inner, func(c sqltype.Column) bool { return !walk(path+"."+c.Name, c.Type) })
-		}
-		for i, name := range e.fields {
-			if name != "" && !walk(name, e.fieldType(i)) {
-				return
-			}
-		}
-	}
-}
-
-// fieldType returns the type that a column's values have in documents.
-func (e *Encoder) fieldType(i int) sqltype.Type {
-	if e.style.Shape != nil {
-		return e.style.Shape.Type(i)
-	}
-	return e.columns[i].Type
-}
-
 func isDate(field Mapping) bool { return field.Type() == "date" || field.Type() == "date_nanos" }
+
+// dateField returns the mapping of a path, at which a bound of a date_range counts as a date field of its own.
+func dateField(mapping Mapping, path string) Mapping {
+	at := strings.LastIndex(path, ".")
+	if at < 0 || !slices.Contains(rangeBounds, path[at+1:]) || mapping.Find(path[:at]).Type() != "date_range" {
+		return mapping.Find(path)
+	}
+	return boundOf(mapping.Find(path[:at]))
+}
+
+func boundOf(dateRange Mapping) Mapping {
+	return Mapping{"type": "date", "format": dateRange["format"], "locale": dateRange["locale"]}
+}
+
+// NoNull stands in Formats for a field that refuses null, and is left out of a document that has no value for it.
+const NoNull = "-"
+
+// nullRefusers are the types of such fields.
+var nullRefusers = []string{"rank_features", "sparse_vector", "constant_keyword", "join", "percolator"}
+
+// RefusingNull lists the paths of the fields that refuse null.
+func (e *Encoder) RefusingNull(mapping Mapping) (paths []string) {
+	for leaf := range e.Leaves(mapping) {
+		for i, c := range leaf.Path + "." {
+			if c == '.' && slices.Contains(nullRefusers, mapping.Find(leaf.Path[:i]).Type()) {
+				paths = append(paths, leaf.Path[:i])
+			}
+		}
+	}
+	return slices.Compact(paths)
+}
 
 // FormatsFor picks the formats for an index's date fields. It also describes each field whose format cannot be written.
 func (e *Encoder) FormatsFor(mapping Mapping) (formats Formats, unwritable []string) {
-	for path, t := range e.leaves(mapping) {
-		field := mapping.Find(path)
+	for leaf := range e.Leaves(mapping) {
+		path, t, field := leaf.Path, leaf.Type, dateField(mapping, leaf.Path)
 		if !t.Kind.IsTemporal() || !isDate(field) {
 			continue
 		}
@@ -134,12 +127,16 @@ func (e *Encoder) UseFormats(all IndexFormats) {
 	e.datings = datings{}
 	parsed := map[string]*dateFormat{}
 	for index, formats := range all {
-		d := dating{formats: map[string]*dateFormat{}}
+		d := dating{formats: map[string]*dateFormat{}, noNull: map[string]bool{}}
 		for path, name := range formats {
 			if parsed[name] == nil {
 				parsed[name] = new(parseDateFormat(name, true))
 			}
-			d.formats[path] = parsed[name]
+			if name == NoNull {
+				d.noNull[path] = true
+			} else {
+				d.formats[path] = parsed[name]
+			}
 			for i, field := range e.fields {
 				if strings.HasPrefix(path+".", field+".") {
 					d.columns = append(d.columns, i)
@@ -168,13 +165,13 @@ func (e *Encoder) KeepsSeconds(column string) bool {
 // Rounded warns of each column of long integers that a mapping searches as floating-point numbers,
 // unless the job has asked for that in own.
 func (e *Encoder) Rounded(mapping, own Mapping) (warnings []string) {
-	for path, t := range e.leaves(mapping) {
-		field := mapping.Find(path)
+	for leaf := range e.Leaves(mapping) {
+		path, t, field := leaf.Path, leaf.Type, mapping.Find(leaf.Path)
 		if !isLongInteger(t) || (field.Type() != "double" && field.Type() != "float") || own.Find(path)["type"] != nil {
 			continue
 		}
 		exact := ""
-		if (Mapping{"properties": field["fields"]}).Find(exactField) != nil {
+		if hasExactField(field) {
 			exact = "search " + path + "." + exactField + " for one value, or "
 		}
 		warnings = append(warnings, fmt.Sprintf("%s is a %s, and its field a %s, in which values of more than 15 digits can be equal; "+

@@ -30,7 +30,17 @@ func (m Mapping) Refusal(d *Document, lenient bool) string {
 	if routing, _ := m["_routing"].(map[string]any); fmt.Sprint(routing["required"]) == "true" && len(d.Routing) == 0 {
 		return "the mapping requires a routing value; name its column in routing"
 	}
+	for name, value := range membersInOrder(d.Row()) {
+		if m.Find(name).Type() == "join" && len(d.Routing) == 0 && isChild(value) {
+			return fmt.Sprintf("the join field %s makes it a child, which must be routed to its parent; name the column with the parent's id in routing", name)
+		}
+	}
 	return inspection{lenient: lenient}.object("", m, d.Row())
+}
+
+func isChild(join jsontext.Value) bool {
+	parent := members(join)["parent"]
+	return parent != nil && parent.Kind() != 'n'
 }
 
 // inspection holds what a field inherits from those around it.
@@ -62,6 +72,14 @@ func (in inspection) value(path string, field Mapping, value jsontext.Value) str
 		in.lenient = fmt.Sprint(lenient) == "true"
 	}
 	switch {
+	case fieldType == "alias":
+		return fmt.Sprintf("the field %s is mapped as an alias of %v, and cannot be written; rename the column with AS", path, field["path"])
+	case kind == '{' && fieldType == "date_range":
+		bounds := map[string]Mapping{}
+		for _, name := range rangeBounds {
+			bounds[name] = boundOf(field)
+		}
+		return inspection{}.object(path+".", Object(bounds), value)
 	case field == nil || kind == 'n' || fmt.Sprint(field["enabled"]) == "false":
 		return ""
 	case kind == '[':
@@ -81,7 +99,7 @@ func (in inspection) value(path string, field Mapping, value jsontext.Value) str
 	if advice == "" {
 		return ""
 	}
-	if format, ok := field["format"]; ok {
+	if format, ok := field["format"].(string); ok {
 		fieldType += fmt.Sprintf(" with the format %q", format)
 	}
 	return fmt.Sprintf("the field %s is mapped as %s, which does not take %.60s; %s", path, fieldType, value, advice)

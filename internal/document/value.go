@@ -183,6 +183,8 @@ func sortedEntries(pairs []any, name func(key any) []byte) []entry {
 type dating struct {
 	// formats is by field path. columns holds the positions of the columns that contain such a field.
 	formats map[string]*dateFormat
+	// noNull has the paths of the fields to leave out if they are null. Their columns are in columns too.
+	noNull  map[string]bool
 	columns []int
 }
 
@@ -202,12 +204,18 @@ func (d dating) appendFormatted(dst []byte, path string, value jsontext.Value) [
 		dst = append(dst, value[0])
 		separator := ""
 		for name, member := range membersInOrder(value) {
-			dst, separator = append(dst, separator...), ","
-			if kind == '[' {
-				dst = d.appendFormatted(dst, path, member)
-			} else {
-				dst = d.appendFormatted(append(dst, label(name)...), path+"."+name, member)
+			inner := path
+			if kind == '{' {
+				inner += "." + name
 			}
+			if member.Kind() == 'n' && d.noNull[inner] {
+				continue
+			}
+			dst, separator = append(dst, separator...), ","
+			if kind == '{' {
+				dst = append(dst, label(name)...)
+			}
+			dst = d.appendFormatted(dst, inner, member)
 		}
 		return append(dst, value[len(value)-1])
 	}

@@ -38,7 +38,9 @@ type design struct {
 	// own is the job's mappings, and template that of the index templates.
 	own, template document.Mapping
 	// dynamic holds the dynamic templates, in the order in which they are tried.
-	dynamic  []any
+	dynamic []any
+	// ingest is what the index's pipelines do.
+	ingest   ingest
 	warnings []string
 }
 
@@ -51,10 +53,11 @@ func newDesign(j job.Job, derived document.Mapping, template index.Definition, l
 	}
 	d := design{Definition: template, derived: map[string]string{}, created: true, own: own.Mapping, template: template.Mapping}
 	if live != nil {
-		d.Mapping, d.Settings = overlay(d.Mapping, live.Mapping), laidOver(d.Settings, carriedSettings(live))
+		carried := withoutOwnTemplates(live.Mapping)
+		d.Mapping, d.Settings = overlay(d.Mapping, carried), laidOver(d.Settings, carriedSettings(live))
 		maps.Copy(d.derived, derivedIn(live, j, own.Mapping))
 		// In an index that someone else made, dynamic templates say how to map new fields, so leave those to the server.
-		d.created = live.Record.Created || live.Mapping["dynamic_templates"] == nil || live.Mapping["dynamic"] == "strict"
+		d.created = live.Record.Created || carried["dynamic_templates"] == nil || live.Mapping["dynamic"] == "strict"
 	}
 	d.dynamic, _ = overlay(d.Mapping, own.Mapping)["dynamic_templates"].([]any)
 	d.Mapping = overlay(overlay(d.derive(d.Mapping, derived, ""), own.Mapping), document.StampMapping(false))
@@ -65,6 +68,18 @@ func newDesign(j job.Job, derived document.Mapping, template index.Definition, l
 		maps.Copy(d.Settings, roomFor(d.Mapping, d.Settings))
 	}
 	return d, nil
+}
+
+// columnFields returns the mapping that follows from the columns, as the pipelines leave them. A text that they
+// parse is there to be searched, so it is an object that maps its own fields.
+func (k Keeper) columnFields(in ingest) document.Mapping {
+	derived := k.Encoder.Derived()
+	for _, path := range in.parsed() {
+		if derived.Find(path).Type() == "keyword" {
+			derived = withField(derived, path, document.Mapping{"type": "object"})
+		}
+	}
+	return derived
 }
 
 // checkNames refuses a field whose dotted name puts it inside another that holds no fields.

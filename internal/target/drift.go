@@ -38,7 +38,7 @@ var typeDefaults = map[string]map[string]any{
 	"date_nanos": {"format": "strict_date_optional_time_nanos||epoch_millis"},
 }
 
-// Drift says how a job's index, or any of its indices, differs from its mappings and analysis.
+// Drift says how a job's index, or any of its indices, differs from its mappings and settings.
 func Drift(ctx context.Context, indices Indices, j job.Job) ([]string, error) {
 	naming, _, err := Resolve(ctx, indices, j)
 	if err != nil {
@@ -68,7 +68,7 @@ func Drift(ctx context.Context, indices Indices, j job.Job) ([]string, error) {
 	return said.list(), err
 }
 
-// drift says how the index differs from a job's mappings and analysis. It leaves out what the next run will add.
+// drift says how the index differs from a job's mappings and settings. It leaves out what the next run will add.
 func (x *Index) drift(j job.Job) ([]string, error) {
 	own, err := ownDefinition(j)
 	if err != nil {
@@ -82,7 +82,22 @@ func (x *Index) drift(j job.Job) ([]string, error) {
 	for i := range drift {
 		drift[i] += rebuildChangesIt
 	}
-	return drift, nil
+	return append(drift, shortened(settingDrift(x.untuned(), own.Settings))...), nil
+}
+
+// settingDrift leaves analysis to analysisDrift, and passes over a setting that the servers never show.
+func settingDrift(actual, wanted index.Settings) (drift []string) {
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		var have, want any
+		_ = json.Unmarshal(actual[name], &have) // an absent setting stays nil
+		_ = json.Unmarshal(wanted[name], &want) // it was read as JSON
+		isAlike := (have == nil) == (want == nil) && covers(have, want)
+		if isAlike || component.MatchString(name) || name == "index.number_of_routing_shards" {
+			continue
+		}
+		drift = append(drift, fmt.Sprintf("the index has the setting %s as %s, where the job gives %s%s", name, shown(have), shown(want), rebuildChangesIt))
+	}
+	return drift
 }
 
 func (x *Index) fieldDrift(actual, wanted document.Mapping, prefix string) (drift []string) {

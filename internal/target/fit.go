@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"trino2es/internal/document"
@@ -17,8 +16,11 @@ type Fit struct {
 	Formats document.IndexFormats
 	// Unwritable describes the date fields that will reject every value, and Rounded the columns that lose digits.
 	Unwritable, Rounded []string
-	// Lossy describes the fields in which searches see other values than the query holds.
+	// Lossy is not set.
 	Lossy []string
+	// Narrow has the fields that may change values, and Lenient those that may drop them.
+	Narrow  Narrow
+	Lenient []string
 	// Piped means that a pipeline may change documents before the mapping sees them.
 	Piped bool
 }
@@ -29,19 +31,35 @@ func (k Keeper) Fit(ctx context.Context, definition index.Definition) (Fit, erro
 	if err != nil {
 		return Fit{}, err
 	}
-	pipelines := pipelinesOf(k.Job, definition.Settings)
-	fit := Fit{Rounded: shortened(k.Encoder.Rounded(definition.Mapping, own.Mapping)), Piped: len(pipelines) > 0}
-	formats, unwritable := k.Encoder.FormatsFor(definition.Mapping)
+	in, err := k.ingestInto(ctx, definition.Settings)
+	if err != nil {
+		return Fit{}, err
+	}
+	mapping := definition.Mapping
+	fit := Fit{
+		Rounded: shortened(k.Encoder.Rounded(mapping, own.Mapping)),
+		Lenient: k.lenientFields(definition, own),
+		Piped:   len(pipelinesOf(k.Job, definition.Settings)) > 0,
+	}
+	x, err := open(k.Indices, &index.Info{Definition: definition})
+	if err != nil {
+		return Fit{}, err
+	}
+	narrowings := k.narrowings(mapping, own.Mapping, derivedIn(x, k.Job, own.Mapping), in)
+	fit.Narrow = Narrow{"": slices.DeleteFunc(narrowings, func(n document.Narrowing) bool { return n.Refused })}
+
+	dates, unwritable := k.Encoder.FormatsFor(mapping)
 	if !fit.Piped {
 		fit.Unwritable = unwritable
 	}
-	// A pipeline that works on a date expects its usual text.
-	for i := 0; i < len(pipelines) && len(formats) > 0; i++ {
-		steps, _, err := k.Indices.Pipeline(ctx, pipelines[i])
-		if err != nil {
-			return Fit{}, err
+	formats := document.Formats{}
+	for path, format := range dates {
+		if !in.mayTouch(path) { // a pipeline that works on a date expects its usual text
+			formats[path] = format
 		}
-		maps.DeleteFunc(formats, func(path, _ string) bool { return mayTouch(steps, path) })
+	}
+	for _, path := range k.Encoder.RefusingNull(mapping) {
+		formats[path] = document.NoNull
 	}
 	if len(formats) > 0 {
 		fit.Formats = document.IndexFormats{"": formats}
@@ -55,11 +73,7 @@ func (s *Split) Fit(ctx context.Context) (Fit, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.forms) == 0 {
-		definition, err := s.keeper.Fresh(ctx)
-		if err != nil {
-			return Fit{}, err
-		}
-		return s.keeper.Fit(ctx, definition)
+		return s.freshFit(ctx)
 	}
 	fits := map[string]Fit{}
 	for form, x := range s.forms {
@@ -72,14 +86,38 @@ func (s *Split) Fit(ctx context.Context) (Fit, error) {
 	names := slices.Sorted(maps.Keys(s.formOf))
 	all := fits[s.formOf[names[len(names)-1]]]
 	usual, others := all.Formats[""], document.IndexFormats{}
+	narrow := Narrow{}
 	for _, name := range names {
-		if formats := fits[s.formOf[name]].Formats[""]; !maps.Equal(formats, usual) {
+		fit := fits[s.formOf[name]]
+		if formats := fit.Formats[""]; !maps.Equal(formats, usual) {
 			others[name] = formats
 		}
+		narrow[name] = fit.Narrow[""]
 	}
+	if len(narrow.list()) > 0 { // a member that is yet to be made need not be as narrow as these
+		fresh, err := s.freshFit(ctx)
+		if err != nil {
+			return Fit{}, err
+		}
+		narrow[""] = fresh.Narrow[""]
+	}
+	var lenient []string
+	for _, fit := range fits {
+		lenient = append(lenient, fit.Lenient...)
+	}
+	slices.Sort(lenient)
+	all.Narrow, all.Lenient = narrow, slices.Compact(lenient)
 	maps.Copy(others, all.Formats)
 	all.Formats = others
 	return all, nil
+}
+
+func (s *Split) freshFit(ctx context.Context) (Fit, error) {
+	definition, err := s.keeper.Fresh(ctx)
+	if err != nil {
+		return Fit{}, err
+	}
+	return s.keeper.Fit(ctx, definition)
 }
 
 // Misfits returns a refusal for each named member whose date formats differ from those that the run used. The
@@ -108,18 +146,4 @@ func Misfits(ctx context.Context, k Keeper, home *Index, names []string, used do
 		return err
 	})
 	return refusals, err
-}
-
-// mayTouch reports whether a pipeline may read or change a field. A pipeline that could not be read has no
-// steps, and is assumed to touch every field.
-func mayTouch(steps []index.Processor, path string) bool {
-	name, _, _ := strings.Cut(path, ".")
-	return len(steps) == 0 || slices.ContainsFunc(steps, func(step index.Processor) bool {
-		for kind, options := range step {
-			if kind == "pipeline" || kind == "script" || strings.Contains(string(options), name) {
-				return true
-			}
-		}
-		return false
-	})
 }

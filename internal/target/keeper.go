@@ -17,6 +17,7 @@ type Keeper struct {
 	Documents func(index string) Documents
 	Job       job.Job
 	Encoder   *document.Encoder
+	Gauge     *Gauge
 
 	// member is set if the index is one of several, and internal are the aliases that make it so.
 	member   *Member
@@ -30,7 +31,8 @@ func (k Keeper) Fresh(ctx context.Context) (index.Definition, error) {
 }
 
 // Join returns the index to write in place: live, with the job recorded in it, or else a new one.
-// Only an index that trino2es created gains the fields of new columns.
+// An index that trino2es created gains the fields of new columns, and any other only those that its server could
+// guess wrongly.
 func (k Keeper) Join(ctx context.Context, live *Index) (x *Index, warnings []string, err error) {
 	if live == nil {
 		d, err := k.designFor(ctx, nil, k.Job.Index)
@@ -42,6 +44,17 @@ func (k Keeper) Join(ctx context.Context, live *Index) (x *Index, warnings []str
 	if live.Record.Jobs[k.Job.Name].Routed && k.Job.Routing == "" {
 		return nil, nil, job.Mistakef("routing", "is gone, but the documents in %s are routed and would be doubled; put it back, or run `trino2es backfill --rebuild`", k.Job.Index)
 	}
+	own, err := ownDefinition(k.Job)
+	if err != nil {
+		return nil, nil, err
+	}
+	in, err := k.ingestInto(ctx, live.Settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := k.checkCase(live.Mapping, own.Mapping, live, in); err != nil {
+		return nil, nil, err
+	}
 	if err := live.unblock(ctx); err != nil { // a rebuild was ended in the middle of its swap
 		return nil, nil, err
 	}
@@ -49,7 +62,7 @@ func (k Keeper) Join(ctx context.Context, live *Index) (x *Index, warnings []str
 	live.Record.Edit(k.Job.Name, k.describe)
 	missing := map[string]document.Mapping{}
 	if live.Record.Created {
-		if missing, warnings, err = k.newFields(live); err != nil {
+		if missing, warnings, err = k.newFields(live, in); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -72,6 +85,12 @@ func (k Keeper) Join(ctx context.Context, live *Index) (x *Index, warnings []str
 		}
 		live.Mapping = overlay(live.Mapping, document.Object(missing))
 	}
+	if more := k.forestall(live.Mapping, in); more != nil {
+		if err := k.Indices.PutMapping(ctx, live.Name, more); err != nil {
+			return nil, nil, err
+		}
+		live.Mapping = overlay(live.Mapping, more)
+	}
 	if err := live.Save(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -80,9 +99,9 @@ func (k Keeper) Join(ctx context.Context, live *Index) (x *Index, warnings []str
 
 // newFields returns the fields that live lacks, and records the derived ones among them.
 // It warns of the columns whose change of type only a rebuild can follow.
-func (k Keeper) newFields(live *Index) (missing map[string]document.Mapping, warnings []string, err error) {
+func (k Keeper) newFields(live *Index, in ingest) (missing map[string]document.Mapping, warnings []string, err error) {
 	// No templates are passed: they were applied when the index was created.
-	derived := k.Encoder.Derived()
+	derived := k.columnFields(in)
 	d, err := newDesign(k.Job, derived, index.Definition{}, live)
 	if err != nil {
 		return nil, nil, err

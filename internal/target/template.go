@@ -38,12 +38,33 @@ func (k Keeper) designFor(ctx context.Context, live *Index, names ...string) (de
 		template = index.Definition{Mapping: overlay(template.Mapping, layer.Mapping), Settings: layered(template.Settings, layer.Settings)}
 	}
 	maps.DeleteFunc(template.Settings, func(name string, _ jsontext.Value) bool { return bound.MatchString(name) })
-	derived := k.Encoder.Derived()
-	d, err := newDesign(k.Job, derived, template, live)
+	d, err := k.design(ctx, template, live)
 	if found.Forbidden {
 		d.warnings = []string{"the credentials may not read index templates, so the columns' own mappings win over a template's; grant manage_index_templates to change that"}
 	}
-	return d, cmp.Or(err, d.checkNames(derived))
+	return d, err
+}
+
+// design is newDesign for the job's columns and pipelines. live may be nil.
+func (k Keeper) design(ctx context.Context, template index.Definition, live *Index) (design, error) {
+	// The settings say which pipelines run, and those what the fields are.
+	bare, err := newDesign(k.Job, nil, template, live)
+	if err != nil {
+		return design{}, err
+	}
+	in, err := k.ingestInto(ctx, bare.Settings)
+	if err != nil {
+		return design{}, err
+	}
+	derived := k.columnFields(in)
+	d, err := newDesign(k.Job, derived, template, live)
+	if err != nil {
+		return design{}, err
+	}
+	d.ingest = in
+	more := k.forestall(d.Mapping, in)
+	d.Mapping = overlay(d.Mapping, more)
+	return d, cmp.Or(d.checkNames(derived), k.checkCase(d.Mapping, d.own, live, in))
 }
 
 func errStreamsOnly(name, template string) error {
@@ -57,7 +78,11 @@ func (k Keeper) nextDesign(ctx context.Context, live *Index) (design, error) {
 	if err != nil {
 		return design{}, err
 	}
-	return k.designFor(ctx, live, k.Job.Index, first)
+	d, err := k.designFor(ctx, live, k.Job.Index, first)
+	if err == nil {
+		err = k.widen(ctx, &d)
+	}
+	return d, err
 }
 
 // jsonKinds gives, for a derived type, the name that dynamic templates have for its values.

@@ -35,9 +35,14 @@ var fastLoad = index.Settings{
 func (x *Index) RefreshSeldom(ctx context.Context) error {
 	switch {
 	case x.Record.Pattern != "":
-		return x.slowMembers(ctx)
+		err := x.slowMembers(ctx)
+		if !errors.Is(err, index.ErrRefused) {
+			return err
+		}
+		x.Record.Restore = nil
+		return x.Save(ctx)
 	case x.mayRefreshSeldom():
-		return x.tune(ctx, seldom)
+		return x.tuneForLoad(ctx, seldom)
 	}
 	return nil
 }
@@ -73,21 +78,48 @@ func (x *Index) tune(ctx context.Context, settings index.Settings) error {
 	return x.indices.PutSettings(ctx, x.Name, settings)
 }
 
-// tuneForLoad is tune, but leaves the replicas as they are if the cluster does not let them be changed.
+// tuneForLoad is tune, but goes without what only speeds a load if the cluster refuses it. A cluster may choose the
+// replicas itself, or have a least refresh interval.
 func (x *Index) tuneForLoad(ctx context.Context, settings index.Settings) error {
 	err := x.tune(ctx, settings)
 	if !errors.Is(err, index.ErrRefused) {
 		return err
 	}
-	settings = maps.Clone(settings)
+	needed, interval := maps.Clone(settings), index.Settings{refreshInterval: settings[refreshInterval]}
+	replicas := index.Settings{}
 	for name := range fastLoad {
-		// Restoring a refused setting would be refused too, so drop it from the record unless an earlier try did change it.
-		if name != refreshInterval && (name != activeShards || x.Settings[name] == nil) && x.Record.Restore.Text(name) == x.Settings.Text(name) {
-			delete(x.Record.Restore, name)
-			delete(settings, name)
+		delete(needed, name)
+		if name != refreshInterval && settings[name] != nil {
+			replicas[name] = settings[name]
 		}
 	}
-	return x.tune(ctx, settings)
+	for _, part := range []index.Settings{interval, replicas} {
+		if len(part) == 0 {
+			continue
+		}
+		if err := x.tune(ctx, part); errors.Is(err, index.ErrRefused) {
+			x.willNotRestore(part)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(needed) == 0 {
+		return x.Save(ctx)
+	}
+	return x.tune(ctx, needed)
+}
+
+// willNotRestore forgets refused settings, as restoring them may be refused too. It keeps any that did change.
+func (x *Index) willNotRestore(settings index.Settings) {
+	for name := range settings {
+		isSetAlone := name == activeShards && x.Settings[name] != nil
+		if !isSetAlone && x.Record.Restore.Text(name) == x.Settings.Text(name) {
+			delete(x.Record.Restore, name)
+		}
+	}
+	if len(x.Record.Restore) == 0 {
+		x.Record.Restore = nil
+	}
 }
 
 // RestoreSettings undoes the changes that were made for a load. The caller saves the record.

@@ -1,0 +1,248 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"trino2es/internal/document"
+	"trino2es/internal/index"
+	"trino2es/internal/run"
+	"trino2es/internal/sqltype"
+)
+
+// Values are those of a query, as source.Relation describes them.
+type Values interface {
+	Exceeding(ctx context.Context, scope run.Scope, capacities []sqltype.Capacity, groupBy []int, each func(int, []any)) error
+}
+
+// Excess gives, by the digest of a sqltype.Capacity, the indices whose rows exceed it. The one index of a job is
+// called "". A capacity that no row exceeds has an empty list, and one that was not tested has none.
+type Excess map[string][]string
+
+// Gauge tests a query's values against fields' capacities. It is safe for concurrent use.
+type Gauge struct {
+	values Values
+	names  *document.IndexNames
+
+	mu sync.Mutex
+	// whole has what was found in all the rows, so that a rebuild asks once for all its indices.
+	whole Excess
+}
+
+// NewGauge takes the names of the job's indices, which are nil if it has only one.
+func NewGauge(values Values, names *document.IndexNames) *Gauge {
+	return &Gauge{values: values, names: names, whole: Excess{}}
+}
+
+func digestOf(n document.Narrowing) string { return Digest(n.String()) }
+
+// measure asks Trino nothing if there are no narrowings, as in an index whose mapping follows from the columns.
+func (g *Gauge) measure(ctx context.Context, scope run.Scope, narrowings []document.Narrowing) (Excess, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	found := Excess{}
+	var digests []string
+	var capacities []sqltype.Capacity
+	for _, n := range narrowings {
+		digest := digestOf(n)
+		if _, listed := found[digest]; listed {
+			continue
+		}
+		indices, known := g.whole[digest]
+		found[digest] = indices
+		if !known {
+			digests, capacities = append(digests, digest), append(capacities, n.Capacity)
+		}
+	}
+	if len(capacities) == 0 {
+		return found, nil
+	}
+	err := g.values.Exceeding(ctx, scope, capacities, g.names.Columns(), func(i int, values []any) {
+		found[digests[i]] = append(found[digests[i]], g.names.Of(values))
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, indices := range found {
+		slices.Sort(indices)
+	}
+	if len(scope) == 0 {
+		maps.Copy(g.whole, found)
+	}
+	return found, nil
+}
+
+// Narrow gives, by the name that rows give an index, the fields in it that may silently change values.
+// Those under "" are for any index that is not listed.
+type Narrow map[string][]document.Narrowing
+
+func (all Narrow) list() []document.Narrowing {
+	return slices.Concat(slices.Collect(maps.Values(all))...)
+}
+
+// IsMeasured reports whether an earlier result covers every field.
+func (all Narrow) IsMeasured(before Excess) bool {
+	return !slices.ContainsFunc(all.list(), func(n document.Narrowing) bool {
+		_, measured := before[digestOf(n)]
+		return !measured
+	})
+}
+
+// Measure brings an earlier result up to date. If all values fitted then, it reads only the scope's rows.
+func (g *Gauge) Measure(ctx context.Context, all Narrow, before Excess, scope run.Scope) (Excess, error) {
+	if !all.IsMeasured(before) || len(all.Losses(before)) > 0 {
+		return g.measure(ctx, nil, all.list())
+	}
+	found, err := g.measure(ctx, scope, all.list())
+	if err != nil || len(scope) == 0 {
+		return found, err
+	}
+	for digest, indices := range found {
+		found[digest] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(indices, before[digest]))))
+	}
+	return found, nil
+}
+
+// Losses describes the fields in which searches see other values than the query holds.
+func (all Narrow) Losses(excess Excess) []string {
+	losses := map[string]bool{}
+	for name, narrowings := range all {
+		for _, n := range narrowings {
+			isLost := slices.ContainsFunc(excess[digestOf(n)], func(index string) bool {
+				_, listed := all[index]
+				return index == name || (name == "" && !listed)
+			})
+			if isLost {
+				losses[n.Effect] = true
+			}
+		}
+	}
+	return shortened(slices.Sorted(maps.Keys(losses)))
+}
+
+// narrowings lists the fields that hold less than their columns can, other than those that the job's own mappings
+// ask for. derived is Record.Derived. Each Effect is a whole sentence.
+func (k Keeper) narrowings(mapping, own document.Mapping, derived map[string]string, in ingest) (all []document.Narrowing) {
+	for leaf := range k.Encoder.Leaves(mapping) {
+		field := mapping.Find(leaf.Path)
+		if field == nil || leaf.Opaque || in.reshapes(leaf.Path) {
+			continue
+		}
+		narrowings := leaf.Narrowings(field)
+		if derived[leaf.Path] == kindOf(field) && hides(field, leaf.Derived()) {
+			narrowings = []document.Narrowing{{
+				Path: leaf.Path, Option: "type", Effect: "in which its values cannot be searched as such", Wider: leaf.Derived(),
+				Capacity: sqltype.Capacity{Column: leaf.Column, Within: leaf.Within, Holds: sqltype.Nothing},
+			}}
+		}
+		asked := askedFor(own, leaf)
+		for _, n := range narrowings {
+			if asked[n.Option] != nil && covers(field[n.Option], asked[n.Option]) {
+				continue
+			}
+			n.Effect = fmt.Sprintf("%s is a %s, and its field is mapped as %s, %s%s", n.Path, leaf.Type, field.Type(), n.Effect, rebuildChangesIt)
+			if asked[n.Option] == nil {
+				n.Effect += fmt.Sprintf(", or give the field that %s in mappings to accept this", n.Option)
+			}
+			all = append(all, n)
+		}
+	}
+	return all
+}
+
+// hides reports whether a field that was derived from a column's former type keeps its values from the searches
+// that suit its present one.
+func hides(field, wanted document.Mapping) bool {
+	switch kind := kindOf(field); kind {
+	case "object", "binary":
+		return kindOf(wanted) != kind
+	case "keyword":
+		return !slices.Contains([]string{"keyword", "boolean", "binary", "object"}, wanted.Type())
+	case "date":
+		return wanted.Type() != kind && wanted.Type() != "keyword"
+	}
+	return false
+}
+
+// askedFor returns the mapping that the job itself gives a leaf, or nil.
+func askedFor(own document.Mapping, leaf document.Leaf) document.Mapping {
+	templates, _ := own["dynamic_templates"].([]any)
+	return merged(dynamicField(templates, leaf.Path, leaf.Derived()), own.Find(leaf.Path))
+}
+
+// lenientFields lists the fields that drop a malformed value and keep the document, though the job did not ask for it.
+func (k Keeper) lenientFields(definition index.Definition, own index.Definition) (paths []string) {
+	const setting, option = "index.mapping.ignore_malformed", "ignore_malformed"
+	byDefault := definition.Settings.Text(setting) == "true" || definition.Settings.Text("index.mode") == "logsdb"
+	byDefault = byDefault && own.Settings.Text(setting) != "true"
+	for leaf := range k.Encoder.Leaves(definition.Mapping) {
+		// A row may be one field, as a point is.
+		path := leaf.Path
+		for definition.Mapping.Find(path) == nil && strings.Contains(path, ".") {
+			path = path[:strings.LastIndex(path, ".")]
+		}
+		field := definition.Mapping.Find(path)
+		isLenient := shown(field[option]) == "true" || (field[option] == nil && byDefault)
+		isParsed := !slices.Contains([]string{"keyword", "text", "object", "nested"}, field.Type())
+		isAsked := shown(askedFor(own.Mapping, leaf)[option]) == "true" || shown(own.Mapping.Find(path)[option]) == "true"
+		if isLenient && isParsed && !isAsked {
+			paths = append(paths, path)
+		}
+	}
+	return slices.Compact(paths)
+}
+
+// Ignored describes those of some fields in which the server has dropped values from the documents that ours finds.
+func Ignored(ctx context.Context, documents Documents, ours index.Query, fields []string) (flaws []string, err error) {
+	if len(fields) == 0 {
+		return nil, nil
+	}
+	count, err := documents.Count(ctx, index.All(ours, index.In("_ignored", fields...)))
+	switch {
+	case err != nil || count == 0:
+		return nil, err
+	case len(fields) == 1:
+		return []string{fmt.Sprintf("documents in which ignore_malformed hides the value of %s from searches: %s; mend the values in the query, "+
+			"give the field another type in mappings and run `trino2es backfill --rebuild`, or give it ignore_malformed there to accept this",
+			fields[0], run.Number(count))}, nil
+	}
+	for half := range slices.Chunk(fields, (len(fields)+1)/2) {
+		found, err := Ignored(ctx, documents, ours, half)
+		if err != nil {
+			return nil, err
+		}
+		flaws = append(flaws, found...)
+	}
+	return shortened(flaws), nil
+}
+
+// widen gives the fields of a new generation the mappings that the query's values need.
+func (k Keeper) widen(ctx context.Context, d *design) error {
+	narrowings := k.narrowings(d.Mapping, d.own, d.derived, d.ingest)
+	if len(narrowings) == 0 || k.Gauge == nil {
+		return nil
+	}
+	excess, err := k.Gauge.measure(ctx, nil, narrowings)
+	if err != nil {
+		return err
+	}
+	name := ""
+	if k.member != nil {
+		name = k.member.Name
+	}
+	for _, n := range narrowings {
+		if !slices.Contains(excess[digestOf(n)], name) {
+			continue
+		}
+		wider := overlay(overlay(d.Mapping.Find(n.Path), n.Wider), d.own.Find(n.Path))
+		d.Mapping = withField(d.Mapping, n.Path, wider)
+		if n.Option == "type" {
+			d.derived[n.Path] = kindOf(wider)
+		}
+	}
+	return nil
+}
