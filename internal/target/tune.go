@@ -124,16 +124,17 @@ func (x *Index) willNotRestore(settings index.Settings) {
 
 // RestoreSettings undoes the changes that were made for a load. The caller saves the record.
 func (x *Index) RestoreSettings(ctx context.Context) (err error) {
+	now, later := x.restorable()
 	switch {
-	case x.Record.Restore == nil:
+	case x.Record.Restore == nil || (len(now) == 0 && later != nil):
 		return nil
 	case x.Record.Pattern != "":
 		err = x.restoreMembers(ctx)
 	default:
-		err = x.indices.PutSettings(ctx, x.Name, x.Record.Restore)
+		err = x.indices.PutSettings(ctx, x.Name, now)
 	}
 	if err == nil {
-		x.Settings, x.Record.Restore, x.Record.Clone, x.Record.Original = x.untuned(), nil, "", ""
+		x.Settings, x.Record.Restore, x.Record.Clone, x.Record.Original = layered(x.Settings, now), later, "", ""
 	}
 	return err
 }
