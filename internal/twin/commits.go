@@ -37,7 +37,7 @@ var errRewritten = errors.New("it was rolled back or made again")
 func (s *Servers) Explain(_ context.Context, j job.Job) (source.Explained, error) {
 	defer s.lock()()
 	result := s.results[j.Query]
-	origin := run.Origin{Definitions: fmt.Sprint(j.Query, j.DeletedWhen, result.Columns)}
+	origin := run.Origin{Definitions: fmt.Sprint(j.Query, j.DeletedWhen, result.Columns, result.Definition)}
 	if result.Table == "" {
 		return source.Explained{Origin: origin}, errors.New("the query reads no table")
 	}
