@@ -8,9 +8,13 @@ import (
 )
 
 // goldenJobs cover every type, every kind of key, and every field of a job that enters the salt.
-var goldenJobs = []string{
-	"types", "nested", "nested_types", "wide", "text_keys", "other_keys", "time_zone",
-	"template", "logstash", "logstash_ids", "logstash_shape", "routing", "pipeline", "merge", "lookups",
+// Each is listed under the first release that could run it.
+var goldenJobs = map[release][]string{
+	release1: {
+		"types", "nested", "nested_types", "wide", "text_keys", "other_keys", "time_zone",
+		"template", "logstash", "logstash_ids", "logstash_shape", "routing", "pipeline", "merge", "lookups",
+	},
+	release2: {"latest"},
 }
 
 // Another id would double a user's documents, and another hash would rewrite all of them.
@@ -19,15 +23,17 @@ func TestGoldenDocumentsAreThoseOfTheRelease(t *testing.T) {
 	e := newEnv(t)
 	e.pinnedServers().Fill()
 	e.Worker()
-	for _, name := range goldenJobs {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			e := e.pinnedCase(t, name)
-			want := e.recordedIndices()[e.Index].Documents
+	for r, names := range goldenJobs {
+		for _, name := range names {
+			t.Run(string(r)+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				e := e.pinnedCase(t, r, name)
+				want := e.recordedIndices()[e.Index].Documents
 
-			require.Equal(t, tally{Rows: len(want), Written: len(want)}, e.Sync(e.pinnedJob(name)).tally)
-			require.Equal(t, goldenValues(t, want), goldenValues(t, e.storedDocuments(e.Index)))
-		})
+				require.Equal(t, tally{Rows: len(want), Written: len(want)}, e.Sync(e.pinnedJob(name)).tally)
+				require.Equal(t, goldenValues(t, want), goldenValues(t, e.storedDocuments(e.Index)))
+			})
+		}
 	}
 }
 

@@ -8,31 +8,64 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
+// release is a folder of testdata. It holds what the programs of one commit stored when they ran testdata/jobs.
+type release string
+
 const (
-	// pinnedDir holds some jobs, and what the release stored when it ran them.
-	pinnedDir = "testdata/release-1"
-	// pinnedName stands in those files for a test's own Name, so that tests share no index or schedule.
-	pinnedName = "e2epinned"
+	release1 release = "release-1"
+	release2 release = "release-2"
 )
 
-// pinnedCase returns the environment of a subtest, with the index of one case as Index.
-func (e *env) pinnedCase(t *testing.T, name string) *env {
-	sub := e.With(t)
-	sub.Index = e.Name + "_" + name
-	return sub
+var releases = []release{release1, release2}
+
+const (
+	// pinnedName stands in testdata for a test's own Name, so that tests share no index or schedule.
+	pinnedName = "e2epinned"
+	// fixedName is the Name of the cases that cannot take another, as a stored hash is made from it.
+	fixedName = "e2e_pinned"
+)
+
+// pinnedCase is the environment of a subtest, with the index of one case as Index.
+type pinnedCase struct {
+	*env
+	name    string
+	release release
+	// standIns gives, for a word in the release's files, the value that a server has picked this time.
+	standIns map[string]string
+	// sinceFullComparison is how long ago a restored job last compared everything, whenever it was recorded.
+	sinceFullComparison time.Duration
 }
 
-func (e *env) caseName() string { return strings.TrimPrefix(e.Index, e.Name+"_") }
+func (e *env) pinnedCase(t *testing.T, r release, name string) *pinnedCase {
+	sub := e.With(t)
+	sub.Index = e.Name + "_" + name
+	return &pinnedCase{env: sub, name: name, release: r, standIns: map[string]string{}}
+}
 
 func (e *env) readPinned(path string) []byte {
 	e.t.Helper()
-	text, err := os.ReadFile(filepath.Join(pinnedDir, path))
+	text, err := os.ReadFile(filepath.Join("testdata", path))
 	require.NoError(e.t, err)
 	return bytes.ReplaceAll(text, []byte(pinnedName), []byte(e.Name))
+}
+
+// recorded reads one of the release's files.
+func (e *pinnedCase) recorded(path string) []byte {
+	e.t.Helper()
+	text := e.readPinned(filepath.Join(string(e.release), path))
+	for word, value := range e.standIns {
+		text = bytes.ReplaceAll(text, []byte(word), []byte(value))
+	}
+	return text
+}
+
+func (e *pinnedCase) recordedPath(path string) string {
+	return filepath.Join("testdata", string(e.release), path)
 }
 
 // pinnedJob writes a job's file and returns its path. edits are old and new texts, given in turn.
@@ -48,15 +81,18 @@ func (e *env) pinnedJob(name string, edits ...string) string {
 	return path
 }
 
-func (e *env) writePinned(path string, content []byte) {
+func (e *pinnedCase) writePinned(path string, content []byte) {
 	e.t.Helper()
-	path = filepath.Join(pinnedDir, path)
+	for word, value := range e.standIns {
+		content = bytes.ReplaceAll(content, []byte(value), []byte(word))
+	}
+	path = e.recordedPath(path)
 	require.NoError(e.t, os.MkdirAll(filepath.Dir(path), 0o755))
 	require.NoError(e.t, os.WriteFile(path, content, 0o644))
 }
 
 // writePinnedJSON indents so many levels and keeps what is deeper on one line, such as a document.
-func (e *env) writePinnedJSON(path string, value any, levels int) {
+func (e *pinnedCase) writePinnedJSON(path string, value any, levels int) {
 	e.t.Helper()
 	compact, err := json.Marshal(value, json.Deterministic(true))
 	require.NoError(e.t, err)

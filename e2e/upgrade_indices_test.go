@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -27,6 +29,7 @@ type storedDocument struct {
 // serverSettings begin the names of the settings that a server gives an index by itself.
 var serverSettings = []string{
 	"index.uuid", "index.provided_name", "index.creation_date", "index.version.", "index.replication.", "index.routing.allocation.",
+	"index.resize.", "index.routing_partition_size",
 }
 
 // storedIndices reads Index and the indices that belong to it: generations and dead letters.
@@ -65,14 +68,14 @@ func (e *env) storedDocuments(index string) (documents []storedDocument) {
 	return documents
 }
 
-func (e *env) recordIndices() {
+func (e *pinnedCase) recordIndices() {
 	e.t.Helper()
-	e.writePinnedJSON("indices/"+e.caseName()+".json", e.storedIndices(), 3)
+	e.writePinnedJSON("indices/"+e.name+".json", e.storedIndices(), 3)
 }
 
-func (e *env) recordedIndices() map[string]storedIndex {
+func (e *pinnedCase) recordedIndices() map[string]storedIndex {
 	e.t.Helper()
-	return decodeJSON[map[string]storedIndex](e.t, e.readPinned("indices/"+e.caseName()+".json"))
+	return decodeJSON[map[string]storedIndex](e.t, e.recorded("indices/"+e.name+".json"))
 }
 
 // restoredIndex is an index as the release left it, on the test's server.
@@ -84,28 +87,40 @@ type restoredIndex struct {
 	writes int
 }
 
+var lastFullComparison = regexp.MustCompile(`"compared_all":"[^"]+"`)
+
 // restoreIndices creates the case's indices, and returns them by what follows Index in their names.
-func (e *env) restoreIndices() map[string]restoredIndex {
+func (e *pinnedCase) restoreIndices() map[string]restoredIndex {
 	e.t.Helper()
 	restored := map[string]restoredIndex{}
+	compared := time.Now().Add(-e.sinceFullComparison).Format(time.RFC3339)
 	for name, index := range e.recordedIndices() {
+		index.Mappings = lastFullComparison.ReplaceAll(index.Mappings, fmt.Appendf(nil, `"compared_all":%q`, compared))
 		e.Search("PUT", name, encodeJSON(e.t, object{"aliases": index.Aliases, "settings": index.Settings, "mappings": index.Mappings}))
-		var bulk strings.Builder
-		for _, doc := range index.Documents {
-			action := object{"_id": doc.ID}
-			if doc.Routing != "" {
-				action["routing"] = doc.Routing
-			}
-			fmt.Fprintf(&bulk, "%s\n%s\n", encodeJSON(e.t, object{"create": action}), doc.Source)
-		}
-		reply := e.Search("POST", name+"/_bulk", bulk.String())
-		require.False(e.t, decodeJSON[struct{ Errors bool }](e.t, reply).Errors, "%.2000s", reply)
+		e.restoreDocuments(name, index.Documents)
 
 		own := e.With(e.t)
 		own.Index = name
 		restored[strings.TrimPrefix(name, e.Index)] = restoredIndex{index, own, own.storedHits(name), own.Writes()}
 	}
 	return restored
+}
+
+func (e *env) restoreDocuments(index string, documents []storedDocument) {
+	e.t.Helper()
+	if len(documents) == 0 {
+		return
+	}
+	var bulk strings.Builder
+	for _, doc := range documents {
+		action := object{"_id": doc.ID}
+		if doc.Routing != "" {
+			action["routing"] = doc.Routing
+		}
+		fmt.Fprintf(&bulk, "%s\n%s\n", encodeJSON(e.t, object{"create": action}), doc.Source)
+	}
+	reply := e.Search("POST", index+"/_bulk", bulk.String())
+	require.False(e.t, decodeJSON[struct{ Errors bool }](e.t, reply).Errors, "%.2000s", reply)
 }
 
 // RequireUntouched checks that the server has seen no write, and that the index is otherwise as it was.
@@ -123,7 +138,8 @@ func (r restoredIndex) RequireUntouched() {
 func (r restoredIndex) usersMappings(text []byte) object {
 	mappings := decodeJSON[object](r.env.t, text)
 	for _, part := range []string{"_meta", "properties"} {
-		delete(mappings[part].(object), "trino2es")
+		fields, _ := mappings[part].(object)
+		delete(fields, "trino2es")
 	}
 	return mappings
 }

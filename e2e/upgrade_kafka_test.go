@@ -97,15 +97,15 @@ func (b *pinnedBroker) storeDir() string {
 
 // recordStore fills the view in two steps. Opening it again turns the first journal into a
 // table, so the recording has a file of each sort.
-func (b *pinnedBroker) recordStore(e *env) {
+func (b *pinnedBroker) recordStore(e *pinnedCase) {
 	records := b.Records[storedTopic]
 	for part := range slices.Chunk(records, (len(records)+1)/2) {
-		b.write(e, storedTopic, part...)
+		b.write(e.env, storedTopic, part...)
 		e.writePinned("table/dump.json", []byte(e.CLI(0, "table", "dump", storedTopic, "--json").Stdout()))
 	}
 	delete(b.Records, storedTopic) // Fill must not write them again
 
-	recorded := filepath.Join(pinnedDir, "table", "store")
+	recorded := e.recordedPath("table/store")
 	require.NoError(e.t, os.RemoveAll(recorded))
 	require.NoError(e.t, os.CopyFS(recorded, os.DirFS(b.storeDir())))
 	for _, noData := range []string{"lock", "db/LOCK", "db/LOG", "db/LOG.old", "db/CURRENT.bak"} {
@@ -113,7 +113,7 @@ func (b *pinnedBroker) recordStore(e *env) {
 	}
 }
 
-func (b *pinnedBroker) checkStore(e *env) {
+func (b *pinnedBroker) checkStore(e *pinnedCase) {
 	entries := func(dump []byte) map[string]string {
 		values := map[string]string{}
 		for _, entry := range decodeJSON[[]pinnedRecord](e.t, dump) {
@@ -121,10 +121,10 @@ func (b *pinnedBroker) checkStore(e *env) {
 		}
 		return values
 	}
-	require.NoError(e.t, os.CopyFS(b.storeDir(), os.DirFS(filepath.Join(pinnedDir, "table", "store"))))
-	want := entries(e.readPinned("table/dump.json"))
+	require.NoError(e.t, os.CopyFS(b.storeDir(), os.DirFS(e.recordedPath("table/store"))))
+	want := entries(e.recorded("table/dump.json"))
 	want["newcomer"] = "Oslo"
-	b.write(e, storedTopic, pinnedRecord{"newcomer", new("Oslo")})
+	b.write(e.env, storedTopic, pinnedRecord{"newcomer", new("Oslo")})
 
 	require.Equal(e.t, want, entries([]byte(e.CLI(0, "table", "dump", storedTopic, "--json").Stdout())), "the view reads on from its offsets")
 	checkUnchanged(e)

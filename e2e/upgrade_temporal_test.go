@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"hash/crc32"
 	"slices"
@@ -18,8 +17,8 @@ import (
 // readablePayloads writes a payload as its JSON rather than in base64.
 var readablePayloads = map[string]any{common.EnablePayloadShorthandMetadataKey: true}
 
-func recordSchedule(e *env) {
-	id, job := "trino2es-"+e.Index, e.pinnedJob(e.caseName())
+func recordSchedule(e *pinnedCase) {
+	id, job := "trino2es-"+e.Index, e.pinnedJob(e.name)
 	e.schedule(id)
 	e.Sync(job)
 	e.apply(job, "--group", "pinned")
@@ -29,13 +28,13 @@ func recordSchedule(e *env) {
 	text, err := temporalproto.CustomJSONMarshalOptions{Metadata: readablePayloads}.Marshal(
 		&workflowservice.CreateScheduleRequest{ScheduleId: id, Schedule: stored.GetSchedule(), Memo: stored.GetMemo()})
 	require.NoError(e.t, err)
-	e.writePinnedJSON("schedules/"+e.caseName()+".json", json.RawMessage(text), 4)
+	e.writePinnedJSON("schedules/"+e.name+".json", json.RawMessage(text), 4)
 }
 
-func (e *env) restoreSchedule() client.ScheduleHandle {
+func (e *pinnedCase) restoreSchedule() client.ScheduleHandle {
 	e.t.Helper()
 	request := &workflowservice.CreateScheduleRequest{}
-	text := e.readPinned("schedules/" + e.caseName() + ".json")
+	text := e.recorded("schedules/" + e.name + ".json")
 	require.NoError(e.t, temporalproto.CustomJSONUnmarshalOptions{Metadata: readablePayloads}.Unmarshal(text, request))
 	request.Namespace, request.RequestId = temporalNamespace, e.Index
 	// The release took an interval's offset from the job's name, which is another in each test.
@@ -49,8 +48,8 @@ func (e *env) restoreSchedule() client.ScheduleHandle {
 	return handle
 }
 
-func checkSchedule(e *env) {
-	index, name := e.restoreIndices()[""], e.caseName()
+func checkSchedule(e *pinnedCase) {
+	index, name := e.restoreIndices()[""], e.name
 	handle, job := e.restoreSchedule(), e.pinnedJob(name)
 	require.Equal(e.t, "unchanged", e.apply(job, "--group", "pinned")["_"+name])
 	require.Contains(e.t, e.CLI(1, "apply", job).Stderr(), `--group="pinned"`, "the schedule's memo names its group")
@@ -60,7 +59,8 @@ func checkSchedule(e *env) {
 	e.Eventually("status to show the schedule and its run", func() bool {
 		status = e.statuses()[e.Index]
 		require.Nil(e.t, status.LastFailure)
-		return len(status.Schedules) == 1 && status.LastSuccess != nil
+		// Until the run ends, the last success is the one that the index recorded, which names no run.
+		return len(status.Schedules) == 1 && status.LastSuccess != nil && status.LastSuccess.Result.RunID != ""
 	})
 	require.Equal(e.t, allUnchanged(len(index.Documents)), status.LastSuccess.Result.tally)
 	index.RequireUntouched()
@@ -79,13 +79,13 @@ type continuedRun struct {
 	Input        json.RawMessage `json:"input"`
 }
 
-func (e *env) indexUUID() []byte {
+func (e *env) indexUUID() string {
 	_, settings := e.Settings()
-	return []byte(settings["index.uuid"].(string))
+	return settings["index.uuid"].(string)
 }
 
 // recordRunning stops a backfill at its first write after it has continued as new.
-func recordRunning(e *env, search *httpProxy) {
+func recordRunning(e *pinnedCase, search *httpProxy) {
 	// A document whose row is gone leaves the rest of the run something to delete.
 	e.Sync(e.pinnedJob("running", "sequence(1, 260)", "sequence(0, 0)"))
 	held := search.Hold(bulksAfter(pagesBeforeContinuing))
@@ -94,7 +94,8 @@ func recordRunning(e *env, search *httpProxy) {
 
 	started := e.History(e.WorkflowID(), "")[0].GetWorkflowExecutionStartedEventAttributes()
 	require.NotEmpty(e.t, started.GetContinuedExecutionRunId())
-	input := bytes.ReplaceAll(started.GetInput().GetPayloads()[0].GetData(), e.indexUUID(), []byte(pinnedUUID))
+	e.standIns[pinnedUUID] = e.indexUUID()
+	input := started.GetInput().GetPayloads()[0].GetData()
 	e.writePinnedJSON("running.json", continuedRun{started.GetWorkflowType().GetName(), input}, 4)
 	e.recordIndices()
 	before := goldenValues(e.t, e.storedDocuments(e.Index))
@@ -105,9 +106,10 @@ func recordRunning(e *env, search *httpProxy) {
 	e.writePinnedJSON("running-rest.json", rest, 1)
 }
 
-func checkRunning(e *env) {
+func checkRunning(e *pinnedCase) {
 	index := e.restoreIndices()[""]
-	recorded := decodeJSON[continuedRun](e.t, bytes.ReplaceAll(e.readPinned("running.json"), []byte(pinnedUUID), e.indexUUID()))
+	e.standIns[pinnedUUID] = e.indexUUID()
+	recorded := decodeJSON[continuedRun](e.t, e.recorded("running.json"))
 	state := decodeJSON[struct {
 		State struct {
 			Result runResult
@@ -123,7 +125,7 @@ func checkRunning(e *env) {
 	var result runResult
 	require.NoError(e.t, run.Get(e.t.Context(), &result))
 
-	rest := decodeJSON[[]storedDocument](e.t, e.readPinned("running-rest.json"))
+	rest := decodeJSON[[]storedDocument](e.t, e.recorded("running-rest.json"))
 	rows := state.Result.Rows + len(rest)
 	require.Equal(e.t, tally{Rows: rows, Written: rows, Deleted: 1}, result.tally, "the counts go on from the release's")
 	index.RequireOnly(len(rest), 1)

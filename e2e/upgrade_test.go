@@ -8,71 +8,109 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Each case restores what the release stored, and lets the present programs go on from there.
+// upgradeChecks restore what a release stored, and let the present programs go on from there.
+type upgradeChecks map[string]func(*pinnedCase)
+
 func TestUpgradeFromTheRelease(t *testing.T) {
 	recordIfAsked(t)
-	onBothServers(t, func(t *testing.T, e *env) {
-		broker := e.pinnedServers()
-		broker.DisguiseStoredTopic()
-		broker.Fill()
-		e.Worker()
+	t.Parallel()
+	for _, r := range releases {
+		t.Run(string(r), func(t *testing.T) {
+			onBothServers(t, func(t *testing.T, e *env) {
+				broker := e.pinnedServers()
+				broker.DisguiseStoredTopic()
+				broker.Fill()
+				e.Worker()
 
-		cases := map[string]func(*env){
-			"plain": checkCreated, "page_by": checkUnchanged, "merge": checkUnchanged, "lookups": checkUnchanged,
-			"routing": checkRouting, "cursor": checkCursor, "delete_missing": checkDeletes, "adopted": checkAdopted,
-			"rebuilt": checkRebuilt, "unfinished": checkUnfinished, "rejects": checkRejects,
-		}
-		if e.SearchURL == searchURL { // these would ask the second server nothing new
-			maps.Copy(cases, map[string]func(*env){
-				"template": checkUnchanged, "logstash": checkUnchanged, "pipeline": checkUnchanged, "shared": checkShared,
-				"running": checkRunning, "cron": checkSchedule, "interval": checkSchedule, "table": broker.checkStore,
+				checks := r.checksOfIndices()
+				if e.SearchURL == searchURL { // these would ask the second server nothing new
+					maps.Copy(checks, r.otherChecks(broker))
+				}
+				checks.run(e, r)
 			})
-		}
-		for name, check := range cases {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				check(e.pinnedCase(t, name))
-			})
-		}
-	})
+		})
+	}
+}
+
+func (checks upgradeChecks) run(e *env, r release) {
+	for name, check := range checks {
+		e.t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			check(e.pinnedCase(t, r, name))
+		})
+	}
+}
+
+func (r release) checksOfIndices() upgradeChecks {
+	checks := upgradeChecks{
+		"plain": checkCreated, "merge": checkUnchanged, "lookups": checkUnchanged, "routing": checkRouting,
+		"cursor": checkCursor, "delete_missing": checkDeletes, "adopted": checkAdopted,
+		"rebuilt": checkRebuilt, "unfinished": checkUnfinished,
+	}
+	maps.Copy(checks, map[release]upgradeChecks{
+		release1: {"page_by": checkRowGoneSince, "rejects": checkRejects},
+		release2: {"latest": checkLatest, "placed": checkPlaced, "gone": checkRowGone, "gone_cursor": checkRowGoneBehindCursor},
+	}[r])
+	return checks
+}
+
+func (r release) otherChecks(broker *pinnedBroker) upgradeChecks {
+	checks := upgradeChecks{"shared": checkShared, "running": checkRunning, "table": broker.checkStore}
+	maps.Copy(checks, map[release]upgradeChecks{
+		release1: {
+			"template": checkUnchanged, "logstash": checkUnchanged, "pipeline": checkUnchanged, "types": checkVerified,
+			"cron": checkSchedule, "interval": checkSchedule,
+		},
+		release2: {"cron_latest": checkSchedule},
+	}[r])
+	return checks
 }
 
 func allUnchanged(rows int) tally { return tally{Rows: rows, Unchanged: rows} }
 
 // syncUntouched runs the case's job, which must find every document of an index as it should be.
-func (e *env) syncUntouched(index restoredIndex) {
+func (e *pinnedCase) syncUntouched(index restoredIndex) {
 	e.t.Helper()
-	require.Equal(e.t, allUnchanged(len(index.Documents)), e.Sync(e.pinnedJob(e.caseName())).tally)
+	require.Equal(e.t, allUnchanged(len(index.Documents)), e.Sync(e.pinnedJob(e.name)).tally)
 	index.RequireUntouched()
 }
 
-func checkUnchanged(e *env) { e.syncUntouched(e.restoreIndices()[""]) }
+func checkUnchanged(e *pinnedCase) { e.syncUntouched(e.restoreIndices()[""]) }
+
+// A verify compares bodies, so it must accept each value in the form that the release gave it.
+func checkVerified(e *pinnedCase) {
+	index := e.restoreIndices()[""]
+	e.syncUntouched(index)
+	e.Run(0, "verify", e.pinnedJob(e.name), "--repair")
+	index.RequireUntouched()
+}
 
 // An index that the release created still gains a mapping for a new column. The query has no rows,
 // so the server cannot have guessed it.
-func checkCreated(e *env) {
+func checkCreated(e *pinnedCase) {
 	index := e.restoreIndices()[""]
 	e.syncUntouched(index)
-	e.Sync(e.pinnedJob("plain", "SELECT id,", "SELECT id, true AS added,", "t(id)", "t(id) WHERE false"))
+	e.Sync(e.pinnedJob("plain", "SELECT id,", "SELECT id, true AS added,", "t(id)", "t(id) WHERE false", "key:", "delete_missing: false\nkey:"))
 	require.Equal(e.t, "boolean", e.FieldTypes()["added"])
 	index.RequireOnly(0, 0)
 }
 
-func checkAdopted(e *env) {
+func checkAdopted(e *pinnedCase) {
 	index := e.restoreIndices()[""]
-	result := e.Sync(e.pinnedJob("adopted"))
+	require.Equal(e.t, 1, e.Run(3, "run", e.pinnedJob("adopted")).Extra, "the document that someone else wrote has no row")
+	result := e.Sync(e.pinnedJob("adopted", "key:", "delete_missing: false\nkey:"))
 	require.Equal(e.t, 1, result.Foreign)
 	require.Equal(e.t, allUnchanged(len(index.Documents)-1), result.tally)
 	index.RequireUntouched()
 }
 
-func checkRouting(e *env) {
+func checkRouting(e *pinnedCase) {
 	index := e.restoreIndices()[""]
 	require.Contains(e.t, e.CLI(2, "run", e.pinnedJob("routing", "routing: Region", "")).Stderr(), "are routed")
 	e.syncUntouched(index)
 }
 
-func checkDeletes(e *env) {
+func checkDeletes(e *pinnedCase) {
 	index := e.restoreIndices()[""]
 	intruder := e.pinnedJob("delete_missing", "delete_missing: true\nmax_deletes: 1", "name: intruder")
 	require.Contains(e.t, e.CLI(2, "run", intruder).Stderr(), `belongs to the job "delete_missing"`)
@@ -106,26 +144,32 @@ func (e *env) followCursor(index restoredIndex, name string, rows int) {
 	require.Equal(e.t, &stored, later.Cursor)
 }
 
-func checkCursor(e *env) {
+func checkCursor(e *pinnedCase) {
 	index := e.restoreIndices()[""]
 	e.followCursor(index, "cursor", 2) // the last row, and one within the lookback
 	index.RequireUntouched()
 }
 
-func checkShared(e *env) {
+func checkShared(e *pinnedCase) {
 	index := e.restoreIndices()[""]
 	e.followCursor(index, "shared_a", 1)
 	e.followCursor(index, "shared_b", 1)
 	index.RequireUntouched()
 }
 
-func checkRebuilt(e *env) {
+func checkLatest(e *pinnedCase) {
+	index := e.restoreIndices()[""]
+	e.followCursor(index, "latest", 1)
+	index.RequireUntouched()
+}
+
+func checkRebuilt(e *pinnedCase) {
 	indices := e.restoreIndices()
 	e.syncUntouched(indices["-v2"])
 	indices["-v1"].RequireUntouched()
 }
 
-func checkUnfinished(e *env) {
+func checkUnfinished(e *pinnedCase) {
 	indices := e.restoreIndices()
 	serving, next := indices["-v1"], indices["-v2"]
 	rows, loaded := len(serving.Documents), len(next.Documents)
@@ -144,7 +188,7 @@ func checkUnfinished(e *env) {
 	}
 }
 
-func checkRejects(e *env) {
+func checkRejects(e *pinnedCase) {
 	indices := e.restoreIndices()
 	var want []deadLetter
 	for _, doc := range indices["-rejects"].Documents {
@@ -160,5 +204,17 @@ func checkRejects(e *env) {
 	require.Equal(e.t, tally{Rows: 2, Written: 1, Unchanged: 1}, e.Run(0, "rejects", "retry", e.pinnedJob("rejects_mended")).tally)
 	indices[""].RequireOnly(1, 0)
 	e.RequireIndexEquals("SELECT id, CAST(id AS varchar) AS n FROM (VALUES 1, 2, 3) t(id)")
+	require.Empty(e.t, e.storedDocuments(e.Index+"-rejects"))
+}
+
+// The rows are still owed after the upgrade, and go in once they are mended.
+func checkPlaced(e *pinnedCase) {
+	index := e.restoreIndices()[""]
+	listed := e.CLI(0, "rejects", "list", e.pinnedJob("placed"), "--json").Stdout()
+	require.Len(e.t, decodeJSON[[]deadLetter](e.t, []byte(listed)), 2)
+
+	mended := e.pinnedJob("placed", "'many'", "'2'", "'few'", "'3'")
+	require.Equal(e.t, tally{Rows: 2, Written: 2}, e.Run(0, "rejects", "retry", mended).tally)
+	index.RequireOnly(2, 0)
 	require.Empty(e.t, e.storedDocuments(e.Index+"-rejects"))
 }

@@ -18,6 +18,7 @@ func (f flow) deliver(o outlet) Job {
 	f.event = f.given(rows)
 	s, j := f.settingsOf(o.plugin), f.base
 	cluster := s.readElasticsearch()
+	j.DeleteMissing = new(false) // Logstash kept the document of a row that was gone
 	j.Pipeline = s.fixed("pipeline")
 	s.readMappings(&j)
 
@@ -44,7 +45,8 @@ func (f flow) deliver(o outlet) Job {
 	}
 	if deleted.varies() {
 		j.DeletedWhen = quoteName(q.hide(&value{kind: sqlKind, sql: deleted.holds.sql, opaque: deleted.opaque}, "is_delete_action"))
-		s.notef(s.at("action"), "the rows that Logstash deleted are those of deleted_when; a run fails if they are more than max_deletes, 10%% of the documents by default, and it deletes no document that Logstash wrote last")
+		s.notef(s.at("action"), "the rows that Logstash deleted are those of deleted_when; "+
+			"a run fails if they are more than max_deletes, by default 10%% of the documents and at least 10")
 	}
 	f.event = written
 	q.bindID(&j)
