@@ -256,3 +256,9 @@ func FuzzImport(f *testing.F) {
 		}
 	})
 }
+
+// Unset, it would delete what a statement over the last few days has passed.
+func TestAnImportedJobKeepsTheDocumentsOfRowsThatAreGone(t *testing.T) {
+	j := importText(t, oneFlow(everything, "", byID), Options{}).only(t)
+	assert.Equal(t, new(false), j.DeleteMissing)
+}
