@@ -1,7 +1,6 @@
-# The job of `make demo`, which also creates the table.
+# The second job of `make demo`. With page_by, a run reads only the months that commits have touched.
 query: SELECT * FROM iceberg.demo.orders
 key: [orderkey]
 index: lake
 page_by: orderdate
-delete_missing: true
 schedule: "* * * * *"

@@ -1,10 +1,4 @@
-# TPC-H's orders, which the local stack's Trino generates. `make demo` runs this job.
-query: SELECT * FROM tpch.tiny.orders
+# The first job of `make demo`, which also creates the table.
+query: SELECT * FROM iceberg.demo.orders
 key: [orderkey]
 index: orders
-
-schedule: "* * * * *"
-delete_missing: true
-mappings:
-  properties:
-    comment: {type: text}

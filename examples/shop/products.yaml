@@ -10,7 +10,6 @@ key: [sku]
 index: products
 id: {template: "{sku}"}
 schedule: "*/5 * * * *"
-delete_missing: true
 
 settings:
   analysis:

@@ -5,7 +5,6 @@ alias: tickets
 max_indices: 100
 id: {template: "{tenant}-{id}"}
 schedule: "* * * * *"
-delete_missing: true
 mappings:
   properties:
     subject: {type: text}

@@ -1,4 +1,3 @@
 query: SELECT * FROM iceberg.shop.customer_totals
 key: custkey
 index: customer-totals
-delete_missing: true
