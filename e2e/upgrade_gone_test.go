@@ -27,7 +27,8 @@ func (e *pinnedCase) requireKept(indices map[string]restoredIndex, edits ...stri
 	}
 
 	rows := documents - 1
-	require.Equal(e.t, tally{Rows: rows, Unchanged: rows, Deleted: 1}, e.Sync(saying("delete_missing: true")).tally)
+	deleting := e.Run(0, "backfill", saying("delete_missing: true"))
+	require.Equal(e.t, tally{Rows: rows, Unchanged: rows, Deleted: 1}, deleting.tally)
 	require.Equal(e.t, rows, e.Count())
 }
 

@@ -53,7 +53,20 @@ func checkSchedule(e *pinnedCase) {
 	handle, job := e.restoreSchedule(), e.pinnedJob(name)
 	require.Equal(e.t, "unchanged", e.apply(job, "--group", "pinned")["_"+name])
 	require.Contains(e.t, e.CLI(1, "apply", job).Stderr(), `--group="pinned"`, "the schedule's memo names its group")
+	e.requireTickChangesNothing(handle, index)
+}
 
+// The release left delete_missing: false out of the job that it stored, and the next apply puts it in.
+func checkScheduleThatLostFalse(e *pinnedCase) {
+	index := e.restoreIndices()[""]
+	e.requireTickChangesNothing(e.restoreSchedule(), index)
+	for _, action := range []string{"update", "unchanged"} {
+		require.Equal(e.t, action, e.apply(e.pinnedJob(e.name), "--group", "pinned")["_"+e.name])
+	}
+}
+
+func (e *pinnedCase) requireTickChangesNothing(handle client.ScheduleHandle, index restoredIndex) {
+	e.t.Helper()
 	require.NoError(e.t, handle.Trigger(e.t.Context(), client.ScheduleTriggerOptions{}))
 	var status jobStatus
 	e.Eventually("status to show the schedule and its run", func() bool {

@@ -61,7 +61,7 @@ func (r release) otherChecks(broker *pinnedBroker) upgradeChecks {
 			"template": checkUnchanged, "logstash": checkUnchanged, "pipeline": checkUnchanged, "types": checkVerified,
 			"cron": checkSchedule, "interval": checkSchedule,
 		},
-		release2: {"cron_latest": checkSchedule},
+		release2: {"cron_latest": checkScheduleThatLostFalse},
 	}[r])
 	return checks
 }
@@ -131,9 +131,9 @@ func (e *env) cursorOf(job string) string {
 
 // followCursor checks that a job has its stored cursor, and reads only so many rows from it on.
 // The first run after an upgrade may compare all rows.
-func (e *env) followCursor(index restoredIndex, name string, rows int) {
+func (e *env) followCursor(index restoredIndex, name string, rows int, edits ...string) {
 	e.t.Helper()
-	job, stored := e.pinnedJob(name), index.Meta().Jobs[name].Cursor.Value
+	job, stored := e.pinnedJob(name, edits...), index.Meta().Jobs[name].Cursor.Value
 	require.NotEmpty(e.t, stored)
 	require.Equal(e.t, stored, e.cursorOf(job))
 
@@ -152,8 +152,13 @@ func checkCursor(e *pinnedCase) {
 
 func checkShared(e *pinnedCase) {
 	index := e.restoreIndices()[""]
-	e.followCursor(index, "shared_a", 1)
-	e.followCursor(index, "shared_b", 1)
+	var edits []string
+	if e.release == release1 { // its documents do not say which job wrote them, so each job finds the other's with no row
+		require.Equal(e.t, 3, e.Run(3, "run", e.pinnedJob("shared_a")).Extra)
+		edits = []string{"key:", "delete_missing: false\nkey:"}
+	}
+	e.followCursor(index, "shared_a", 1, edits...)
+	e.followCursor(index, "shared_b", 1, edits...)
 	index.RequireUntouched()
 }
 
