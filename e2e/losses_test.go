@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -72,6 +73,36 @@ func TestAnEditOfAPipelineRewritesTheDocumentsOnce(t *testing.T) {
 	require.Zero(t, e.countFound("ssn:secret"))
 }
 
+func TestAnEditOfAStoredScriptOrOfOnFailureIsOneOfThePipeline(t *testing.T) {
+	e := newEnv(t)
+	search := e.ProxySearch()
+	e.Worker()
+	store := func(source string) {
+		e.Search("PUT", "_scripts/"+e.Name, `{"script":{"lang":"painless","source":"`+source+`"}}`)
+	}
+	store("ctx.n = 1")
+	t.Cleanup(func() { e.TrySearch("DELETE", "_scripts/"+e.Name, "") })
+	runsScript := `{"script":{"id":"` + e.Name + `"}}`
+	pipeline := e.Pipeline(runsScript)
+	job := e.Job(numbered(3), object{"pipeline": pipeline})
+	e.Sync(job)
+
+	store("ctx.n = 2")
+	require.Equal(t, 3, e.Sync(job).Written)
+	require.Equal(t, 3, e.countFound("n:2"))
+	e.Search("PUT", "_ingest/pipeline/"+pipeline, `{"processors":[`+runsScript+`],"on_failure":[{"set":{"field":"failed","value":true}}]}`)
+	require.Equal(t, 3, e.Sync(job).Written)
+	require.Zero(t, e.Sync(job).Written)
+
+	search.Intercept(func(r *proxyRequest) *proxyReply {
+		if strings.HasPrefix(r.Path, "/_ingest/") {
+			return refusal(http.StatusForbidden, "security_exception", "no permissions")
+		}
+		return nil
+	})
+	require.Contains(t, e.Run(1, "run", job).Error, "cluster:admin/ingest/pipeline/get")
+}
+
 func TestAPipelineThatIsEditedDuringARunLeavesNoDocumentOfTheOtherSteps(t *testing.T) {
 	e := newEnv(t)
 	search := e.ProxySearch()
@@ -79,7 +110,7 @@ func TestAPipelineThatIsEditedDuringARunLeavesNoDocumentOfTheOtherSteps(t *testi
 	const redacts = `{"remove":{"field":"ssn"}}`
 	pipeline := e.Pipeline(redacts)
 	job := e.Job(numbered(5, "'secret' AS ssn"), object{"pipeline": pipeline})
-	held := search.Hold(func(r *proxyRequest) bool { return strings.HasSuffix(r.Path, "/_bulk") })
+	held := search.Hold(func(r *proxyRequest) bool { return r.IsBulk() })
 	run := e.Start("run", job, "--json")
 	run.Await(held)
 	e.Search("PUT", "_ingest/pipeline/"+pipeline, `{"processors":[]}`)

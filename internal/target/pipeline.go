@@ -1,7 +1,6 @@
 package target
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json/jsontext"
@@ -10,7 +9,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"trino2es/internal/index"
 	"trino2es/internal/job"
@@ -30,7 +28,7 @@ const (
 var (
 	addressFields = []string{"_index", "_id", "_routing"}
 	// repeatable are the steps that give the same document when they run on it twice.
-	repeatable     = []string{"set", "lowercase", "uppercase", "trim", "drop", "fail", "pipeline", "on_failure"}
+	repeatable     = []string{"set", "lowercase", "uppercase", "trim", "drop", "fail", "pipeline", index.OnFailure}
 	assignsAddress = regexp.MustCompile(`ctx(?:\.|\[['"])(_index|_id|_routing)(?:['"]\])?\s*\+?=[^=]`)
 )
 
@@ -63,9 +61,8 @@ func (k Keeper) Pipelines(ctx context.Context, x *Index) (digest string, err err
 		if err := k.checkSteps(names[i], steps); err != nil {
 			return "", err
 		}
-		text := canonical(steps)
-		all = append(all, text)
-		for _, called := range calledPipelines(text) {
+		all = append(all, index.Canonical(steps))
+		for _, called := range index.Named(steps, "/pipeline/name") {
 			if !slices.Contains(names, called) {
 				names = append(names, called)
 			}
@@ -88,30 +85,6 @@ func (k Keeper) checkSteps(pipeline string, steps []index.Processor) error {
 		}
 	}
 	return nil
-}
-
-// canonical writes steps so that equal ones give equal text: a server may give their options in any order.
-func canonical(steps []index.Processor) jsontext.Value {
-	text, _ := json.Marshal(steps) // they were just read from JSON
-	value := jsontext.Value(text)
-	_ = value.Canonicalize(jsontext.CanonicalizeRawInts(false))
-	return value
-}
-
-// calledPipelines names the pipelines that some steps call, at any depth of foreach and on_failure.
-func calledPipelines(steps jsontext.Value) (names []string) {
-	decoder := jsontext.NewDecoder(bytes.NewReader(steps))
-	for {
-		token, err := decoder.ReadToken()
-		if err != nil { // the end
-			return names
-		}
-		_, members := decoder.StackIndex(decoder.StackDepth())
-		isValue := members%2 == 0
-		if isValue && token.Kind() == '"' && strings.HasSuffix(string(decoder.StackPointer()), "/pipeline/name") {
-			names = append(names, token.String())
-		}
-	}
 }
 
 // PipelinesOfAll returns one digest for all of a job's indices, or NoPipelines. With no index yet it is empty.

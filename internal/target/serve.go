@@ -49,9 +49,11 @@ func (k Keeper) Serve(ctx context.Context, next *Index, swap Swap) (warnings []s
 		if err := k.swapper().forward(ctx, []*move{{name: k.Job.Index, from: live, to: next, alias: k.Job.Alias}}); err != nil {
 			return nil, err
 		}
+	} else if err := finishSwap(ctx, next, next.Record.Previous); err != nil {
+		return nil, err
 	}
 	if previous := next.Record.Previous; previous != "" {
-		warnings = append(warnings, fmt.Sprintf("%s now stands for %s; %s is kept until you delete it", k.Job.Index, next.Name, previous))
+		warnings = append(warnings, fmt.Sprintf("%s now stands for %s; %s is kept, hidden, until you delete it", k.Job.Index, next.Name, previous))
 	}
 	next.Record.Building = ""
 	return warnings, next.Save(ctx)

@@ -48,7 +48,7 @@ func (k Keeper) ingestInto(ctx context.Context, settings index.Settings) (in ing
 				in.steps = append(in.steps, s)
 			}
 		}
-		for _, called := range calledPipelines(canonical(processors)) {
+		for _, called := range index.Named(processors, "/pipeline/name") {
 			if !slices.Contains(names, called) {
 				names = append(names, called)
 			}
