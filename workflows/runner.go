@@ -175,6 +175,7 @@ func (r *runner) finish(ctx workflow.Context) error {
 	result.Cursor, result.Foreign, result.Owed = r.state.Plan.NextCursor, closing.Foreign, closing.Owed
 	result.Add(run.Counts{Rows: closing.Untouched, Unchanged: closing.Untouched})
 	r.warn(closing.Warnings...)
+	result.Flaws = append(result.Flaws, closing.Flaws...)
 	r.reportLeft(closing.Left)
 	// Until a repair stamps them, rows' own documents are among the foreign ones.
 	switch {

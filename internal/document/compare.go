@@ -75,7 +75,7 @@ func (d *Document) MergeOver(former []string, stored ...jsontext.Value) []byte {
 	for _, source := range stored {
 		fields := members(source)
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			if taken[name] == nil && !slices.Contains(former, name) {
+			if taken[name] == nil && !slices.Contains(former, name) && !slices.Contains(d.Omitted, name) {
 				taken[name] = fields[name]
 				// A bulk request has one line a document. The value was just read as JSON.
 				body, _ = jsontext.AppendFormat(append(body, label(name)...), fields[name], jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))

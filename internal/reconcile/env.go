@@ -42,6 +42,7 @@ type Servers interface {
 
 // Source is a query's result, as source.Relation describes it.
 type Source interface {
+	target.Values
 	Count(ctx context.Context, scope run.Scope) (int64, error)
 	Buckets(ctx context.Context, scope run.Scope, span bucket.Span, bits int) ([]bucket.Fingerprint, error)
 	Deleted(ctx context.Context, scope run.Scope, bits int) ([]int, error)
@@ -130,6 +131,8 @@ type Sides struct {
 	// life is split for a job with an index for each value. For any other job it is Keeper, and split is nil.
 	life  life
 	split *target.Split
+	// narrow is set by observe.
+	narrow target.Narrow
 }
 
 // life makes and changes a job's index, as target.Keeper describes it.
@@ -176,6 +179,7 @@ func (e *Env) Open(plan run.Plan) (*Sides, error) {
 	s.Cluster = s.into(s.Cluster.named(plan.Naming))
 	s.Keeper = target.Keeper{Indices: s.Cluster.Indices, Documents: s.Cluster.targetDocuments, Job: j, Encoder: s.Encoder}
 	s.Keeper.Job.Index = s.Cluster.Home(j)
+	s.Keeper.Gauge = target.NewGauge(s.Source, s.Encoder.Indices)
 	if s.life = s.Keeper; plan.Split {
 		s.split = target.NewSplit(s.Keeper, j.Index)
 		s.life = s.split

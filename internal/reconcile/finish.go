@@ -52,6 +52,9 @@ func (e *Env) Finish(ctx context.Context, plan run.Plan, counts run.Counts, effe
 	if err != nil {
 		return closing, err
 	}
+	if closing.Flaws, err = findIgnored(ctx, plan, s); err != nil {
+		return closing, err
+	}
 	s.metrics.Rows(plan.Job.Name, run.Counts{Unchanged: untouched})
 	if plan.Untouched != nil {
 		plan.Scope, counts.Unchanged = nil, counts.Unchanged+untouched // the result speaks for the whole index

@@ -20,7 +20,7 @@ func observe(ctx context.Context, c *chooser, s *Sides, x *target.Index) (err er
 		return err
 	}
 	plan.Formats, plan.Warnings = fit.Formats, append(plan.Warnings, fit.Unwritable...)
-	plan.Flaws = fit.Lossy
+	s.narrow, plan.Lenient = fit.Narrow, fit.Lenient
 	if err := observeDefinitions(ctx, c, s, x); err != nil {
 		return err
 	}

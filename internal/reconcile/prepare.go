@@ -70,16 +70,17 @@ func (e *Env) prepare(ctx context.Context, request run.Request, p parts) (plan r
 	}
 	c.digest, c.markDigest = s.Keeper.Digest(), markDigest(s.Keeper, plan)
 	c.redefines = s.Cluster.spared != nil && s.Cluster.spared.Load()
-	switch err := p.choose(c, ctx); {
-	case err != nil:
-		return plan, err
-	case plan.Idle != nil:
-		return plan, passOver(ctx, plan, s, x)
-	case p.movesCursor:
+	err = p.choose(c, ctx)
+	if err == nil && plan.Idle == nil && p.movesCursor {
 		err = c.findNextCursor(ctx)
-		return plan, err
 	}
-	return plan, nil
+	if err == nil && x != nil { // after the next cursor is known, so that it passes no row that was not measured
+		err = findLosses(ctx, &plan, s, x)
+	}
+	if err == nil && plan.Idle != nil {
+		err = passOver(ctx, plan, s, x)
+	}
+	return plan, err
 }
 
 // passOver is all that an idle run does. It changes the record only after commits that changed no row.

@@ -82,6 +82,8 @@ type Plan struct {
 	ForeignCopies bool `json:"foreign_copies,omitzero"`
 	// Formats is a document.IndexFormats: how dates are written where a field does not take their usual text.
 	Formats map[string]map[string]string `json:"formats,omitempty"`
+	// Lenient are the fields that drop a malformed value and keep the document.
+	Lenient []string `json:"lenient,omitempty"`
 	// Rebuild says what a rebuild changes and loses.
 	Rebuild *Preview `json:"rebuild,omitzero"`
 

@@ -107,6 +107,8 @@ type Closing struct {
 	Untouched int64 `json:"untouched,omitzero"`
 	// Left counts our documents that should not be in the index, whether or not this run looked at them.
 	Left int64 `json:"left,omitzero"`
+	// Flaws are those that show only in the written documents.
+	Flaws []string `json:"flaws,omitzero"`
 	// Owed counts the job's dead letters.
 	Owed     int64    `json:"owed,omitzero"`
 	Warnings []string `json:"warnings,omitzero"`

@@ -99,6 +99,8 @@ type Owner struct {
 	Witness Witness   `json:"witness,omitzero"`
 	// Extras counts the documents with no row that the last run had to leave.
 	Extras int64 `json:"extras,omitzero"`
+	// Excess says which fields' capacities the query's values exceeded when they were last measured.
+	Excess Excess `json:"excess,omitempty"`
 	// ComparedAll is when the last run that took no shortcut began. It is kept only beside a cursor or a mark.
 	ComparedAll time.Time `json:"compared_all,omitzero"`
 	// Succeeded is when a run last covered the whole job, or up to an hour before. It is kept here because Temporal
