@@ -181,12 +181,27 @@ func (r *Relation) sliceWidth(ctx context.Context, scope run.Scope, column sqlty
 }
 
 // KeySpansValues reports whether one key has rows with different values of a column.
-func (r *Relation) KeySpansValues(ctx context.Context, scope run.Scope, column sqltype.Column) (found bool, err error) {
+func (r *Relation) KeySpansValues(ctx context.Context, scope run.Scope, column sqltype.Column) (bool, error) {
+	const maxHalvings = 8
+	return r.keySpansValuesIn(ctx, scope, column, bucket.Everything, maxHalvings)
+}
+
+// keySpansValuesIn asks about some key hashes. If they are too many for Trino's memory, it asks about each half.
+func (r *Relation) keySpansValuesIn(ctx context.Context, scope run.Scope, column sqltype.Column, span bucket.Span, halvings int) (found bool, err error) {
 	sql := fmt.Sprintf("SELECT 1 FROM (SELECT from_big_endian_64(substr(%s, 1, 8)) AS k, from_big_endian_64(%s) AS v %s) GROUP BY k HAVING min(v) <> max(v) LIMIT 1",
-		keyDigestSQL(r.shape.Key), digest(quoteName(column.Name), column.Type, "", 0), r.from(scope, r.rivals()))
+		keyDigestSQL(r.shape.Key), digest(quoteName(column.Name), column.Type, "", 0), r.from(scope, r.rivals(), spanSQL(r.keyHash, span)))
 	err = r.client.query(ctx, sql, func([]any) error {
 		found = true
 		return nil
 	})
+	if !IsOutOfMemory(err) || halvings == 0 {
+		return found, err
+	}
+	for _, half := range span.Halves() {
+		found, err = r.keySpansValuesIn(ctx, scope, column, half, halvings-1)
+		if found || err != nil {
+			break
+		}
+	}
 	return found, err
 }

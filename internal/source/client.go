@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/trinodb/trino-go-client/trino"
@@ -34,6 +35,8 @@ type Client struct {
 	zone                 *time.Location
 	// user and catalog are the session's.
 	user, catalog string
+	// inline are the functions that a query may have to declare.
+	inline []inlineFunction
 }
 
 // NewClient prepares a connection for a job. It does not contact the server.
@@ -92,7 +95,7 @@ func NewClient(conn Connection, j job.Job) (*Client, error) {
 	if err != nil {
 		return nil, fault.Permanentf("the connection to Trino at %s cannot be used: %w", conn.URL, err)
 	}
-	return &Client{conn.URL, connector, transport, authorized, j, statement, condition, zone, conn.User, catalog}, nil
+	return &Client{conn.URL, connector, transport, authorized, j, statement, condition, zone, conn.User, catalog, nil}, nil
 }
 
 // Close frees the client's connections.
@@ -105,6 +108,9 @@ func (c *Client) query(ctx context.Context, sql string, each func([]any) error) 
 }
 
 func (c *Client) watchQuery(ctx context.Context, sql string, w *watch, each func([]any) error) error {
+	if strings.HasPrefix(sql, "SELECT") {
+		sql = c.declare(sql)
+	}
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, watchKey{}, w))
 	defer cancel(nil)
 	defer w.cancelUnfinished(ctx, c.authorized)

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"trino2es/internal/fault"
 	"trino2es/internal/job"
 )
@@ -112,4 +114,20 @@ func TestNoQueryIsLeftRunning(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALatin1ByteIsReadAsAReplacement(t *testing.T) {
+	t.Parallel()
+	whole := open(t, job.Job{Query: "SELECT 1 AS id, 'caf#' AS text, ARRAY['##a'] AS texts"})
+	latin1 := tamper(t, func(body []byte) (int, []byte) {
+		return http.StatusOK, bytes.ReplaceAll(body, []byte("#"), []byte{0xe9})
+	})
+	r := connect(t, latin1, whole.client.job).Relation(whole.shape)
+	const replacement = "\uFFFD"
+	want := []any{int64(1), "caf" + replacement, []any{strings.Repeat(replacement, 2) + "a"}}
+	require.Equal(t, want, readRows(t, r, Selection{})[0].Values)
+	require.NoError(t, r.Distinct(t.Context(), nil, []int{1}, func(values []any) error {
+		require.Equal(t, want[1], values[1])
+		return nil
+	}))
 }

@@ -22,6 +22,13 @@ const partColumns = 50
 // digest reduces x to eight bytes, so that digests can be joined with nothing between them.
 // The zone goes into zoneless timestamps alone: changing it rewrites only the rows that have one.
 func digest(x string, t sqltype.Type, zone string, depth int) string {
+	if isDeep(t) && !castsToJSON(t) && !hidesNames(t) {
+		return digestFunction(t, zone) + "(" + x + ")"
+	}
+	return digestInPlace(x, t, zone, depth)
+}
+
+func digestInPlace(x string, t sqltype.Type, zone string, depth int) string {
 	e := fmt.Sprintf("e%d", depth)
 	fold := func(digests string) string {
 		return fmt.Sprintf("reduce(%s, X'0000000000000000', (s, d) -> xxhash64(s || d), s -> s)", digests)

@@ -48,8 +48,8 @@ func newPack(columns, key []sqltype.Column) (p pack) {
 		case kind == sqltype.Double:
 			p = append(p, packed{i, asDouble})
 		case kind == sqltype.Boolean || kind == sqltype.Real || kind == sqltype.Varbinary || kind.IsNested():
-		// Key columns stay out of the pack. Only Trino then formats a key's text and replaces invalid UTF-8, so an id
-		// never depends on how its row was read.
+		// Key columns stay out of the pack. Only Trino then formats a key's text, so an id never depends on how its
+		// row was read.
 		case sqltype.Find(key, column.Name) >= 0:
 		case kind == sqltype.Date:
 			p = append(p, packed{i, asDate})
@@ -117,7 +117,7 @@ func (d *dateTexts) of(days int32) any {
 	return slot.text
 }
 
-// mended replaces what is not UTF-8, as Trino does in the text that it sends.
+// mended replaces what is not UTF-8 with U+FFFD, as Trino did before version 466.
 func mended(text string) string {
 	if !utf8.ValidString(text) {
 		text, _ = unicode.UTF8.NewDecoder().String(text) // it replaces, and never fails

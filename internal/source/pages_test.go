@@ -204,3 +204,19 @@ func TestAPageThatIsTooMuchForOneSortIsReadInHalves(t *testing.T) {
 	starved.Store(2)
 	require.ErrorContains(t, r.Rows(t.Context(), page, func(Row) error { return nil }), "make pages smaller")
 }
+
+func TestKeysThatAreTooManyForOneQueryAreCheckedInHalves(t *testing.T) {
+	t.Parallel()
+	whole := open(t, job.Job{Query: "SELECT least(custkey, 1499) AS id, custkey FROM tpch.tiny.customer"})
+	var queries atomic.Int32
+	conn := intercept(t, func(r *http.Request) {
+		if r.Method == http.MethodPost && queries.Add(1) <= 2 {
+			r.Header.Add("X-Trino-Session", "query_max_memory_per_node=1B")
+		}
+	}, nil)
+	r := connect(t, conn, whole.client.job).Relation(whole.shape)
+	found, err := r.KeySpansValues(t.Context(), nil, whole.shape.Columns[1])
+	require.NoError(t, err)
+	require.True(t, found)
+	require.Greater(t, queries.Load(), int32(2))
+}

@@ -113,7 +113,8 @@ func (p prober) scans(ctx context.Context, values run.Range) ([]scan, error) {
 		Scans []scan `json:"inputTableColumnInfos"`
 	}
 	values.Column = p.pageBy.Name
-	if err := p.relation.client.explain(ctx, "EXPLAIN (TYPE IO, FORMAT JSON) SELECT * "+p.relation.from(run.Scope{values}, everyRow), "", &plan); err != nil {
+	query := p.relation.client.declare("SELECT * " + p.relation.from(run.Scope{values}, everyRow))
+	if err := p.relation.client.explain(ctx, "EXPLAIN (TYPE IO, FORMAT JSON) "+query, "", &plan); err != nil {
 		return nil, fmt.Errorf("Trino did not explain the query (%w)", err)
 	}
 	for _, s := range plan.Scans {

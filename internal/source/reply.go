@@ -12,11 +12,12 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"trino2es/internal/sqltype"
 )
 
-// lenient replaces bytes that are not UTF-8 with U+FFFD. Trino sends a varchar's bytes as the table has them.
+// lenient lets bytes through that are not UTF-8. Trino sends a varchar's bytes as the table has them.
 var lenient = jsontext.AllowInvalidUTF8(true)
 
 // replies holds the buffers of replies whose rows have been read.
@@ -100,7 +101,12 @@ type decoder struct {
 	scratch []byte
 }
 
-func (d *decoder) reset(rows []byte) { d.in.Reset(bytes.NewBuffer(rows), lenient) }
+func (d *decoder) reset(rows []byte) {
+	if !utf8.Valid(rows) { // mended as in a pack, so that a document does not depend on how its row was read
+		rows = []byte(mended(string(rows)))
+	}
+	d.in.Reset(bytes.NewBuffer(rows))
+}
 
 func (d *decoder) fail(err error) {
 	if d.err == nil && err != nil {

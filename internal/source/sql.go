@@ -37,6 +37,13 @@ func literal(text string, t sqltype.Type) string {
 // wire converts x to what package sqltype promises. Times travel as text, as the driver would
 // pass them through a zone and lose the hours that daylight saving skips or repeats.
 func wire(x string, t sqltype.Type, depth int) string {
+	if isDeep(t) && typeSQL(wireType(t)) != typeSQL(t) {
+		return wireFunction(t) + "(" + x + ")"
+	}
+	return wireInPlace(x, t, depth)
+}
+
+func wireInPlace(x string, t sqltype.Type, depth int) string {
 	e := fmt.Sprintf("e%d", depth)
 	switch t.Kind {
 	case sqltype.Boolean, sqltype.TinyInt, sqltype.SmallInt, sqltype.Integer, sqltype.BigInt,
@@ -61,8 +68,7 @@ func wire(x string, t sqltype.Type, depth int) string {
 		}
 		return x
 	case sqltype.Map:
-		entry := sqltype.Type{Kind: sqltype.Row, Fields: []sqltype.Column{{Type: *t.Key}, {Type: *t.Element}}}
-		return wire("map_entries("+x+")", sqltype.Type{Kind: sqltype.Array, Element: &entry}, depth)
+		return wireInPlace("map_entries("+x+")", entriesOf(t), depth)
 	case sqltype.Row:
 		fields, converted := make([]string, len(t.Fields)), false
 		for i, field := range t.Fields {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 // watch follows one query's requests, to make up for three faults of the driver. The driver takes any reply
@@ -86,7 +88,8 @@ func (w *watch) inspect(body io.Reader) (_ io.Reader, err error) {
 			return nil, err
 		}
 	}
-	buffered := bufio.NewReader(body)
+	// The driver would refuse a whole page for one byte that is not UTF-8.
+	buffered := bufio.NewReader(unicode.UTF8.NewDecoder().Reader(body))
 	// Trino names the next page before the data, so only the last page is decoded twice.
 	if head, _ := buffered.Peek(1024); bytes.Contains(head, []byte(`"nextUri":"`)) {
 		return buffered, nil
@@ -96,7 +99,7 @@ func (w *watch) inspect(body io.Reader) (_ io.Reader, err error) {
 		return nil, err
 	}
 	var reply finalReply
-	if json.Unmarshal(page, &reply, lenient) != nil {
+	if json.Unmarshal(page, &reply) != nil {
 		return nil, errCutOff
 	}
 	if reply.NextURI == "" && reply.Error.Kind() != '{' {
