@@ -65,7 +65,7 @@ func TestChaos(t *testing.T) {
 			c.dice.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
 		paging := []object{hashPages(chaosRows, 6), {"page_by": "day", "page_rows": 500}}[c.dice.IntN(2)]
-		job := e.Job(query, deletesFreely, paging, object{"pages_at_once": 2})
+		job := e.Job(query, paging, object{"pages_at_once": 2})
 		command := [][]string{{"run"}, {"backfill"}, {"backfill", "--rebuild", "--yes"}}[c.dice.IntN(3)]
 		t.Logf("round %d of seed %d: %v with %v", round, seed, command, paging)
 
@@ -88,7 +88,8 @@ func TestChaos(t *testing.T) {
 	}
 }
 
-// changeSource deletes rows, moves some to another page, and adds new ones, in one commit.
+// changeSource deletes rows, moves some to another page, and adds new ones, in one commit. It deletes
+// fewer than max_deletes allows by default.
 func (c *chaos) changeSource() {
 	c.lastID += 100
 	c.SQLf(`MERGE INTO %s t USING (%s WHERE id %% 40 IN (%d, %d) OR id > %d) s ON t.id = s.id

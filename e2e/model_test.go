@@ -26,6 +26,8 @@ func drawFor(seed uint64) (model.Sequence, venue) {
 	switch {
 	case seed%2 == 0:
 		at = venue{url: secondSearchURL()}
+	case seed%10 == 5:
+		at.url, at.replicas = twoNodesURL, 1
 	}
 	return model.Draw(seed, model.Abilities{LosesWorkers: true, Pipelines: at.pipelines}), at
 }

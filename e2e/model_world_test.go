@@ -50,6 +50,9 @@ func newRealWorld(t *testing.T, at venue, binary func() (string, error), s model
 	if at.pipelines {
 		w.names.Pipeline = e.Pipeline()
 	}
+	if at.replicas > 0 {
+		e.SettingsTemplate(object{"index.replication.type": "SEGMENT"})
+	}
 	w.replaceWorker()
 	return w
 }

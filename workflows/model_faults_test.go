@@ -20,6 +20,8 @@ func TestTheModelFindsFaults(t *testing.T) {
 		"a witness that always matches": {func(w *twinWorld) model.World { return gullible{w} }, []model.Option{model.Cursor}},
 		"no deletes by default":         {func(w *twinWorld) model.World { return hoarding{w} }, []model.Option{model.Bare}},
 		"a pipeline's edit is missed":   {func(w *twinWorld) model.World { return opaquePipeline{w} }, []model.Option{model.Pipeline}},
+		"a cursor outlives a history":   {func(w *twinWorld) model.World { return oneHistory{w} }, []model.Option{model.Cursor}},
+		"a cursor outlives a view":      {opaqueViews, []model.Option{model.Cursor, model.View}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			faulty := func() model.World { return fault.world(newTwinWorld(t)) }
@@ -77,4 +79,20 @@ type opaquePipeline struct{ *twinWorld }
 
 func (w opaquePipeline) SetPipeline(redacts bool) {
 	w.servers.SetPipeline(twinNames.Pipeline, hider(redacts))
+}
+
+// oneHistory passes a table that is rolled back or made again off as one with a new commit.
+type oneHistory struct{ *twinWorld }
+
+func (w oneHistory) Maintain(chore model.Chore, tables model.Tables) {
+	if chore == model.RollBack || chore == model.Replace || chore == model.Remake {
+		w.Commit(tables)
+	} else {
+		w.twinWorld.Maintain(chore, tables)
+	}
+}
+
+func opaqueViews(w *twinWorld) model.World {
+	w.hidesViews = true
+	return w
 }

@@ -31,6 +31,8 @@ type twinWorld struct {
 	servers *twin.Servers
 	cluster reconcile.Cluster
 	tables  model.Tables
+	// hidesViews keeps the view's text from the core.
+	hidesViews bool
 	// schemas counts the changes to the table's columns.
 	schemas int
 	// queries are those of the jobs that have run, whose results follow the tables.
@@ -61,7 +63,7 @@ func (w *twinWorld) Maintain(chore model.Chore, tables model.Tables) {
 	switch chore {
 	case model.RollBack, model.Replace, model.Remake:
 		for query, j := range w.queries {
-			w.servers.SetResult(query, w.resultOf(j))
+			w.servers.Rewrite(query, w.resultOf(j))
 		}
 	case model.DropColumn, model.RenewColumn:
 		w.schemas++
@@ -192,6 +194,10 @@ var (
 
 func (w *twinWorld) resultOf(j model.Job) twin.Result {
 	result := twin.Result{Table: twinNames.Table}
+	result.Definition = fmt.Sprint(w.schemas)
+	if j.Shape() == model.View && !w.hidesViews {
+		result.Definition += model.ViewSQL(twinNames, w.tables)
+	}
 	columns := j.Columns(w.tables)
 	for _, name := range columns {
 		result.Columns = append(result.Columns, sqltype.Column{Name: name, Type: columnTypes[name]})

@@ -115,15 +115,18 @@ func (c check) extrasAreGoneOrReported() error {
 	if c.job.Has(DeleteMissing) { // the job has said what is to go, and that is only its own
 		extras = own(extras)
 	}
-	sweeps := c.rebuilt() || (c.mustDeleteMissing() && !c.isHeldBack())
+	if !c.isWhole() {
+		extras = where(extras, func(d Document) bool { return slices.Contains(c.reported, d.String()) })
+	}
+	sweeps := c.rebuilt() || (c.mustDeleteMissing() && c.isWhole() && !c.isHeldBack())
 	switch {
-	case !c.isWhole() || len(extras) == 0:
+	case len(extras) == 0:
 	case sweeps && len(own(extras)) > 0:
 		return fmt.Errorf("the document %v has no row", own(extras)[0])
 	case c.job.Has(KeepMissing):
 	case c.outcome.Status == 0:
 		return fmt.Errorf("the document %v has no row, and the run asks for no attention", extras[0])
-	case c.outcome.Extra == 0:
+	case c.outcome.Extra == 0 && c.isWhole():
 		return fmt.Errorf("the document %v has no row, and is not counted as extra", extras[0])
 	}
 	return nil

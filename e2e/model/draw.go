@@ -109,17 +109,25 @@ func (d *drawing) drawSteps() {
 	r := d.r
 	switch n := r.IntN(68); {
 	case n < 3:
-		d.maintain(pick(r, Compact, Expire, Repartition, RollBack))
+		d.maintain(pick(r, Compact, Expire, Expire, Repartition, RollBack))
 	case n < 15:
 		d.add(pick(r, insert, update, update, remove, remove, dropDay, twin, note))
 		d.run(Sync, NoFault)
 	case n < 25:
 		d.drawRedefinition()
+		// The run that first meets it may read only some rows, or not end.
+		switch r.IntN(8) {
+		case 0:
+			d.run(pick(r, Ranged, Retry, Repair), NoFault)
+		case 1:
+			d.run(Sync, Cancel)
+			d.drawRedefinition()
+		}
 		d.run(Sync, NoFault)
 	case n < 28:
 		d.add(pick(r, purge, hide))
 		d.run(Sync, NoFault)
-		d.run(pick(r, Sync, Backfill, Rebuild), NoFault)
+		d.run(pick(r, Sync, Sync, Backfill, Ranged, Retry, Rebuild), NoFault)
 		d.run(Forced, NoFault)
 	case n < 40:
 		d.add(pick(r, insert, update, move, remove, update, move, spoil, spoil, mend, relocate, annotate))

@@ -54,6 +54,8 @@ type history struct {
 	mixedIDs bool
 	// comparedAt is the step of the last run that compared every row.
 	comparedAt int
+	// reported are the documents with no row that such a run last complained of. Any run must, while they stay.
+	reported []string
 	// hadMerge means that the job has merged into the index or one before it, and isRebuilt that a rebuild made it.
 	hadMerge, isRebuilt bool
 }
@@ -226,6 +228,12 @@ func (p *player) remember(c check) {
 	}
 	if c.completed() && c.outcome.Compared == "everything" {
 		p.comparedAt = p.now
+	}
+	if c.outcome.Compared == "everything" && c.outcome.Kind != "rebuild" && (c.completed() || c.failedAtGuard()) {
+		p.reported = nil
+		if !c.job.Has(KeepMissing) {
+			p.reported = listed(c.rowless(c.after))
+		}
 	}
 	p.hadTemplate[c.job.Has(Template)], p.hadRouting[c.job.Has(Routing)] = true, true
 	p.hadMerge = p.hadMerge || c.job.Has(Merge)

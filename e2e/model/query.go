@@ -125,7 +125,7 @@ func (j Job) Columns(tables Tables) []string {
 
 // readsOtherRows reports whether a row of the query can change by a commit that does not raise its Seq.
 func (j Job) readsOtherRows() bool {
-	return slices.Contains([]Option{View, InnerJoin, OuterJoin, OuterDay, SelfJoin, DayWindow, ShopWindow, Aggregate}, j.Shape())
+	return slices.Contains([]Option{InnerJoin, OuterJoin, OuterDay, SelfJoin, DayWindow, ShopWindow, Aggregate}, j.Shape())
 }
 
 // ViewSQL returns the view's definition.

@@ -29,9 +29,6 @@ func hasKey(rows []Row, key int) bool {
 }
 
 func (p *player) maintain(r *rand.Rand, chore Chore) {
-	if p.sequence.Job.Has(Cursor) || slices.ContainsFunc(p.sequence.Steps, func(s Step) bool { return s.Option == Cursor }) {
-		chore = Compact
-	}
 	switch chore {
 	case RollBack:
 		if p.undone == nil {
@@ -56,7 +53,7 @@ func (p *player) restate(r *rand.Rand) {
 		p.deleteKey(pick(r, p.Rows...).ID)
 	}
 	for i := range p.Rows {
-		p.Rows[i].Price += pick(r, 0.0, 0, 1)
+		p.Rows[i].Price += pick(r, 0, 0, 0.25)
 	}
 }
 
@@ -69,7 +66,7 @@ func (p *player) price(r *rand.Rand) float64 {
 	if p.now == 0 {
 		return pick(r, 1.0, 2, 3)
 	}
-	return pick(r, 1.0, 2, 4, 5)
+	return pick(r, 0.25, 0.75, 2, 2.5)
 }
 
 func (p *player) secret() string {

@@ -40,11 +40,15 @@ func (c check) search() map[string][][]Document {
 	names := c.world.Names()
 	found := map[string][][]Document{names.Index: c.world.Search(names.Index, queries)}
 	// The other names stand for the same indices, so it is enough to see that they find each document once.
+	others := []string{names.Index + "*"}
 	switch {
 	case c.job.Has(Split):
-		found[names.IndexOf("*")] = c.world.Search(names.IndexOf("*"), queries[:1])
+		others = []string{names.IndexOf("*")}
 	case c.job.Has(Alias):
-		found[names.Alias()] = c.world.Search(names.Alias(), queries[:1])
+		others = append(others, names.Alias())
+	}
+	for _, name := range others {
+		found[name] = c.world.Search(name, queries[:1])
 	}
 	return found
 }
