@@ -220,3 +220,20 @@ func TestILMShrinksGenerations(t *testing.T) {
 		}
 	})
 }
+
+func TestIndicesThatAnEditLeavesUnderTheAliasAreNoSuccess(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	query, alias := tenantRows("'a'", "'b'"), object{"alias": e.Index + "_all"}
+	e.Sync(e.Job(query, alias))
+	for _, edit := range []struct{ index, left string }{{"-{tenant}", ""}, {"-n{id}", "-a," + e.Index + "-b"}} {
+		job := e.Job(query, alias, object{"index": e.Index + edit.index})
+		for range 2 {
+			require.Contains(t, e.CLI(3, "run", job).Output(), "no longer writes")
+		}
+		e.Search("DELETE", e.Index+edit.left+"/_alias/"+e.Index+"_all", "")
+		e.Sync(job)
+		e.requireFound([]int{1, 2}, "_all")
+	}
+	e.Sync(e.Job(query, alias, object{"index": e.Index + "_next", "delete_missing": false}))
+}

@@ -82,8 +82,11 @@ func placeAndObserve(ctx context.Context, c *chooser, s *Sides) (x *target.Index
 	if plan.Split {
 		plan.Warnings = append(plan.Warnings, s.split.Warnings()...)
 	}
+	if err != nil {
+		return nil, err
+	}
 	reportCopies(plan, s, copies)
-	return x, err
+	return x, reportAbandoned(ctx, plan, s)
 }
 
 // checkLimit checks max_indices before a run creates a home.

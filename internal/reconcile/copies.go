@@ -30,3 +30,19 @@ func reportCopies(plan *run.Plan, s *Sides, copies []string) {
 		warnf(plan, "%s; the next run hides them", found)
 	}
 }
+
+// reportAbandoned finds the indices that an edit of the job's index has left under its alias. No run keeps them right.
+// They may be history that someone means to keep there, so the alias is not taken off them.
+func reportAbandoned(ctx context.Context, plan *run.Plan, s *Sides) error {
+	j := plan.Job
+	keepsOthers := j.DeleteMissing != nil && !*j.DeleteMissing
+	if keepsOthers || plan.Target == "" {
+		return nil
+	}
+	names, err := s.Keeper.Abandoned(ctx)
+	if len(names) > 0 {
+		plan.Flaws = append(plan.Flaws, fmt.Sprintf("the alias %s also finds indices that the job no longer writes: %d, such as %s; "+
+			"take the alias off them or delete them, or set delete_missing: false if they are meant to stay", j.Alias, len(names), names[0]))
+	}
+	return err
+}

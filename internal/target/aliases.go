@@ -92,3 +92,18 @@ func (x *Index) ShedAliases(ctx context.Context) error {
 	x.Record.Templated = false
 	return x.Save(ctx)
 }
+
+// Abandoned returns the indices that the job wrote under an earlier form of its index, and that its alias still finds.
+func (k Keeper) Abandoned(ctx context.Context) (names []string, err error) {
+	if k.Job.Alias == "" {
+		return nil, nil
+	}
+	all, err := k.matching(ctx)
+	for _, x := range all {
+		isCurrent := x.answersTo(k.Job.Index) || x.Record.isMemberOf(k.Job.Index) || k.isShrunken(x)
+		if !isCurrent && x.Record.isOwnedBy(k.Job.Name) {
+			names = append(names, x.Name)
+		}
+	}
+	return names, err
+}
