@@ -162,6 +162,8 @@ func TestISMShrinksSomeOfAJobsIndices(t *testing.T) {
 	e.shrinkAsISM(e.Index+"-a", e.Index+"-a_shrunken")
 	e.shrinkAsISM(e.Index+"-b", e.Index+"-small-b")
 	e.shrink(e.Index+"-c", e.Index+"-c_shrunken")
+	shrunken := e.Index + "-*_shrunken," + e.Index + "-small-b"
+	e.Search("PUT", shrunken+"/_settings", `{"index.blocks.write":true}`) // as ISM leaves them
 	e.Run(3, "verify", job)
 
 	// The query has moved on from b, whose documents stay.
@@ -175,6 +177,8 @@ func TestISMShrinksSomeOfAJobsIndices(t *testing.T) {
 
 	// The policy goes on to delete the indices that it has shrunk.
 	e.Search("DELETE", e.Index+"-a,"+e.Index+"-b", "")
+	require.Contains(t, e.Run(1, "run", job).Error, "lift the block")
+	e.Search("PUT", e.Index+"-a/_settings", `{"index.blocks.write":null}`)
 	require.Equal(t, 1, e.Sync(job).Written)
 	require.Equal(t, []string{"a_shrunken:1", "a_shrunken:4", "c:3", "small-b:2"}, e.Placed(""))
 	e.requireFound([]int{1, 2, 3, 4}, "-*")
