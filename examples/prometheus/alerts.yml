@@ -41,6 +41,19 @@ groups:
           summary: "{{ $value }} rows of {{ $labels.job_name }} are not in its index"
           description: "Run: trino2es rejects list '{{ $labels.job_name }}'"
 
+      - alert: Trino2esIndexFlawed
+        expr: |
+          max by (job_name) (
+            trino2es_last_run_flaws
+            and trino2es_last_success_timestamp_seconds
+              == on (job_name) group_left job_name:trino2es_last_success_timestamp_seconds:max
+          ) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The index of {{ $labels.job_name }} differs from its query"
+          description: "Run: trino2es status '{{ $labels.job_name }}'"
+
       - alert: Trino2esBulkSlow
         expr: histogram_quantile(0.95, sum by (le) (rate(trino2es_bulk_duration_seconds_bucket[10m]))) > 10
         for: 15m

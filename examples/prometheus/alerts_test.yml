@@ -50,6 +50,23 @@ tests:
               description: "Run: trino2es rejects list 'orders'"
       - {eval_time: 25m, alertname: Trino2esRowsRejected}
 
+  - name: flaws are those of the latest run
+    interval: 1m
+    input_series:
+      - {series: 'trino2es_last_success_timestamp_seconds{job_name="orders",instance="a"}', values: 10x30}
+      - {series: 'trino2es_last_run_flaws{job_name="orders",instance="a"}', values: 1x30}
+      - {series: 'trino2es_last_success_timestamp_seconds{job_name="orders",instance="b"}', values: _x20 1200x10}
+      - {series: 'trino2es_last_run_flaws{job_name="orders",instance="b"}', values: _x20 0x10}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: Trino2esIndexFlawed
+        exp_alerts:
+          - exp_labels: {job_name: orders, severity: warning}
+            exp_annotations:
+              summary: The index of orders differs from its query
+              description: "Run: trino2es status 'orders'"
+      - {eval_time: 25m, alertname: Trino2esIndexFlawed}
+
   - name: slow bulk requests, and then no worker
     interval: 1m
     input_series:
