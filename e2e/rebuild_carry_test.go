@@ -69,7 +69,7 @@ func TestARebuildDerivesAgainOnlyADerivedFieldWhoseColumnChanged(t *testing.T) {
 	e.Search("PUT", e.Index+"/_mapping", `{"properties":{"stock":{"type":"double"},"name":{"type":"keyword","ignore_above":8191,"fields":{"words":{"type":"text"}}}}}`)
 
 	job := e.Job(numbered(5, "1.5E0 AS price", "'a b' AS name", "1 AS stock"))
-	require.Len(t, e.Sync(job).Warnings, 1, "only price is to change")
+	require.Len(t, e.requireLossy(job, "price").Warnings, 1, "only price is to change")
 	e.Run(0, "backfill", job, "--rebuild", "--yes")
 	require.Subset(t, e.FieldTypes(), map[string]string{"price": "double", "stock": "double"})
 	require.Equal(t, 5, e.matching(e.Index, `{"match":{"name.words":"b"}}`))

@@ -49,6 +49,16 @@ func (f *dateFormat) readsUsual(text string) bool {
 	return f.reads != nil && !f.reordered && f.reads.MatchString(text)
 }
 
+// misreads reports whether the server may take a value's usual text for another instant. YYYY is the year of a
+// week, and with it the server passes over the month and the day.
+func (f *dateFormat) misreads(text string) bool {
+	if pattern, byWeeks := strings.CutPrefix(f.name, "YYYY"); byWeeks {
+		likeIt := parseDateFormat("yyyy"+pattern, true)
+		return likeIt.reads != nil && likeIt.reads.MatchString(text)
+	}
+	return f.reordered && f.reads != nil && f.reads.MatchString(text)
+}
+
 // datePart is a run of one letter in a Java pattern, or text that stands for itself.
 type datePart struct {
 	// layout is Go's for the part. Without one, write makes it.

@@ -71,7 +71,7 @@ func (e *Encoder) FormatsFor(mapping Mapping) (formats Formats, unwritable []str
 		best := bestFormat(alternatives, stepOf(t, field))
 		if best.step == 0 {
 			unwritable = append(unwritable, fmt.Sprintf("the field %s has the format %q, which trino2es cannot write; make the text in the query with format_datetime, "+
-				"or add ||strict_date_optional_time to the format in mappings and, if the index exists, run `trino2es backfill --rebuild`", path, field["format"]))
+				"or put strict_date_optional_time|| before the format in mappings and, if the index exists, run `trino2es backfill --rebuild`", path, field["format"]))
 			continue
 		}
 		if formats == nil {
@@ -92,7 +92,9 @@ func readsUsualText(formats []dateFormat, t sqltype.Type) bool {
 		}
 	}
 	return !slices.ContainsFunc(texts, func(text string) bool {
-		return !slices.ContainsFunc(formats, func(f dateFormat) bool { return f.readsUsual(text) })
+		// The server goes by the first format that reads a text.
+		first := slices.IndexFunc(formats, func(f dateFormat) bool { return f.readsUsual(text) || f.misreads(text) })
+		return first < 0 || formats[first].misreads(text)
 	})
 }
 

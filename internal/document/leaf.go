@@ -14,7 +14,7 @@ const AnyKey = "*"
 // rangeBounds are the members of a range field's value.
 var rangeBounds = []string{"gt", "gte", "lt", "lte"}
 
-// Leaf is a place in documents whose values hold no others, or are JSON.
+// Leaf is a place in documents whose values hold no others, or are JSON, or are numbers in JSON.
 type Leaf struct {
 	Path string
 	Type sqltype.Type
@@ -60,6 +60,8 @@ func (leaf Leaf) walk(mapping Mapping, yield func(Leaf) bool) bool {
 			members = append(members, sqltype.Column{Name: name, Type: *t.Element})
 		}
 		leaf.Opaque = leaf.Opaque || (t.Key.Kind != sqltype.Varchar && !t.Key.Kind.IsInteger())
+	case sqltype.JSON:
+		return yield(leaf) && leaf.walkNumbers(mapping.Find(leaf.Path), yield)
 	case sqltype.Row:
 	default:
 		return yield(leaf)
@@ -70,6 +72,21 @@ func (leaf Leaf) walk(mapping Mapping, yield func(Leaf) bool) bool {
 		inner.Within = append(slices.Clip(leaf.Within), member.Name)
 		inner.Unnamed = leaf.Unnamed || (t.Kind == sqltype.Map && member.Name == AnyKey)
 		if !inner.walk(mapping, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// walkNumbers yields the members of JSON that a field maps as numbers. JSON has no types, so they count as doubles.
+func (leaf Leaf) walkNumbers(field Mapping, yield func(Leaf) bool) bool {
+	fields := field.Properties()
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		inner := leaf
+		inner.Path, inner.Type = leaf.Path+"."+name, sqltype.Type{Kind: sqltype.Double}
+		inner.Within = append(slices.Clip(leaf.Within), name)
+		isNumber := integerBits[fields[name].Type()] > 0 || slices.Contains(floatTypes, fields[name].Type())
+		if (isNumber && !yield(inner)) || !inner.walkNumbers(fields[name], yield) {
 			return false
 		}
 	}

@@ -50,12 +50,13 @@ func (m Mapping) Properties() map[string]Mapping {
 
 // Find returns the mapping of a field, whose name may be a dotted path, or nil.
 func (m Mapping) Find(field string) Mapping {
-	properties := m.Properties()
-	if found, ok := properties[field]; ok {
+	properties, _ := m["properties"].(map[string]any)
+	if found, ok := properties[field].(map[string]any); ok {
 		return found
 	}
 	if parent, rest, ok := strings.Cut(field, "."); ok {
-		return properties[parent].Find(rest)
+		outer, _ := properties[parent].(map[string]any)
+		return Mapping(outer).Find(rest)
 	}
 	return nil
 }

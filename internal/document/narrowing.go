@@ -20,6 +20,8 @@ type Narrowing struct {
 	Wider Mapping
 	// Refused means that the server does not take such values silently: it rejects them, or notes that it ignored them.
 	Refused bool
+	// Unwanted means that it is no choice, even in the job's own mappings.
+	Unwanted bool
 }
 
 // Narrowings lists the ways in which a field may give searches other values than a leaf has. What the leaf's
@@ -42,6 +44,10 @@ func (leaf Leaf) Narrowings(field Mapping) (all []Narrowing) {
 			n := add(sqltype.ShortTexts, limit, fmt.Sprintf("whose ignore_above of %.0f hides some of its values", limit))
 			n.Option, n.Wider = "ignore_above", Mapping{"ignore_above": maxKeywordChars}
 		}
+	case t.Kind.IsTemporal() && isDate(field) && isUnwritable(field, t):
+		// The server may take the usual text for another date.
+		n := add(sqltype.Nothing, 0, fmt.Sprintf("whose format %q cannot be written", field["format"]))
+		n.Unwanted, n.Option, n.Wider = true, "format", Mapping{"format": fmt.Sprint("strict_date_optional_time||", field["format"])}
 	case t.Kind.IsTemporal() && isDate(field):
 		if unit := coarseUnit(field, t); unit != "" {
 			n := add(sqltype.Instants, 0, fmt.Sprintf("whose format %q cuts some of its values to the %s", field["format"], unit))
@@ -78,6 +84,11 @@ func numberOf(option any) float64 {
 
 func hasExactField(field Mapping) bool {
 	return Mapping{"properties": field["fields"]}.Find(exactField) != nil
+}
+
+func isUnwritable(field Mapping, t sqltype.Type) bool {
+	formats := formatsOf(field)
+	return !readsUsualText(formats, t) && bestFormat(formats, stepOf(t, field)).step == 0
 }
 
 // coarseUnit names the unit that a field's format cuts a type's values to, if it drops seconds or days.

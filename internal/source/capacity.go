@@ -58,6 +58,15 @@ func exceedsSQL(c sqltype.Capacity, x string, t sqltype.Type, within []string) s
 	case sqltype.Row:
 		i := slices.Index(sqltype.Names(t.Fields), within[0])
 		return exceedsSQL(c, fmt.Sprintf("%s[%d]", x, i+1), t.Fields[i].Type, within[1:])
+	case sqltype.JSON:
+		if c.Holds == sqltype.Nothing {
+			break
+		}
+		inner := exceedsNumberSQL(c, "TRY_CAST(e AS double)", sqltype.Type{Kind: sqltype.Double})
+		if len(within) > 0 {
+			inner = exceedsSQL(c, "element_at(TRY_CAST(e AS map(varchar, json)), "+sqltype.Quote(within[0])+")", t, within[1:])
+		}
+		return fmt.Sprintf("any_match(coalesce(TRY_CAST(%s AS array(json)), ARRAY[%[1]s]), e -> %s)", x, inner)
 	case sqltype.Map:
 		inner := exceedsSQL(c, "e[2]", *t.Element, within[1:])
 		return fmt.Sprintf("any_match(map_entries(%s), e -> CAST(e[1] AS varchar) = %s AND %s)", x, sqltype.Quote(within[0]), inner)

@@ -24,7 +24,7 @@ const (
 // Capacity says which of the values at some place in a column a field can hold.
 type Capacity struct {
 	Column Column
-	// Within leads to the place by the names of rows' fields and of maps' keys. Arrays take no name.
+	// Within leads to the place by the names of rows' fields, maps' keys and JSON's members. Arrays take no name.
 	Within []string
 	Holds  Holding
 	Limit  float64

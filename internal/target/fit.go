@@ -16,8 +16,6 @@ type Fit struct {
 	Formats document.IndexFormats
 	// Unwritable describes the date fields that will reject every value, and Rounded the columns that lose digits.
 	Unwritable, Rounded []string
-	// Lossy is not set.
-	Lossy []string
 	// Narrow has the fields that may change values, and Lenient those that may drop them.
 	Narrow  Narrow
 	Lenient []string

@@ -130,7 +130,7 @@ func (g guesses) field(given, want document.Mapping, path string) document.Mappi
 		object := merged(given, document.Object(inner))
 		maps.DeleteFunc(object, func(_ string, option any) bool { return option == nil })
 		return object
-	case kind == "keyword" && g.detectsInText() && !g.in.unread:
+	case kind == "keyword" && g.detectsInText():
 		want = guessedText
 	case kind != "double" && kind != "float":
 		return nil

@@ -141,12 +141,17 @@ func (k Keeper) narrowings(mapping, own document.Mapping, derived map[string]str
 		}
 		asked := askedFor(own, leaf)
 		for _, n := range narrowings {
-			if asked[n.Option] != nil && covers(field[n.Option], asked[n.Option]) {
+			isAsked := asked[n.Option] != nil && covers(field[n.Option], asked[n.Option])
+			n.Effect = fmt.Sprintf("%s is a %s, and its field is mapped as %s, %s", n.Path, leaf.Type, field.Type(), n.Effect)
+			switch {
+			case isAsked && !n.Unwanted:
 				continue
-			}
-			n.Effect = fmt.Sprintf("%s is a %s, and its field is mapped as %s, %s%s", n.Path, leaf.Type, field.Type(), n.Effect, rebuildChangesIt)
-			if asked[n.Option] == nil {
-				n.Effect += fmt.Sprintf(", or give the field that %s in mappings to accept this", n.Option)
+			case isAsked:
+				n.Effect += fmt.Sprintf("; give it %s in mappings, and run `trino2es backfill --rebuild`", n.Wider)
+			case asked[n.Option] == nil && !n.Unwanted:
+				n.Effect += fmt.Sprintf("%s, or give the field that %s in mappings to accept this", rebuildChangesIt, n.Option)
+			default:
+				n.Effect += rebuildChangesIt
 			}
 			all = append(all, n)
 		}
@@ -168,7 +173,7 @@ func hides(field, wanted document.Mapping) bool {
 	return false
 }
 
-// askedFor returns the mapping that the job itself gives a leaf, or nil.
+// askedFor returns the options that the job itself gives a leaf.
 func askedFor(own document.Mapping, leaf document.Leaf) document.Mapping {
 	templates, _ := own["dynamic_templates"].([]any)
 	return merged(dynamicField(templates, leaf.Path, leaf.Derived()), own.Find(leaf.Path))
@@ -223,7 +228,7 @@ func Ignored(ctx context.Context, documents Documents, ours index.Query, fields 
 // widen gives the fields of a new generation the mappings that the query's values need.
 func (k Keeper) widen(ctx context.Context, d *design) error {
 	narrowings := k.narrowings(d.Mapping, d.own, d.derived, d.ingest)
-	if len(narrowings) == 0 || k.Gauge == nil {
+	if len(narrowings) == 0 {
 		return nil
 	}
 	excess, err := k.Gauge.measure(ctx, nil, narrowings)

@@ -21,8 +21,6 @@ var (
 // ingest is what the pipelines on the way into an index do to fields.
 type ingest struct {
 	steps []step
-	// unread means that there is a pipeline whose steps are not known.
-	unread bool
 }
 
 // step is one processor of a pipeline.
@@ -40,7 +38,6 @@ func (k Keeper) ingestInto(ctx context.Context, settings index.Settings) (in ing
 		if err != nil {
 			return in, err
 		}
-		in.unread = in.unread || len(processors) == 0
 		for _, named := range processors {
 			for kind, options := range named {
 				s := step{kind: kind, text: options}
@@ -98,7 +95,8 @@ func mentions(text, path string) bool {
 // mayTouch reports whether a pipeline may read or change a field.
 func (in ingest) mayTouch(path string) bool {
 	name, _, _ := strings.Cut(path, ".")
-	return in.unread || slices.ContainsFunc(in.steps, func(s step) bool {
-		return s.kind == "pipeline" || s.kind == "script" || strings.Contains(string(s.text), name)
+	return slices.ContainsFunc(in.steps, func(s step) bool {
+		namesIt := s.kind != index.OnFailure && strings.Contains(string(s.text), name)
+		return s.kind == "pipeline" || s.kind == "script" || namesIt
 	})
 }
