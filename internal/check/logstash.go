@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"trino2es/internal/index"
 	"trino2es/internal/logstash"
@@ -35,37 +34,23 @@ func collisionWarning(lost float64, rows int64) string {
 }
 
 func matchLogstashIDs(ctx context.Context, ids *logstash.IDs, documents reconcile.Documents, sample [][]any, report *Report) error {
-	own, foreign := idsOf(ids, sample), index.Foreign()
-	found, err := documents.Count(ctx, index.WithIDs(own))
+	found, err := documents.Count(ctx, index.WithIDs(ids.Of(sample)))
 	if err != nil {
 		return err
 	}
 	// Only foreign documents are evidence: those that trino2es wrote match the job's settings even if these are wrong.
-	inherited, err := documents.Count(ctx, index.All(foreign, index.WithIDs(own)))
+	match, err := ids.Match(sample, func(ids []string) (int64, error) {
+		return documents.Count(ctx, index.All(index.Foreign(), index.WithIDs(ids)))
+	})
 	if err != nil {
 		return err
 	}
-	// The margin keeps out the few ids that match by chance.
-	size := int64(len(own))
-	best, change := inherited+size/10, ""
-	for _, other := range ids.Alternatives() {
-		theirs := idsOf(other.IDs, sample)
-		if best >= size || slices.Equal(theirs, own) {
-			continue
-		}
-		n, err := documents.Count(ctx, index.All(foreign, index.WithIDs(theirs)))
-		if err != nil {
-			return err
-		}
-		if n > best {
-			best, change = n, other.Change
-		}
-	}
+	size := match.Sampled
 	switch {
-	case change != "":
+	case match.Change != "":
 		report.Warnings = append(report.Warnings, fmt.Sprintf(
 			"the ids do not match Logstash's, so a run would write rows a second time: %d of %d sampled ids are on its documents, but %d would be with `%s` under id.logstash",
-			inherited, size, best, change))
+			match.Found, size, match.Best, match.Change))
 	case found*2 < size:
 		report.Warnings = append(report.Warnings, fmt.Sprintf(
 			"the ids may not match Logstash's: only %d of %d sampled ids are in the index, and no other time zone or version does better; "+
@@ -74,16 +59,4 @@ func matchLogstashIDs(ctx context.Context, ids *logstash.IDs, documents reconcil
 		report.Notes = append(report.Notes, fmt.Sprintf("the ids match: %d of %d sampled ids are in the index", found, size))
 	}
 	return nil
-}
-
-// idsOf returns the distinct ids of the rows that have one.
-func idsOf(ids *logstash.IDs, rows [][]any) []string {
-	texts := []string{}
-	for _, values := range rows {
-		if id, err := ids.Append(nil, values); err == nil {
-			texts = append(texts, string(id))
-		}
-	}
-	slices.Sort(texts)
-	return slices.Compact(texts)
 }
