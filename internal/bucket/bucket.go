@@ -90,7 +90,7 @@ func Sum(parts []Fingerprint) Fingerprint {
 // Set is some of the buckets of one division. With no Bits it stands for every key.
 type Set struct {
 	Bits int `json:"bits"`
-	// First is the bucket of Bitmap's first bit, which is the highest of its first byte.
+	// First is the bucket of Bitmap's first bit, which is the highest of its first byte. It may be below zero.
 	First  int    `json:"first,omitzero"`
 	Bitmap []byte `json:"bitmap,omitzero"`
 }
@@ -107,10 +107,14 @@ func Share(i, n int) Set {
 	return set
 }
 
-// Add puts in a bucket, which must not be lower than the first one added.
+// Add puts in a bucket.
 func (s *Set) Add(bucket int) {
 	if len(s.Bitmap) == 0 {
 		s.First = bucket
+	}
+	if bucket < s.First {
+		room := (s.First - bucket + 7) / 8
+		s.First, s.Bitmap = s.First-8*room, append(make([]byte, room), s.Bitmap...)
 	}
 	at := bucket - s.First
 	for len(s.Bitmap) <= at/8 {

@@ -57,8 +57,10 @@ func TestAStoredSetHoldsWhatWasAdded(t *testing.T) {
 		for b := random.IntN(1 << built.Bits); b < 1<<built.Bits; b++ {
 			if random.Float64() < density {
 				added = append(added, b)
-				built.Add(b)
 			}
+		}
+		for _, i := range random.Perm(len(added)) {
+			built.Add(added[i])
 		}
 		var set Set
 		stored, _ := json.Marshal(built)
