@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -149,4 +150,26 @@ func TestARunThatLeavesTheIndexWrongNeedsAttentionEverywhere(t *testing.T) {
 
 	e.Sync(e.Job(numbered(3)))
 	e.CLI(0, "status", "--check")
+}
+
+func TestARunThatOnlyItsCommandCanServeEndsWithTheCommand(t *testing.T) {
+	t.Parallel()
+	for name, signal := range map[string]syscall.Signal{"interrupted": syscall.SIGINT, "killed": syscall.SIGKILL} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t)
+			other := e.elsewhere()
+			other.Worker()
+			job := e.Job(numbered(20))
+			proxied := e.With(t)
+			gate := proxied.ProxySearch().Hold(bulksAfter(0))
+			command := proxied.Start("run", job, "--with-worker")
+			command.Await(gate)
+			command.Signal(signal)
+			command.Wait()
+			e.Eventually("the run to free the index", func() bool { return !e.IsRunning() })
+			e.Run(0, "resume", job, "--with-worker")
+			require.Equal(t, 20, e.Count())
+			require.Empty(t, other.Indices())
+		})
+	}
 }

@@ -20,7 +20,7 @@ The exit status is 3 if differences remain.`,
 	}
 	l := newLaunch(a, command, run.Verify)
 	l.allowDeletesFlag(command)
-	repair := command.Flags().Bool("repair", false, "write what is missing or different and, with delete_missing, delete what is extra")
+	repair := command.Flags().Bool("repair", false, "write what is missing or different, and delete what is extra if the job deletes")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := l.load(command.Context(), args[0]); err != nil {
 			return err
