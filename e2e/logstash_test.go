@@ -212,15 +212,22 @@ func TestLogstashCollisionIsReportedAndWideIDsEndIt(t *testing.T) {
 	require.Equal(t, 2, e.Count())
 }
 
-func TestCheckNamesTheZoneThatGivesLogstashsIDs(t *testing.T) {
+func TestIDsThatWouldDoubleLogstashsIndexAreRefused(t *testing.T) {
 	e := newEnv(t)
 	query := logstashRows("('otter-swap', 'Ethereum', DATE '2022-11-19')")
 	e.logstashFill("307208438")
-	wrong := e.CLI(0, "check", e.logstashImport(query)).Output()
-	require.Contains(t, wrong, "`jvm_time_zone: Asia/Shanghai`")
-	require.Contains(t, wrong, "the expected loss is")
-	require.Contains(t, e.CLI(0, "check", e.logstashImport(query, "--jvm-time-zone", "Asia/Shanghai")).Output(), "the ids match: 1 of 1")
+	e.Worker()
+	for _, command := range []string{"check", "run"} {
+		require.Contains(t, e.CLI(2, command, e.logstashImport(query)).Output(), "`jvm_time_zone: Asia/Shanghai`")
+	}
+	require.Equal(t, 1, e.Count())
+
+	right := e.CLI(0, "check", e.logstashImport(query, "--jvm-time-zone", "Asia/Shanghai")).Output()
+	require.Contains(t, right, "the ids match: 1 of 1")
+	require.Contains(t, right, "the expected loss is")
 	require.Contains(t, e.CLI(0, "check", e.logstashImport(strings.Replace(query, "otter", "kelp", 1))).Output(), "only 0 of 1")
+	require.Equal(t, tally{Rows: 1, Written: 1}, e.Sync(e.logstashImport(query, "--jvm-time-zone", "Asia/Shanghai")).tally)
+	require.Equal(t, 1, e.Count())
 }
 
 func TestLogstashsOwnFieldsCauseNoRewrites(t *testing.T) {

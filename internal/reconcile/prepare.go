@@ -68,6 +68,9 @@ func (e *Env) prepare(ctx context.Context, request run.Request, p parts) (plan r
 	if err != nil {
 		return plan, err
 	}
+	if err := e.checkInheritedIDs(ctx, s, plan); err != nil {
+		return plan, err
+	}
 	c.digest, c.markDigest = s.Keeper.Digest(), markDigest(s.Keeper, plan)
 	c.redefines = s.Cluster.spared != nil && s.Cluster.spared.Load()
 	err = p.choose(c, ctx)
