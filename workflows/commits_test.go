@@ -67,6 +67,17 @@ func TestTheGuardCoversACursorJobsFullComparison(t *testing.T) {
 	require.EqualValues(t, 15, l.run(j, fields{"allow_deletes": 15}).Deleted)
 }
 
+func TestACursorJobThatStopsKeepingDocumentsDeletesThemAtOnce(t *testing.T) {
+	l, j := newLab(t), fields{"cursor": fields{"column": "v"}, "delete_missing": false}
+	l.commit(liveFrom(1, 5)...)
+	l.run(j, nil)
+	l.commit(liveFrom(2, 6)...)
+	require.Equal(t, run.ComparedCursor, l.run(j, nil).Compared)
+	delete(j, "delete_missing")
+	require.EqualValues(t, 1, l.run(j, nil).Deleted)
+	require.Equal(t, run.ComparedNothing, l.run(j, nil).Compared)
+}
+
 func TestTheGuardOfATouchedRangeIsTheWholeIndexs(t *testing.T) {
 	l, j := newLab(t), fields{"page_by": "v", "delete_missing": true}
 	l.commit(liveFrom(1, 100)...)

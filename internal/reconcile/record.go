@@ -33,6 +33,7 @@ func (end ending) record(r *target.Record, plan run.Plan, digest string) {
 		moveCursor(owner, plan, digest)
 		hasShortcut := j.Cursor != nil || end.mark != nil
 		owner.Extras = end.left
+		owner.Keeps = !plan.LooksForMissing() || (owner.Keeps && !plan.ReadsEveryRow())
 		// A comparison whose deletes are still to come has not made the index right.
 		if hasShortcut && plan.ReadsEveryRow() && (end.left == 0 || plan.ReportsMissing()) {
 			owner.ComparedAll = plan.Began

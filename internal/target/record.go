@@ -101,6 +101,8 @@ type Owner struct {
 	Extras int64 `json:"extras,omitzero"`
 	// Excess says which fields' capacities the query's values exceeded when they were last measured.
 	Excess Excess `json:"excess,omitempty"`
+	// Keeps means that a run since the last search for such documents had delete_missing: false.
+	Keeps bool `json:"keeps,omitzero"`
 	// ComparedAll is when the last run that took no shortcut began. It is kept only beside a cursor or a mark.
 	ComparedAll time.Time `json:"compared_all,omitzero"`
 	// Succeeded is when a run last covered the whole job, or up to an hour before. It is kept here because Temporal
