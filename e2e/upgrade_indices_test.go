@@ -141,6 +141,10 @@ func (r restoredIndex) usersMappings(text []byte) object {
 		fields, _ := mappings[part].(object)
 		delete(fields, "trino2es")
 	}
+	templates, _ := mappings["dynamic_templates"].([]any)
+	mappings["dynamic_templates"] = append([]any{}, slices.DeleteFunc(templates, func(template any) bool {
+		return strings.HasPrefix(encodeJSON(r.env.t, template), `{"trino2es:`)
+	})...)
 	return mappings
 }
 
