@@ -112,7 +112,9 @@ func (c check) extrasAreGoneOrReported() error {
 	if c.tookCursor() {
 		extras = where(extras, func(d Document) bool { return c.deletedAt[d.key()] <= c.comparedAt })
 	}
-	if c.job.Has(DeleteMissing) { // the job has said what is to go, and that is only its own
+	// With delete_missing the job has said what is to go, and that is only its own. A run of a range cannot tell
+	// whether another writer's document outside it has a row.
+	if c.job.Has(DeleteMissing) || c.command == Ranged {
 		extras = own(extras)
 	}
 	if !c.isWhole() {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -48,6 +49,8 @@ type player struct {
 type history struct {
 	// old are documents from an earlier run, which the restore action puts back.
 	old []Document
+	// fields are those that the job had in its last run.
+	fields []string
 	// hadTemplate and hadRouting hold whether the index was written with the option, without it, or both.
 	hadTemplate, hadRouting map[bool]bool
 	// mixedIDs means that documents with ids of both kinds may be in the index through no fault of a run.
@@ -125,9 +128,10 @@ func (p *player) makeByHand() {
 	p.world.CreateIndex(shop, map[string]any{"properties": map[string]any{
 		"id": typed("long"), "seq": typed("long"), "day": typed("long"), "n": typed("long"), "shop": typed("keyword"),
 	}}, Shards)
-	documents := []Document{{ID: "readme", Shop: shop, Source: map[string]any{"about": "not a row"}}}
+	documents := []Document{{ID: "readme", Shop: shop, Source: object{"about": "not a row", "seq": 1}}}
 	for _, row := range p.Rows[:8] {
-		documents = append(documents, Document{ID: strconv.Itoa(row.ID), Shop: shop, Source: map[string]any{"id": row.ID, "note": "by hand"}})
+		source := object{"id": row.ID, "seq": row.Seq, "note": "by hand"}
+		documents = append(documents, Document{ID: strconv.Itoa(row.ID), Shop: shop, Source: source})
 	}
 	p.world.Put(documents)
 }
@@ -165,7 +169,7 @@ func (p *player) play(step Step) error {
 	case empty:
 		p.world.Delete(own(p.world.Documents()))
 	case restore:
-		p.world.Put(p.old)
+		p.restore()
 	case annotate:
 		some := slices.DeleteFunc(own(p.world.Documents()), func(doc Document) bool { return doc.key()%3 != 0 || !p.job().Has(Merge) })
 		for _, doc := range some {
@@ -182,6 +186,17 @@ func (p *player) relocate(r *rand.Rand) {
 	shop, city := pick(r, shops[:3]...), pick(r, "Oslo", "Lima", "Riga", "Kyiv")
 	p.cities[shop] = city
 	p.world.SetCity(shop, city)
+}
+
+// restore puts the old documents back. Once a job's former field has left the index, merge takes one of that name for
+// another writer's, so documents that have one stay out if the job ever merges.
+func (p *player) restore() {
+	merges := p.sequence.Job.Has(Merge) || slices.ContainsFunc(p.sequence.Steps, func(s Step) bool { return s.Option == Merge })
+	known := append([]string{stampField, "note"}, p.fields...)
+	p.world.Put(where(p.old, func(d Document) bool {
+		hasFormer := slices.ContainsFunc(slices.Collect(maps.Keys(d.Source)), func(name string) bool { return !slices.Contains(known, name) })
+		return !merges || !hasFormer
+	}))
 }
 
 func (p *player) command(step Step) error {
@@ -236,6 +251,10 @@ func (p *player) remember(c check) {
 		}
 	}
 	p.hadTemplate[c.job.Has(Template)], p.hadRouting[c.job.Has(Routing)] = true, true
+	p.fields = c.job.Columns(p.Tables)
+	if c.job.Has(Lookups) {
+		p.fields = append(p.fields, "city")
+	}
 	p.hadMerge = p.hadMerge || c.job.Has(Merge)
 	if p.old == nil || len(p.hadTemplate) > 1 {
 		p.old = own(c.after)
