@@ -16,15 +16,41 @@ import (
 // plantedFault takes a safeguard out of the worker, by putting a statement at the start of a function.
 type plantedFault struct {
 	file, function, statement string
-	// seed is that of a sequence which meets the fault, and complaint a pattern of what the model then says.
+	// The first steps of the seed's sequence meet the fault, and complaint is a pattern of what the model then says.
+	// After a change to model.Draw, look for other seeds.
 	seed      uint64
+	steps     int
 	complaint string
 }
 
 var plantedFaults = map[string]plantedFault{
+	"a witness that always matches": {
+		file: "target/witness.go", function: "NewWitness", statement: "documents = bucket.Fingerprint{}",
+		seed: 74, steps: 4, complaint: `has the documents \[\]`,
+	},
 	"no deletes by default": {
 		file: "run/deletes.go", function: "MissingFor", statement: `if deleteMissing == nil { return "" }`,
-		seed: 8, complaint: `the document .* has no row`,
+		seed: 29, steps: 3, complaint: `the document .* has no row`,
+	},
+	"a pipeline's edit is missed": {
+		file: "target/pipeline.go", function: "PipelineEdit", statement: `return ""`,
+		seed: 33, steps: 3, complaint: `has the document .*"price".*, and not`,
+	},
+	"a cursor outlives a view": {
+		file: "reconcile/cursor.go", function: "continues", statement: "before.Definitions = now.Definitions",
+		seed: 10, steps: 4, complaint: `has the document .*"extra":1,.*, and not`,
+	},
+	"a cursor outlives a history": {
+		file: "reconcile/cursor.go", function: "continues", statement: "before.Tables = now.Tables",
+		seed: 6, steps: 6, complaint: `the document .* has no row`,
+	},
+	"merge keeps a former field": {
+		file: "target/owner.go", function: "Former", statement: "return nil",
+		seed: 108, steps: 4, complaint: `has the document .*"label".*, and not`,
+	},
+	"the server guesses a double's type": {
+		file: "target/guess.go", function: "forestall", statement: "return nil",
+		seed: 17, steps: 3, complaint: `a search of .*"price"|it asks for attention`,
 	},
 }
 
@@ -35,6 +61,7 @@ func TestTheModelFindsFaults(t *testing.T) {
 			t.Parallel()
 			worker := fault.build(t)
 			sequence, at := drawFor(fault.seed)
+			sequence.Steps = sequence.Steps[:fault.steps]
 			_, err := playOn(t, at, func() (string, error) { return worker, nil }, sequence)
 			require.Error(t, err, "%v", sequence)
 			require.Regexp(t, fault.complaint, err.Error())
