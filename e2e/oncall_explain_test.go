@@ -39,7 +39,7 @@ FROM (VALUES ` + values + `) t(shop, n)`
 		return e.explain(status, append([]string{job}, key(shop)...)...)
 	}
 	source := e.View(rows(`('it''s a=b, "c"; --', '1'), ('gone', '1'), ('wrong', 'x')`))
-	job := e.Job(source.Query, countIsLong, object{"key": []string{"shop", "at", "tag", "list", "day"}, "delete_missing": true})
+	job := e.Job(source.Query, countIsLong, object{"key": []string{"shop", "at", "tag", "list", "day"}, "max_deletes": 0})
 	first := e.Run(3, "run", job)
 	source.Set(rows(`('it''s a=b, "c"; --', '2'), ('wrong', 'x')`))
 

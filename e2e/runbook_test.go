@@ -280,6 +280,21 @@ var jobFaults = map[string]func(*entry){
 		r.Sync(r.job)
 		r.RequireIndexEquals(numbered(4))
 	},
+	"A run that leaves something wrong": func(r *entry) {
+		table := r.MemoryTable(numbered(20, "1 AS n"))
+		cursor := object{"cursor": object{"column": "id"}}
+		r.Write(table.Query, cursor)
+		r.Sync(r.job)
+		table.Set(numbered(5, "1 AS n"))
+		r.Run(1, "backfill", r.job)
+		require.Contains(r.t, r.CLI(3, "run", r.job).Stdout(), "wrong: 15 of 20 documents have no row")
+		r.Type(0, "backfill JOB --allow-deletes N", "15")
+
+		r.Write(numbered(5, "9.99e0 AS n"), cursor)
+		require.Contains(r.t, r.CLI(3, "run", r.job).Stdout(), "--rebuild")
+		r.Type(0, "backfill JOB --rebuild --yes")
+		require.Equal(r.t, 5, r.countFound("n:>9.5"))
+	},
 	"Stopping and resuming": func(r *entry) {
 		r.Write(numbered(3))
 		run, _ := r.Held("run")
