@@ -100,9 +100,9 @@ func TestStoredFunctionsAreInTheVersion(t *testing.T) {
 	requireRedefined(t, before, s.version(localTrino, qualified))
 	requireRedefined(t, beforeOnPath, s.version(onPath, bare))
 
-	s.run("CREATE OR REPLACE FUNCTION {s}.g(x int) RETURNS int NOT DETERMINISTIC RETURN IF(second(now()) > 9, x)")
+	s.run("CREATE OR REPLACE FUNCTION {s}.g(x int) RETURNS int NOT DETERMINISTIC RETURN random(x)")
 	_, err := s.explain(localTrino, qualified)
-	require.ErrorContains(t, err, "NOT DETERMINISTIC")
+	require.ErrorContains(t, err, "calls random()")
 }
 
 func TestAMaterializedViewIsInTheVersion(t *testing.T) {
