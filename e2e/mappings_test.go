@@ -101,7 +101,7 @@ func differencesFromTheLiveIndexAreTold(t *testing.T, e *env) {
 	require.NotContains(t, e.CLI(0, "check", job("words", "the", "integer")).Stdout(), "warning")
 
 	changed := job("standard", "an", "double")
-	for _, told := range []string{e.CLI(0, "check", changed).Stdout(), strings.Join(e.Sync(changed).Warnings, "\n"), e.CLI(0, "apply", changed, "--dry-run").Stdout()} {
+	for _, told := range []string{e.CLI(0, "check", changed).Stdout(), strings.Join(e.Run(3, "run", changed).Warnings, "\n"), e.CLI(0, "apply", changed, "--dry-run").Stdout()} {
 		for _, difference := range []string{"maps price as integer, where the job now gives double", "analyzer of title as words, where the job gives standard", `"stopwords":["an"]`} {
 			require.Contains(t, told, difference)
 		}

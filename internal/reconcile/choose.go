@@ -185,6 +185,8 @@ func (c chooser) checkIndex(ctx context.Context) error {
 		return doubt("compare_all_every is always")
 	case c.owner.Extras > 0 && !repeatsExtras:
 		return doubt("the last run left documents that have no row")
+	case c.owner.Keeps && c.plan.LooksForMissing():
+		return doubt("the job no longer says delete_missing: false")
 	case j.Cursor == nil && c.mark() == nil:
 		return c.whyNoMark()
 	case j.Cursor == nil || (c.isIdle() && c.owner.Cursor == nil): // a column with no value yet sets no cursor

@@ -108,9 +108,19 @@ func (c *Client) query(ctx context.Context, sql string, each func([]any) error) 
 }
 
 func (c *Client) watchQuery(ctx context.Context, sql string, w *watch, each func([]any) error) error {
-	if strings.HasPrefix(sql, "SELECT") {
-		sql = c.declare(sql)
+	declared := c.declare(sql)
+	if declared == sql || !strings.HasPrefix(sql, "SELECT") {
+		return c.send(ctx, sql, w, each)
 	}
+	err := c.send(ctx, declared, w, each)
+	// Trino 434 refuses lambdas in inline functions, before it reads any row.
+	if failedWith(err, "INVALID_ARGUMENTS") && strings.Contains(err.Error(), "declared DETERMINISTIC") {
+		return c.send(ctx, c.expand(sql), w, each)
+	}
+	return err
+}
+
+func (c *Client) send(ctx context.Context, sql string, w *watch, each func([]any) error) error {
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, watchKey{}, w))
 	defer cancel(nil)
 	defer w.cancelUnfinished(ctx, c.authorized)

@@ -61,7 +61,11 @@ func digestFunction(t sqltype.Type, zone string) string {
 func wireFunction(t sqltype.Type) string { return inlinePrefix + digestOf("wire", typeSQL(t)) }
 
 // inlineFunction is a function that a statement declares for itself.
-type inlineFunction struct{ name, declaration string }
+type inlineFunction struct {
+	name, declaration string
+	// body gives what a call with an argument stands for.
+	body func(x string) string
+}
 
 // inlineFunctions returns those that digest and wire may call for a type, each after the ones that it calls.
 func inlineFunctions(t sqltype.Type, zone string) (functions []inlineFunction) {
@@ -71,14 +75,14 @@ func inlineFunctions(t sqltype.Type, zone string) (functions []inlineFunction) {
 	if !isDeep(t) {
 		return functions
 	}
-	add := func(name, result, body string) {
-		declaration := fmt.Sprintf("FUNCTION %s(x %s) RETURNS %s RETURN %s", name, typeSQL(t), result, body)
-		functions = append(functions, inlineFunction{name, declaration})
+	add := func(name, result string, body func(x string) string) {
+		declaration := fmt.Sprintf("FUNCTION %s(x %s) RETURNS %s RETURN %s", name, typeSQL(t), result, body("x"))
+		functions = append(functions, inlineFunction{name, declaration, body})
 	}
 	for _, zone := range []string{zone, ""} { // keys are hashed without a zone
-		add(digestFunction(t, zone), "varbinary", digestInPlace("x", t, zone, 0))
+		add(digestFunction(t, zone), "varbinary", func(x string) string { return digestInPlace(x, t, zone, 0) })
 	}
-	add(wireFunction(t), typeSQL(wireType(t)), wireInPlace("x", t, 0))
+	add(wireFunction(t), typeSQL(wireType(t)), func(x string) string { return wireInPlace(x, t, 0) })
 	return functions
 }
 
@@ -96,6 +100,22 @@ func (c *Client) declare(query string) string {
 	}
 	slices.Reverse(declarations)
 	return "WITH " + strings.Join(declarations, ", ") + " " + query
+}
+
+// expand puts the bodies of inline functions in place of their calls.
+func (c *Client) expand(query string) string {
+	var expanded strings.Builder
+	done := 0
+	parseTerms(query).walk(func(level terms, i int) {
+		called := slices.IndexFunc(c.inline, func(f inlineFunction) bool { return f.name == level[i].text })
+		if called < 0 || !level.isCall(i) {
+			return
+		}
+		argument := level[i+1]
+		expanded.WriteString(query[done:level[i].start] + c.expand(c.inline[called].body(argument.text)))
+		done = argument.end
+	})
+	return expanded.String() + query[done:]
 }
 
 // prepareInline lets the client's queries hash and convert some columns.

@@ -43,5 +43,12 @@ func TestDeepColumnsKeepTheirHashes(t *testing.T) {
 		sql, _ := nest("ARRAY["+leaf+"]", nil, 2)
 		r := open(t, job.Job{Query: "SELECT 1 AS id, " + sql + " AS deep", TimeZone: "Europe/Berlin"})
 		require.Equal(t, want, readRows(t, r, Selection{})[0].Hash, leaf)
+
+		expanded := r.client.expand("SELECT " + r.rowHash + " FROM " + r.table)
+		require.NotContains(t, expanded, inlinePrefix)
+		require.NoError(t, r.client.query(t.Context(), expanded, func(values []any) error {
+			require.Equal(t, want, values[0], leaf)
+			return nil
+		}))
 	}
 }

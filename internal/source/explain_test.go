@@ -100,7 +100,7 @@ func TestStoredFunctionsAreInTheVersion(t *testing.T) {
 	requireRedefined(t, before, s.version(localTrino, qualified))
 	requireRedefined(t, beforeOnPath, s.version(onPath, bare))
 
-	s.run("CREATE OR REPLACE FUNCTION {s}.g(x int) RETURNS int NOT DETERMINISTIC RETURN random(x)")
+	s.run("CREATE OR REPLACE FUNCTION {s}.f(x int) RETURNS int NOT DETERMINISTIC RETURN random(x)")
 	_, err := s.explain(localTrino, qualified)
 	require.ErrorContains(t, err, "calls random()")
 }
