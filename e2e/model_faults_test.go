@@ -26,7 +26,7 @@ type plantedFault struct {
 var plantedFaults = map[string]plantedFault{
 	"a witness that always matches": {
 		file: "target/witness.go", function: "NewWitness", statement: "documents = bucket.Fingerprint{}",
-		seed: 74, steps: 4, complaint: `has the documents \[\]`,
+		seed: 974, steps: 4, complaint: `has the documents \[\]`,
 	},
 	"no deletes by default": {
 		file: "run/deletes.go", function: "MissingFor", statement: `if deleteMissing == nil { return "" }`,

@@ -12,7 +12,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("model.first", 1, "the first seed of the model-based test on twins")
-	seedCount = flag.Uint64("model.count", 30, "how many seeds it plays")
+	seedCount = flag.Uint64("model.count", 40, "how many seeds it plays")
 	shrinking = flag.Int("model.shrink", 200, "how many smaller sequences to try after a failure")
 
 	twinsAreAble = model.Abilities{Pipelines: true, LosesWorkers: true}
@@ -34,7 +34,7 @@ func TestTheModelOnTwins(t *testing.T) {
 		}
 	}
 	t.Log(total)
-	if *seedCount < 30 { // too few to meet everything
+	if *seedCount < 40 { // too few to meet everything
 		return
 	}
 	for _, what := range []string{
