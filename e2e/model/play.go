@@ -29,6 +29,8 @@ type player struct {
 	undone []Row
 	seq    int
 	cities map[string]string
+	// byHand are the documents that a person wrote before the first run.
+	byHand []Document
 	// redacts is whether the pipeline does.
 	redacts bool
 	// now counts the steps. agedAt is the last in which a day passed, and deletedAt the one in which a commit deleted
@@ -133,6 +135,7 @@ func (p *player) makeByHand() {
 		source := object{"id": row.ID, "seq": row.Seq, "note": "by hand"}
 		documents = append(documents, Document{ID: strconv.Itoa(row.ID), Shop: shop, Source: source})
 	}
+	p.byHand = documents
 	p.world.Put(documents)
 }
 
@@ -215,6 +218,9 @@ func (p *player) command(step Step) error {
 	// The searches come first, as they must not owe anything to the refresh in Documents.
 	c.found = c.search()
 	c.after = p.world.Documents()
+	if p.ran == nil && c.job.Has(Split) && len(c.after) > 0 { // the alias did not reach them before this run
+		c.before = p.byHand
+	}
 	c.count()
 	if c.mayDeleteMissing() && p.hadTemplate[!c.job.Has(Template)] {
 		p.mixedIDs = true
