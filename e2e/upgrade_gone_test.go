@@ -27,7 +27,7 @@ func (e *pinnedCase) requireKept(indices map[string]restoredIndex, edits ...stri
 	}
 
 	rows := documents - 1
-	deleting := e.Run(0, "backfill", saying("delete_missing: true"))
+	deleting := e.Run(0, "run", saying("delete_missing: true"))
 	require.Equal(e.t, tally{Rows: rows, Unchanged: rows, Deleted: 1}, deleting.tally)
 	require.Equal(e.t, rows, e.Count())
 }
