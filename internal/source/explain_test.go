@@ -155,9 +155,14 @@ func TestTheClockIsInTheVersionAndNotInTheOrigin(t *testing.T) {
 	in := func(zone string) Connection {
 		return intercept(t, func(r *http.Request) { r.Header.Set("X-Trino-Time-Zone", zone) }, nil)
 	}
-	today, tomorrow := s.version(in("-12:00"), "TABLE {s}.v"), s.version(in("+14:00"), "TABLE {s}.v")
-	require.NotEqual(t, today.Digest, tomorrow.Digest)
-	require.Equal(t, today.Origin, tomorrow.Origin)
+	// A plan prints only the first ten rows of VALUES.
+	days := strings.Repeat("DATE '2020-01-01', ", 13) + "current_date"
+	s.run("CREATE VIEW {s}.late AS SELECT * FROM {t} CROSS JOIN (VALUES " + days + ") days(listed)")
+	for _, query := range []string{"TABLE {s}.v", "TABLE {s}.late"} {
+		today, tomorrow := s.version(in("-12:00"), query), s.version(in("+14:00"), query)
+		require.NotEqual(t, today.Digest, tomorrow.Digest, query)
+		require.Equal(t, today.Origin, tomorrow.Origin, query)
+	}
 }
 
 func TestAFieldOfRowsInAnArrayIsInTheVersion(t *testing.T) {
