@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"syscall"
@@ -111,7 +112,7 @@ func TestARunNeverTouchesTwoClusters(t *testing.T) {
 func TestAFirstStepThatHasWrittenGoesOnWithNoOtherCluster(t *testing.T) {
 	e := newEnv(t)
 	other := e.elsewhere()
-	gate := e.ProxySearch().Hold(func(r *proxyRequest) bool { return r.Method == "PUT" && r.Path == "/"+e.Index })
+	gate := e.ProxySearch().Hold(func(r *proxyRequest) bool { return r.Method == http.MethodPut && r.Path == "/"+e.Index })
 	first := e.Worker()
 	started := e.StartSync(e.WorkflowID(), e.Job(numbered(3), object{"max_attempts": 2}))
 	first.Await(gate)

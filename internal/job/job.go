@@ -179,12 +179,12 @@ func (j Job) Deletes() bool { return j.AsksToDeleteMissing() || j.DeletedWhen !=
 
 // ShortcutsLast returns how long after a full comparison a run may still take a shortcut.
 func (j Job) ShortcutsLast() (time.Duration, error) {
-	switch every := strings.ToLower(string(j.CompareAllEvery)); {
-	case every == "always":
+	switch strings.ToLower(string(j.CompareAllEvery)) {
+	case "always":
 		return 0, nil
-	case every == "never":
+	case "never":
 		return Forever, nil
-	case every == "":
+	case "":
 		return 24 * time.Hour, nil
 	}
 	return j.CompareAllEvery.Duration()
