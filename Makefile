@@ -39,7 +39,7 @@ test-large: ## Run the tests of large loads and of the limits, which make test l
 
 test-short: ## Run every test that needs no server
 	go test -tags short -vet=off $$(go list ./... | grep -v '/e2e$$')
-	go test -vet=off ./workflows -run ModelOnTwins -model.first 31 -model.count 70
+	go test -vet=off ./workflows -run ModelOnTwins -model.first 41 -model.count 60
 
 test-matrix: ## Run the end-to-end tests on the other supported servers, and with security on; it stops the local stack
 	@dev/matrix

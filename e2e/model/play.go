@@ -65,8 +65,8 @@ type history struct {
 	hadMerge, isRebuilt bool
 }
 
-// rebuilt returns the history of the index that a rebuild makes.
-func (h history) rebuilt() history {
+// afterRebuild returns the history of the index that a rebuild makes.
+func (h history) afterRebuild() history {
 	next := newHistory()
 	next.hadMerge, next.isRebuilt = h.hadMerge, true
 	return next
@@ -245,7 +245,7 @@ func (p *player) remember(c check) {
 	}
 	if c.rebuilt() {
 		p.previous = append(p.previous, generation{c.before, p.history})
-		p.history = p.history.rebuilt()
+		p.history = p.afterRebuild()
 	}
 	if c.completed() && c.outcome.Compared == "everything" {
 		p.comparedAt = p.now
