@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"trino2es/internal/index"
@@ -25,7 +26,9 @@ func (d *dropper) drop(ctx context.Context, b *batch) error {
 	var outdated []index.Stamped
 	for _, r := range b.where(isDropped) {
 		hits := r.copies
-		if r.occupant != nil {
+		// A copy on the row's own shard is its occupant too.
+		isOccupant := func(hit *index.Hit) bool { return hit.Address() == r.occupant.Address() }
+		if r.occupant != nil && !slices.ContainsFunc(hits, isOccupant) {
 			hits = append(hits, r.occupant)
 		}
 		if len(hits) == 0 && d.again {
