@@ -151,7 +151,7 @@ func TestLongQueriesRunHoweverTheyEnd(t *testing.T) {
 	e.Worker()
 	for i, ending := range []string{";", " -- the end", "; -- it's done;\r\n"} {
 		query := fmt.Sprintf("SELECT %d AS id, length('%s') AS n, '?;--' AS marks", i, strings.Repeat("x", 20<<10))
-		require.Equal(t, tally{Rows: 1, Written: 1}, e.Sync(e.Job(query+ending, plainIDs)).tally, "ending in %q", ending)
+		require.Equal(t, tally{Rows: 1, Written: 1}, e.Sync(e.Job(query+ending, plainIDs, keepsMissing)).tally, "ending in %q", ending)
 	}
 	require.Equal(t, object{"id": json.Number("2"), "n": json.Number("20480"), "marks": "?;--"}, e.Docs()["2"])
 }

@@ -58,7 +58,7 @@ func NewClient(conn Connection, observer Observer) (*Client, error) {
 	// Each step has a client of its own; without this they would all begin with the first host.
 	rand.Shuffle(len(urls), func(i, j int) { urls[i], urls[j] = urls[j], urls[i] })
 	c.http = http.DefaultTransport.(*http.Transport).Clone()
-	c.http.TLSClientConfig = conn.TLS
+	c.http.TLSClientConfig = conn.TLS.Clone() // a transport writes to it
 	c.http.DisableCompression = true
 	c.http.MaxIdleConnsPerHost = 8
 	c.http.WriteBufferSize = 64 << 10

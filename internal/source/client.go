@@ -63,7 +63,7 @@ func NewClient(conn Connection, j job.Job) (*Client, error) {
 	}
 
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = conn.TLS
+	transport.TLSClientConfig = conn.TLS.Clone() // a transport writes to it
 	// Compressing results costs both ends more than it saves on a data centre's network.
 	transport.DisableCompression = true
 	// Trino answers every poll within seconds, however slow the query.

@@ -23,7 +23,7 @@ func CoordinatorID(ctx context.Context, conn Connection) (string, error) {
 		request.Header.Set("Authorization", "Bearer "+conn.Token)
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = conn.TLS
+	transport.TLSClientConfig = conn.TLS.Clone() // a transport writes to it
 	defer transport.CloseIdleConnections()
 	var authorized http.RoundTripper = transport
 	if conn.OAuth.TokenURL != "" {

@@ -56,7 +56,6 @@ func (t watchedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		w.lastPoll.Store(request)
 	}
 	if isPage && request.Method == http.MethodPost {
-		w.start.Store(request)
 		request = request.Clone(request.Context())
 		// The driver always asks for spooling, and would then hold up to 160 MB for each query, fetched from
 		// addresses that expire. Without this header Trino sends the rows itself, as fast as they are read.
@@ -64,6 +63,7 @@ func (t watchedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		if w.session != "" {
 			request.Header.Add("X-Trino-Session", w.session)
 		}
+		w.start.Store(request)
 	}
 	response, err := t.next.RoundTrip(request)
 	if err != nil || !isPage || response.StatusCode != http.StatusOK {
