@@ -84,9 +84,30 @@ func TestAnAdoptedMonthKeepsAJobFromDeletingByDefault(t *testing.T) {
 	require.Equal(t, 1, e.Sync(e.Job(numbered(3, "id % 2 AS part"), split)).Deleted)
 
 	e.Search("PUT", e.Name+"-2", "")
-	e.Sync(e.Job(numbered(3, "id % 3 AS part"), split))
-	e.requireLeft(1, "delete_missing", "run", e.Job(numbered(2, "id % 3 AS part"), split))
+	job := e.Job(numbered(2, "id AS part"), split)
+	require.Contains(t, e.Run(1, "run", job).Error, "has just adopted an index")
+	e.requireLeft(1, "delete_missing", "run", job)
 	require.Equal(t, 3, e.Count())
+}
+
+func TestARangedRunSaysWhatItCannotDelete(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	unsearchable := object{"page_by": "day", "mappings": object{"properties": object{"day": object{"type": "text"}}}}
+	job := func(rows int) string { return e.Job(numbered(rows, "CAST(id AS varchar) AS day"), unsearchable) }
+	e.Sync(job(5))
+	e.Run(0, "backfill", job(5), "--from", "3")
+	e.requireLeft(1, "still to be deleted", "backfill", job(4), "--from", "3")
+	require.Equal(t, 1, e.Sync(job(4)).Deleted)
+}
+
+func TestARangedRunThatIsLetPastTheGuardLeavesNothing(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	byID := object{"page_by": "id"}
+	e.Sync(e.Job(numbered(20), byID))
+	e.Run(1, "backfill", e.Job(numbered(5), byID), "--from", "3")
+	require.Equal(t, 15, e.Run(0, "resume", e.Name, "--allow-deletes", "15").Deleted)
 }
 
 func TestACursorJobThatCannotDeleteSaysSoInEveryRun(t *testing.T) {

@@ -48,7 +48,7 @@ func TestAnEditOfAPipelineRewritesTheDocumentsOnce(t *testing.T) {
 	e.Worker()
 	const keeps, redacts = `{"set":{"field":"seen","value":true}}`, `{"remove":{"field":"ssn"}}`
 	inner := e.Pipeline(keeps)
-	outer := e.Pipeline(`{"pipeline":{"name":"` + inner + `"}}`)
+	outer := e.Pipeline(`{"pipeline":{"name":"` + inner + `{{{none}}}"}}`)
 	edit := func(body string) { e.Search("PUT", "_ingest/pipeline/"+inner, body) }
 	table := e.Table("AS " + numbered(5, "'secret' AS ssn"))
 	job := e.Job("SELECT * FROM "+table, object{"pipeline": outer, "cursor": object{"column": "id"}})
@@ -109,17 +109,46 @@ func TestAPipelineThatIsEditedDuringARunLeavesNoDocumentOfTheOtherSteps(t *testi
 	e.Worker()
 	const redacts = `{"remove":{"field":"ssn"}}`
 	pipeline := e.Pipeline(redacts)
-	job := e.Job(numbered(5, "'secret' AS ssn"), object{"pipeline": pipeline})
+	job := e.Job(numbered(5, "'secret' AS ssn"), object{"pipeline": pipeline, "max_rejected": 0})
 	held := search.Hold(func(r *proxyRequest) bool { return r.IsBulk() })
 	run := e.Start("run", job, "--json")
 	run.Await(held)
-	e.Search("PUT", "_ingest/pipeline/"+pipeline, `{"processors":[]}`)
+	// The row that these steps refuse keeps the run from its last step.
+	e.Search("PUT", "_ingest/pipeline/"+pipeline, `{"processors":[{"fail":{"if":"ctx.id == 1","message":"no"}}]}`)
 	held.Release()
 	require.Contains(t, run.Result(1).Error, "changed during the run")
 
 	e.Search("PUT", "_ingest/pipeline/"+pipeline, `{"processors":[`+redacts+`]}`)
 	require.Equal(t, 5, e.Sync(job).Written)
 	require.Zero(t, e.countFound("ssn:secret"))
+}
+
+func TestEachIndexOfAJobHasItsOwnPipelines(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	redacts := `{"index.default_pipeline":"` + e.Pipeline(`{"remove":{"field":"ssn"}}`) + `"}`
+	job := func(rows int) string {
+		return e.Job(numbered(rows, "'secret' AS ssn"), object{"index": e.Name + "-{id}"})
+	}
+	e.Index = e.Name + "-*"
+	e.Sync(job(3))
+
+	e.Search("PUT", e.Name+"-4", `{"settings":`+redacts+`}`)
+	require.Equal(t, 1, e.Sync(job(4)).Written)
+	require.Zero(t, e.Sync(job(4)).Written)
+
+	e.Search("PUT", e.Name+"-1/_settings", redacts)
+	e.Sync(job(4))
+	require.Equal(t, 2, e.countFound("ssn:secret"))
+}
+
+func TestADroppedRowLeavesAnotherWritersDocument(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	e.Search("PUT", e.Index+"/_doc/1", `{"theirs":"kept"}`)
+	job := e.Job(numbered(1, "'closed' AS status"), plainIDs, keepsMissing, object{"pipeline": e.Pipeline(dropsClosed)})
+	require.Zero(t, e.Sync(job).Deleted)
+	require.Equal(t, 1, e.countFound("theirs:kept"))
 }
 
 func TestAnEditedPageByDoesNotGetALiveRowsDocumentDeleted(t *testing.T) {
@@ -153,7 +182,6 @@ func TestMergeIsRefusedWhereTheIndexWouldNotGiveOthersFieldsBack(t *testing.T) {
 			e := newEnv(t)
 			e.Worker()
 			mappings := decodeJSON[object](t, []byte(`{"_source":`+source+`}`))
-			merges := object{"merge": true}
 			require.Contains(t, e.CLI(2, "run", e.Job(numbered(1), merges, object{"mappings": mappings})).Stderr(), "_source."+name)
 			require.Empty(t, e.Indices())
 
@@ -169,7 +197,6 @@ func TestMergeIsRefusedWhereTheIndexWouldNotGiveOthersFieldsBack(t *testing.T) {
 func TestMergeTakesOutTheFieldOfAColumnThatIsDropped(t *testing.T) {
 	e := newEnv(t)
 	e.Worker()
-	merges := object{"merge": true}
 	e.Sync(e.Job(numbered(3, "1 AS n", "'secret' AS ssn"), plainIDs, merges))
 	e.Search("POST", e.Index+"/_update/1", `{"doc":{"theirs":"kept"}}`)
 

@@ -15,7 +15,7 @@ func adoptCommand(a *app) *cobra.Command {
 		Short: "Make a job the only owner of its index, as after renaming it",
 		Long: `Make a job the only owner of its index, as after renaming it.
 
-With delete_missing, the job then deletes the former owners' documents that its query does not return.`,
+With delete_missing: true, the job then deletes the former owners' documents that its query does not return.`,
 		Example: "  trino2es adopt orders.yaml",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {

@@ -28,8 +28,9 @@ type State struct {
 	Later []run.Range `json:"later,omitzero"`
 	// Dropping are the pages to read again if the guard allows it, to delete the documents of their dropped rows.
 	Dropping []run.Page `json:"dropping,omitzero"`
-	// Guarded means that the guard has decided, and Left counts the extras that must stay.
+	// Guarded means that the guard has decided, and Refused that it said no. Left counts the extras that must stay.
 	Guarded bool  `json:"guarded,omitzero"`
+	Refused bool  `json:"refused,omitzero"`
 	Left    int64 `json:"left,omitzero"`
 
 	TotalRows    int64 `json:"total_rows"`

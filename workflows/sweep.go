@@ -47,6 +47,7 @@ func (r *runner) sweep(ctx workflow.Context) error {
 	case verdict.Fails:
 		return &stop{verdict.Refusal, r.wayPastTheGuard(verdict, resumeCommand(plan.Job))}
 	case verdict.Refusal != "":
+		s.Refused = true
 		r.flaw(verdict.Refusal + ". " + r.wayPastTheGuard(verdict, "trino2es backfill "+shellName(plan.Job)))
 	}
 	s.Pages, s.Dropping = s.Dropping, nil
@@ -58,9 +59,9 @@ func (r *runner) previewDeletes(verdict run.Verdict) {
 	if doomed == 0 {
 		return
 	}
-	r.state.Result.Deleted, r.state.Left = doomed, 0
-	if r.state.Plan.ReportsMissing() {
-		r.state.Left = verdict.Left
+	r.state.Result.Deleted = doomed
+	if r.state.Plan.Sweeps() { // what the guard would keep is among those
+		r.state.Left = 0
 	}
 	r.keep(run.SampleDelete, verdict.Sweep.Samples)
 	if verdict.Refusal != "" {
@@ -126,7 +127,7 @@ func (r *runner) reportLeft(left int64) {
 	case left+foreign == 0:
 	case plan.ReportsMissing():
 		r.flaw(run.UndecidedFlaw(left+foreign, foreign))
-	case r.state.Left == 0: // otherwise the guard has spoken
+	case !r.state.Refused:
 		r.flaw(fmt.Sprintf("documents that are still to be deleted: %s; run: trino2es backfill %s", run.Number(left), shellName(plan.Job)))
 	}
 }

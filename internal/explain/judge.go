@@ -103,7 +103,7 @@ func (e *evidence) whyDifferent() (State, reason) {
 // whyUnread explains a row that a run would write if it read it.
 func (e *evidence) whyUnread(fact string) reason {
 	if e.unread {
-		return reason{BehindCursor, fmt.Sprintf("%s It is behind the cursor: a sync reads only %s, so none will find it. Rows that arrive or change this late need a longer lookback.",
+		return reason{BehindCursor, fmt.Sprintf("%s It is behind the cursor: a sync reads only %s, so it waits for the next full comparison. Rows that arrive or change this late need a longer lookback.",
 			fact, e.plan.Scope[0]), e.commands("backfill")}
 	}
 	if len(e.letters) > 0 && !e.several {

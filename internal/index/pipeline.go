@@ -7,6 +7,7 @@ import (
 	"encoding/json/v2"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
@@ -17,17 +18,21 @@ import (
 // OnFailure is the type of the step under which Pipeline gives what a pipeline does with a document that fails.
 const OnFailure = "on_failure"
 
+// placeholder matches what a document fills in, in the name of a pipeline that a step calls.
+var placeholder = regexp.MustCompile(`\{\{.*?\}\}+`)
+
 // Processor is one step of an ingest pipeline: its options, under the name of its type.
 type Processor map[string]jsontext.Value
 
 // Pipeline returns all that an ingest pipeline does: its steps, then those for a failure, and then the stored
-// scripts that any of them run.
+// scripts that any of them run. A name with placeholders gives one step, which holds every pipeline that it may mean.
 func (x Indices) Pipeline(ctx context.Context, name string) (steps []Processor, found bool, err error) {
 	var reply map[string]struct {
 		Processors []Processor    `json:"processors"`
-		OnFailure  jsontext.Value `json:"on_failure"`
+		OnFailure  jsontext.Value `json:"on_failure,omitzero"`
 	}
-	err = x.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request { return esapi.IngestGetPipelineRequest{PipelineID: escape(name)} })
+	pattern := placeholder.ReplaceAllString(name, "*")
+	err = x.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request { return esapi.IngestGetPipelineRequest{PipelineID: escape(pattern)} })
 	switch {
 	case hasStatus(err, http.StatusNotFound):
 		return nil, false, nil
@@ -37,6 +42,10 @@ func (x Indices) Pipeline(ctx context.Context, name string) (steps []Processor, 
 	steps = reply[name].Processors
 	if onFailure := reply[name].OnFailure; onFailure != nil {
 		steps = append(steps, Processor{OnFailure: onFailure})
+	}
+	if pattern != name {
+		matches, _ := json.Marshal(reply) // they were just read from JSON
+		steps = []Processor{{"pipeline": jsontext.Value(`{"any_of":` + string(matches) + `}`)}}
 	}
 	for _, id := range Named(steps, "/script/id", "/if/id") {
 		script, err := x.storedScript(ctx, id)

@@ -63,15 +63,6 @@ func (c chooser) owedRows(ctx context.Context) error {
 func (c chooser) givenRange(ctx context.Context) error {
 	c.carryOrigin(ctx)
 	c.say(run.ComparedRanges, "the run was given a range of "+c.plan.Job.PageBy)
-	if !c.plan.DeletesMissing() || c.plan.Empty || c.plan.CanFilter(c.plan.Scope) {
-		return nil
-	}
-	undeleted := "nothing is deleted, as " + errUnsearchable(c.plan.Job.PageBy).Error()
-	if c.plan.Job.AsksToDeleteMissing() {
-		c.plan.Flaws = append(c.plan.Flaws, undeleted)
-	} else {
-		c.plan.Warnings = append(c.plan.Warnings, undeleted)
-	}
 	return nil
 }
 

@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"trino2es/internal/bucket"
+	"trino2es/internal/fault"
 	"trino2es/internal/index"
 	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
+	"trino2es/internal/target"
 )
 
 // scanKeys is how many keys one query sorts. It sorts more if max_scans allows too few queries.
@@ -36,7 +38,7 @@ func (e *Env) newExtraFinder(s *Sides, plan run.Plan) extraFinder {
 		return err != nil || !now.Equal(*plan.Source)
 	}
 	if !plan.CanFilter(plan.Scope) {
-		f.scope = nil // only a search for copies or marked rows gets here, and any of those may go
+		f.scope = nil // copies and the documents of marked rows may go from anywhere, and the rest are only counted
 	}
 	f.documents, f.covered = f.stored.inside(f.scope), f.stored.own
 	switch {
@@ -80,6 +82,11 @@ func (e *Env) FindExtras(ctx context.Context, plan run.Plan, counts run.Counts) 
 	if err != nil {
 		return extras, err
 	}
+	if extras.Count > extras.Marked && !s.rebuilds {
+		if err := requireStillExclusive(ctx, s, plan); err != nil {
+			return extras, err
+		}
+	}
 	switch {
 	case s.rebuilds:
 		extras.Limit = noLimit // nobody reads this index yet
@@ -94,6 +101,23 @@ func (e *Env) FindExtras(ctx context.Context, plan run.Plan, counts run.Counts) 
 		err = noteLeft(ctx, s, plan, verdict.Needed)
 	}
 	return extras, err
+}
+
+// requireStillExclusive stops a run that deletes only by default, if it has adopted an index since it was planned.
+func requireStillExclusive(ctx context.Context, s *Sides, plan run.Plan) error {
+	if !plan.Split || !plan.DeletesMissing() || plan.Job.AsksToDeleteMissing() {
+		return nil
+	}
+	home, err := target.FindAgain(ctx, s.Cluster.Indices, plan.Target, plan.TargetUUID)
+	if err != nil {
+		return err
+	}
+	exclusive, err := s.Keeper.IsExclusive(ctx, home)
+	if err != nil || exclusive {
+		return err
+	}
+	return fault.Permanentf("documents have no row, and the job has just adopted an index that may hold history, so nothing was deleted; " +
+		"say delete_missing: true or false")
 }
 
 func (f extraFinder) find(ctx context.Context, counts run.Counts, writes bool) (extras run.Extras, err error) {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
@@ -44,7 +42,7 @@ func (e *Env) Finish(ctx context.Context, plan run.Plan, counts run.Counts, effe
 	counts.Rows += untouched
 	left := leftBy(plan, counts)
 	if err == nil && s.writes {
-		end := ending{effect: effect, left: left, accounted: counts.Written + counts.Unchanged}
+		end := ending{effect: effect, left: left, fields: s.Encoder.Fields()}
 		end.mark, plan.Origin = e.recheck(ctx, s, plan, counts)
 		closing, err = conclude(ctx, s, plan, x, end)
 	}
@@ -85,7 +83,7 @@ func leftBy(plan run.Plan, counts run.Counts) int64 {
 	if plan.ReadsEveryRow() {
 		return left
 	}
-	return max(left, plan.LeftBefore)
+	return max(left, plan.LeftBefore-counts.Deleted)
 }
 
 // untouchedRows returns how many rows lie outside the ranges that the commits touched. It takes the documents
@@ -136,9 +134,6 @@ func conclude(ctx context.Context, s *Sides, plan run.Plan, x *target.Index, end
 		return closing, err
 	}
 	end.record(&x.Record, plan, s.Keeper.Digest())
-	if err := end.forgetFormer(ctx, s, plan, x); err != nil {
-		return closing, err
-	}
 	if !s.onlyOwed && !plan.IsRanged() {
 		x.Record.Edit(plan.Job.Name, (*target.Owner).NoteSuccess)
 	}
@@ -147,29 +142,4 @@ func conclude(ctx context.Context, s *Sides, plan run.Plan, x *target.Index, end
 	}
 	closing.Warnings, err = s.life.Serve(ctx, x, target.Swap{Documents: end.after.Rows, Rejected: closing.Owed, AllowDeletes: plan.AllowDeletes, Yes: plan.ReplaceIndex})
 	return closing, err
-}
-
-// requireSamePipelines fails a run during which the pipelines were edited. Some of its documents have then passed
-// through other steps than their stamps say, so it has them all rewritten, even if the edit is undone.
-func requireSamePipelines(ctx context.Context, s *Sides, plan run.Plan, x *target.Index) error {
-	if plan.Pipelines == "" || (plan.Split && !plan.Piped) {
-		return nil
-	}
-	indices := []*target.Index{x}
-	if plan.Split {
-		members, err := target.Members(ctx, s.Cluster.Indices, x.Name)
-		if err != nil {
-			return err
-		}
-		indices = slices.Collect(maps.Values(members))
-	}
-	now, err := s.Keeper.PipelinesOfAll(ctx, indices)
-	if err != nil || now == "" || now == plan.Pipelines {
-		return err
-	}
-	x.Record.Edit(plan.Job.Name, func(owner *target.Owner) { owner.Pipelines = target.Digest(plan.RunID) })
-	if err := x.Save(ctx); err != nil {
-		return err
-	}
-	return fault.Permanentf("an ingest pipeline was changed during the run; the next run writes every document again")
 }

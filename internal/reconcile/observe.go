@@ -70,31 +70,32 @@ func observeOwner(ctx context.Context, plan *run.Plan, s *Sides, x *target.Index
 	if j.Merge {
 		plan.Former = s.Keeper.Former(x)
 	}
-	x.Record.Edit(j.Name, func(owner *target.Owner) {
-		plan.LeftBefore = owner.Extras
-		plan.PipelineEdit = owner.PipelineEdit(plan.Pipelines, plan.Before.Rows == 0)
-	})
+	plan.LeftBefore = x.Record.Jobs[j.Name].Extras
+	if plan.PipelineEdit, err = s.Keeper.NotePipelines(ctx, x, plan.Before.Rows == 0); err != nil {
+		return err
+	}
 	s.Encoder.PipelineEdit = plan.PipelineEdit
 	return x.Save(ctx)
 }
 
 // observeDefinitions notes in the plan what the mappings and settings allow, across all the indices that hold the
 // job's documents.
-func observeDefinitions(ctx context.Context, c *chooser, s *Sides, x *target.Index) (err error) {
+func observeDefinitions(ctx context.Context, c *chooser, s *Sides, x *target.Index) error {
 	plan := c.plan
 	c.noRanges = nil
 	if plan.Job.PageBy == "" {
 		c.noRanges = errNoPageBy
 	}
-	if plan.Pipelines, err = s.Keeper.PipelinesOfAll(ctx, s.Forms(x)); err != nil {
-		return err
-	}
-	plan.Piped = plan.Piped || (plan.Pipelines != "" && plan.Pipelines != target.NoPipelines)
 	for i, form := range s.Forms(x) {
 		fields := rangeFields(*plan, s.Encoder, form.Mapping)
 		if i > 0 {
 			maps.DeleteFunc(fields, func(column, field string) bool { return plan.Fields[column] != field })
 		}
+		pipelines, err := s.Keeper.Pipelines(ctx, form)
+		if err != nil {
+			return err
+		}
+		plan.Piped = plan.Piped || pipelines != ""
 		withheld, err := target.Withheld(form.Info, plan.Job, s.Encoder.Fields())
 		if err != nil {
 			return err

@@ -59,7 +59,7 @@ func (e *Env) Page(ctx context.Context, task run.PageTask, attempt Attempt) (_ r
 		}
 	}()
 	if _, err = e.OpenTables(reading, task.Plan.Job, t.sides.Encoder); err == nil {
-		err = t.run(ctx, reading)
+		err = t.checkPipelines(ctx, t.run(ctx, reading))
 	}
 	if errors.Is(err, errPaused) {
 		return run.PageOutcome{Checkpoint: t.at, Unfinished: true}, nil

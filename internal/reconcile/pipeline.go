@@ -41,7 +41,7 @@ type row struct {
 	unchanged           bool
 	// copies are the row's documents at other addresses.
 	copies []*index.Hit
-	// occupant is the document at the row's own address, if a pipeline dropped the row.
+	// occupant is our document at the row's own address, if a pipeline dropped the row.
 	occupant *index.Hit
 }
 

@@ -17,8 +17,10 @@ type ending struct {
 	after  bucket.Fingerprint
 	owed   []int32
 	mark   *run.Mark
-	// left counts the documents that should not be there, and accounted those that the run found rows for.
-	left, accounted int64
+	// left counts the documents that should not be there.
+	left int64
+	// fields are those that the job writes now.
+	fields []string
 }
 
 // record stores the cursor, the mark and the witness, which let the job's next run take a shortcut.
@@ -33,6 +35,10 @@ func (end ending) record(r *target.Record, plan run.Plan, digest string) {
 		moveCursor(owner, plan, digest)
 		hasShortcut := j.Cursor != nil || end.mark != nil
 		owner.Extras = end.left
+		// No row's document has a former field any more, so others may use its name.
+		if plan.ReadsEveryRow() && len(end.owed) == 0 {
+			owner.Fields = slices.Compact(slices.Sorted(slices.Values(end.fields)))
+		}
 		owner.Keeps = !plan.LooksForMissing() || (owner.Keeps && !plan.ReadsEveryRow())
 		// A comparison whose deletes are still to come has not made the index right.
 		if hasShortcut && plan.ReadsEveryRow() && (end.left == 0 || plan.ReportsMissing()) {
@@ -43,20 +49,6 @@ func (end ending) record(r *target.Record, plan run.Plan, digest string) {
 			owner.Witness = target.NewWitness(end.after, end.owed)
 		}
 	})
-}
-
-// forgetFormer takes the job's former fields off its record once no document has them, so that others may use them.
-func (end ending) forgetFormer(ctx context.Context, s *Sides, plan run.Plan, x *target.Index) error {
-	fields := slices.Compact(slices.Sorted(slices.Values(s.Encoder.Fields())))
-	if slices.Equal(fields, x.Record.Jobs[plan.Job.Name].Fields) || !plan.ReadsEveryRow() || len(end.owed) > 0 {
-		return nil
-	}
-	documents := s.stored(plan)
-	own, err := documents.Count(ctx, documents.own)
-	if err == nil && own <= end.accounted {
-		x.Record.Edit(plan.Job.Name, func(owner *target.Owner) { owner.Fields = fields })
-	}
-	return err
 }
 
 // noteLeft records that documents should not be in the index, so that no run takes a shortcut past them.

@@ -130,7 +130,9 @@ func settle(b *batch, rows []*row, occupants []*index.Hit) (again []*row) {
 				b.effect.Sums.Remove(bucket.One(old.Hash))
 			}
 		case index.Dropped:
-			r.occupant = occupants[i]
+			if ours {
+				r.occupant = occupants[i]
+			}
 		}
 	}
 	return again

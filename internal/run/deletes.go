@@ -35,15 +35,20 @@ func (p Plan) ReportsMissing() bool { return p.Missing == ReportMissing }
 func (p Plan) LooksForMissing() bool { return p.Job.DeleteMissing == nil || *p.Job.DeleteMissing }
 
 // Sweeps reports whether the run deletes, or in a dry run counts, documents that have no row.
-func (p Plan) Sweeps() bool { return p.Kind == Rebuild || (p.DeletesMissing() && p.LooksForExtras()) }
+// If it cannot tell which documents are in its range, it must not guess.
+func (p Plan) Sweeps() bool {
+	return p.Kind == Rebuild || (p.DeletesMissing() && p.LooksForExtras() && p.CanFilter(p.Scope))
+}
 
 // LooksForExtras reports whether the run needs to know of documents that have no row.
-// A run that read only what is new, or cannot tell which documents are in its range, must not guess.
 func (p Plan) LooksForExtras() bool {
-	if p.Kind == Retry || p.FollowsCursor() || !p.CanFilter(p.Scope) {
+	switch {
+	case p.Kind == Retry || p.FollowsCursor():
 		return false
+	case p.Missing != "":
+		return true
 	}
-	return p.DeletesMissing() || p.ReportsMissing() || p.Kind == Verify || p.Kind == Rebuild
+	return p.CanFilter(p.Scope) && (p.DeletesMissing() || p.Kind == Verify || p.Kind == Rebuild)
 }
 
 // RemovesMarked reports whether the run deletes the documents of the rows that deleted_when marks.
@@ -95,7 +100,7 @@ func (p Plan) Guard(counts Counts, extras Extras) Verdict {
 	rowless := extras.Count - extras.Marked
 	if !p.Sweeps() {
 		v.Sweep.Count = extras.Marked
-		if p.ReportsMissing() {
+		if p.Missing != "" {
 			v.Left = rowless
 		}
 	}

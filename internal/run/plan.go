@@ -66,8 +66,7 @@ type Plan struct {
 	Foreign int64 `json:"foreign,omitzero"`
 	// Former are the fields that a job with merge once wrote, and now takes out of its documents.
 	Former []string `json:"former,omitzero"`
-	// Pipelines is a digest of the steps of the ingest pipelines. PipelineEdit joins the salt once they have changed.
-	Pipelines    string `json:"pipelines,omitzero"`
+	// PipelineEdit joins the salt once the steps of an ingest pipeline have changed.
 	PipelineEdit string `json:"pipeline_edit,omitzero"`
 	// Sharing is nil unless other jobs write the index too.
 	Sharing *Sharing `json:"sharing,omitzero"`

@@ -48,7 +48,7 @@ func (k Keeper) Live(ctx context.Context, replaces bool) (*Index, error) {
 func (k Keeper) create(ctx context.Context, name string, d design, building string) (*Index, error) {
 	record := Record{Created: d.created, Derived: d.derived, Building: building, Member: k.member}
 	record.Edit(k.Job.Name, func(owner *Owner) {
-		owner.Made, owner.Pipelines = true, NoPipelines
+		owner.Made, owner.Pipelines = true, map[string]string{soleIndex: ""}
 		k.describe(owner)
 	})
 	return Create(ctx, k.Indices, name, d.Definition, record)

@@ -17,8 +17,8 @@ import (
 // NoPipeline, as a pipeline's name, turns off the index's default one.
 const NoPipeline = "_none"
 
-// NoPipelines is the digest of an index whose documents pass through none.
-const NoPipelines = "none"
+// soleIndex stands for the index of a job that has only one, in Owner.Pipelines.
+const soleIndex = ""
 
 const (
 	defaultPipeline = "index.default_pipeline"
@@ -87,40 +87,44 @@ func (k Keeper) checkSteps(pipeline string, steps []index.Processor) error {
 	return nil
 }
 
-// PipelinesOfAll returns one digest for all of a job's indices, or NoPipelines. With no index yet it is empty.
-func (k Keeper) PipelinesOfAll(ctx context.Context, indices []*Index) (string, error) {
-	seen, digests := map[string]bool{}, map[string]bool{}
-	for _, x := range indices {
-		names := fmt.Sprintf("%q", pipelinesOf(k.Job, x.Settings))
-		if seen[names] {
-			continue
-		}
-		digest, err := k.Pipelines(ctx, x)
-		if err != nil {
+// NotePipelines records in x what the pipelines of each of the job's indices do now, and returns what joins the salt
+// for that. empty means that the job has no document yet. The caller saves the record.
+func (k Keeper) NotePipelines(ctx context.Context, x *Index, empty bool) (edit string, err error) {
+	indices := map[string]*Index{soleIndex: x}
+	if x.Record.Pattern != "" {
+		if indices, err = Members(ctx, k.Indices, x.Name); err != nil {
 			return "", err
 		}
-		seen[names], digests[digest] = true, true
 	}
-	switch {
-	case len(digests) == 0:
-		return "", nil
-	case len(digests) == 1 && digests[""]:
-		return NoPipelines, nil
+	digests, byNames := map[string]string{}, map[string]string{}
+	for name, member := range indices {
+		names := fmt.Sprintf("%q", pipelinesOf(k.Job, member.Settings))
+		if _, known := byNames[names]; !known {
+			if byNames[names], err = k.Pipelines(ctx, member); err != nil {
+				return "", err
+			}
+		}
+		digests[name] = byNames[names]
 	}
-	return Digest(fmt.Sprint(slices.Sorted(maps.Keys(digests)))), nil
+	x.Record.Edit(k.Job.Name, func(owner *Owner) {
+		if empty {
+			owner.Pipelines = nil
+		}
+		edit = owner.PipelineEdit(digests)
+	})
+	return edit, nil
 }
 
-// PipelineEdit returns what joins the salt when documents pass through pipelines with a digest. The first digest
-// that is seen adds nothing, so neither does an upgrade; any other rewrites the documents. empty means that the
-// index has none of ours.
-func (o *Owner) PipelineEdit(digest string, empty bool) string {
-	if o.Pipelines == "" || empty {
-		o.Pipelines = digest
+// PipelineEdit takes in the present digests of the indices' pipelines, and returns what joins the salt. That changes
+// whenever an index's digest does. The first one that is seen changes nothing, so neither does an upgrade.
+func (o *Owner) PipelineEdit(digests map[string]string) string {
+	for _, name := range slices.Sorted(maps.Keys(digests)) {
+		if before, known := o.Pipelines[name]; known && before != digests[name] {
+			o.Edits = Digest(o.Edits + name + digests[name])
+		}
 	}
-	if o.Pipelines == digest {
-		return ""
-	}
-	return Digest(o.Pipelines + digest)
+	o.Pipelines = digests
+	return o.Edits
 }
 
 // pipelinesOf names the pipelines that a job's documents enter on their way into an index with these settings.

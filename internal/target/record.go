@@ -86,9 +86,10 @@ type Owner struct {
 	Made bool `json:"made,omitzero"`
 	// Fields are the top-level fields that the job has written, and that its documents may still have.
 	Fields []string `json:"fields,omitzero"`
-	// Pipelines is a digest of the ingest pipelines' steps with which documents have no edit in their salt.
-	// Empty is unknown.
-	Pipelines string `json:"pipelines,omitzero"`
+	// Pipelines has, for each of the job's indices, the digest of its ingest pipelines' steps as they were last seen.
+	// Edits is a digest of the changes to those, and is empty until the first.
+	Pipelines map[string]string `json:"pipelines,omitempty"`
+	Edits     string            `json:"pipeline_edits,omitzero"`
 	// Key and IDs are digests of what the job's key hashes and its ids depend on. Empty is unknown.
 	Key string `json:"key,omitzero"`
 	IDs string `json:"ids,omitzero"`
@@ -166,6 +167,7 @@ func (r *Record) HandOver(j job.Job) (former []string) {
 		owner.Routed = owner.Routed || r.Jobs[name].Routed
 		if len(r.Jobs) == 1 { // the job has been renamed
 			owner.Key, owner.IDs = r.Jobs[name].Key, r.Jobs[name].IDs
+			owner.Pipelines, owner.Edits = r.Jobs[name].Pipelines, r.Jobs[name].Edits
 		}
 		owner.Made = false
 		owner.Witness = Witness{} // the others' documents are now the job's to compare
