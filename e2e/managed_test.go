@@ -132,7 +132,7 @@ func TestVerifyAllowsForWhatAnIndexDoesNotGiveBack(t *testing.T) {
 	t.Run("excludes", func(t *testing.T) {
 		e := newEnv(t)
 		requireOnlyRealDifferences(e, e.Job(query, plainIDs, mapped(`{"_source":{"excludes":["v","r.*"]}}`)))
-		require.Contains(t, e.CLI(0, "check", e.Job(numbered(3), plainIDs, object{"merge": true})).Stdout(), "leaves v out of _source, so merge cannot keep")
+		require.Contains(t, e.CLI(2, "check", e.Job(numbered(3), plainIDs, object{"merge": true})).Stderr(), "would destroy v")
 	})
 	// These make an index look as Elasticsearch 9.2 shows it, or as one with synthetic source.
 	for name, c := range map[string]struct{ setting, from, to string }{

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,7 +24,9 @@ func breakResults(trino *httpProxy, after int, fault *proxyReply) (broke *atomic
 			started.Add(1)
 		}
 		reply := r.Forward()
-		if r.Method != http.MethodGet || int(started.Load()) <= after ||
+		// Without its version or its definitions a run only loses a shortcut.
+		readsNoRow := strings.HasPrefix(r.SQL, "EXPLAIN") || strings.HasSuffix(r.SQL, "LIMIT 0")
+		if r.Method != http.MethodGet || readsNoRow || int(started.Load()) <= after ||
 			(!bytes.Contains(reply.Body, []byte(`"data":`)) && bytes.Contains(reply.Body, []byte(`"nextUri":`))) {
 			return reply
 		}

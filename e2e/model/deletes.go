@@ -98,7 +98,8 @@ func (c check) hiddenRowIsGone(row Row, found []Document) error {
 	foreign := where(c.after, func(d Document) bool {
 		return d.Source[stampField] == nil && c.isFor(d, row) && d.Shop == c.documentOf(row).Shop
 	})
-	if c.command != Ranged {
+	// Only deleted_when removes what another writer left at a row's id. After a pipeline's drop it is one more extra.
+	if c.command != Ranged && c.job.Has(DeletedWhen) {
 		found = append(found, foreign...)
 	}
 	if len(found) > 0 && !c.isHeldBack() {
