@@ -67,7 +67,7 @@ func TestAMovingWindowKeepsOlderDocumentsAndRewritesNone(t *testing.T) {
 			all := numbered(2100, "id * 2 AS twice")
 			e.Sync(e.Job(all + " WHERE id <= 2000"))
 
-			job := e.Job(all+" WHERE id > 1800", paging)
+			job := e.Job(all+" WHERE id > 1800", paging, keepsMissing)
 			require.Equal(t, tally{Rows: 300, Written: 100, Unchanged: 200}, e.Sync(job).tally)
 			require.Equal(t, tally{Rows: 300, Unchanged: 300}, e.Sync(job).tally)
 			require.Equal(t, 2100, e.Writes())
