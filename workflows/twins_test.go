@@ -11,8 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
 
 	"trino2es/activities"
 	"trino2es/internal/fault"
@@ -21,7 +23,7 @@ import (
 	"trino2es/internal/run"
 )
 
-// plainSteps are the activities without their heartbeats, which need a real Temporal.
+// plainSteps are the activities without their leases and checkpoints, which need a real Temporal.
 type plainSteps struct{ env *reconcile.Env }
 
 func classified[T any](value T, err error) (T, error) {
@@ -80,6 +82,9 @@ func runOn(t *testing.T, servers reconcile.Servers, index, runID string, input a
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetStartWorkflowOptions(client.StartWorkflowOptions{ID: WriterID(job.Job{Index: index})})
 	env.SetTestTimeout(5 * time.Minute)
+	env.SetWorkerOptions(worker.Options{
+		Interceptors: []interceptor.WorkerInterceptor{&keepAlive{}}, MaxHeartbeatThrottleInterval: activities.HeartbeatInterval,
+	})
 	Register(env)
 	steps := &oneRun{plainSteps: plainSteps{&reconcile.Env{Servers: servers}}, id: runID}
 	defer steps.end()
@@ -93,6 +98,35 @@ func runOn(t *testing.T, servers reconcile.Servers, index, runID string, input a
 	}
 	require.NoError(t, env.GetWorkflowResult(&result))
 	return result, nil
+}
+
+// keepAlive heartbeats for the plain steps, so that none times out on a busy machine.
+type keepAlive struct {
+	interceptor.WorkerInterceptorBase
+}
+
+func (*keepAlive) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+	return &beating{interceptor.ActivityInboundInterceptorBase{Next: next}}
+}
+
+type beating struct {
+	interceptor.ActivityInboundInterceptorBase
+}
+
+func (b *beating) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		for {
+			select {
+			case <-time.After(activities.HeartbeatInterval):
+				activity.RecordHeartbeat(ctx)
+			case <-done:
+				return
+			}
+		}
+	}()
+	return b.Next.ExecuteActivity(ctx, in)
 }
 
 // oneRun makes up for the test environment, which gives all runs the same id, and does not wait for cancelled pages.

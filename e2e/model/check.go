@@ -71,7 +71,7 @@ func (c check) judge() error {
 		return errors.New("it was refused, and yet changed the index")
 	case c.outcome.Status == exitFailed && !c.mayFail():
 		return errors.New("it failed")
-	case strings.Contains(c.outcome.Because, "Trino failed"):
+	case strings.Contains(c.outcome.Because, "Trino failed") && !c.lostColumn:
 		return errors.New("a query about the source's commits failed")
 	case !c.completed():
 		return errors.Join(c.nothingIsLost(), c.deletesAreGuarded(), c.deletesAreCounted())

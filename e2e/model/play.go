@@ -29,6 +29,8 @@ type player struct {
 	undone []Row
 	seq    int
 	cities map[string]string
+	// lostColumn means that a column has been dropped. Trino then fails to list the files that still have it.
+	lostColumn bool
 	// byHand are the documents that a person wrote before the first run.
 	byHand []Document
 	// redacts is whether the pipeline does.

@@ -38,7 +38,7 @@ func (p *player) maintain(r *rand.Rand, chore Chore) {
 	case Replace, Remake:
 		p.restate(r)
 	case DropColumn, RenewColumn:
-		p.Narrow = chore == DropColumn
+		p.Narrow, p.lostColumn = chore == DropColumn, true
 		for i := range p.Rows {
 			p.Rows[i].Secret = ""
 		}
