@@ -142,6 +142,20 @@ func TestEachIndexOfAJobHasItsOwnPipelines(t *testing.T) {
 	require.Equal(t, 2, e.countFound("ssn:secret"))
 }
 
+func TestRowsThatAPipelineDropsOrFailsAreToldApartAcrossIndices(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	pipeline := e.Pipeline(`{"drop":{"if":"ctx.id % 3 == 0"}}`, `{"fail":{"if":"ctx.id % 3 == 1","message":"row {{id}}"}}`)
+	job := e.Job(numbered(60, "id % 4 AS part"), plainIDs, object{"index": e.Name + "-{part}", "pipeline": pipeline})
+	result := e.Run(3, "run", job)
+	require.Equal(t, []int{20, 20, 20}, []int{result.Written, result.Dropped, result.Rejected})
+	letters := e.DeadLetters()
+	require.Len(t, letters, 20)
+	for _, letter := range letters {
+		require.Regexp(t, `row `+letter.ID+`\b`, letter.Reason)
+	}
+}
+
 func TestADroppedRowLeavesAnotherWritersDocument(t *testing.T) {
 	e := newEnv(t)
 	e.Worker()

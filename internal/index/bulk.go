@@ -188,10 +188,12 @@ func (d *Documents) send(ctx context.Context, ingest Ingest, ops []*Op, size int
 		return ops, fmt.Errorf("%s answered for %d of %d documents", d.client.server, len(reply.Items), len(ops))
 	}
 	bodies.Put(body) // no sooner: after a refusal the transport may still be reading it
+	if ingest.Runs {
+		d.putInOrder(reply.Items, ops)
+	}
 	for i, op := range ops {
 		item := reply.Items[i]
-		inPlace := (item.Index == cmp.Or(op.Index, d.index) || item.Index == op.Alias) && item.ID == string(op.ID)
-		if item.Index != "" && item.Error == nil && !inPlace {
+		if item.Index != "" && item.Error == nil && !d.isFor(item, op) {
 			return ops, Diverted(op, item.Index, item.ID)
 		}
 		if op.Outcome = op.outcomeOf(item); op.Outcome == Rejected {
@@ -210,6 +212,35 @@ func (d *Documents) send(ctx context.Context, ingest Ingest, ops []*Op, size int
 		again = append(again, op)
 	}
 	return again, err
+}
+
+// isFor reports whether an item names an op's document.
+func (d *Documents) isFor(item bulkItem, op *Op) bool {
+	return item.ID == string(op.ID) && (item.Index == cmp.Or(op.Index, d.index) || item.Index == op.Alias)
+}
+
+// putInOrder moves each item to its op's place. OpenSearch runs pipelines index by index, and answers for the
+// documents that they drop or fail in that order, not in the request's.
+func (d *Documents) putInOrder(items bulkItems, ops []*Op) {
+	placesByID := map[string][]int{}
+	for i, op := range ops {
+		if !d.isFor(items[i], op) {
+			placesByID[string(op.ID)] = append(placesByID[string(op.ID)], i)
+		}
+	}
+	for i := range items {
+		// Each swap settles one item, and brings another here.
+		for !d.isFor(items[i], ops[i]) {
+			places := placesByID[items[i].ID]
+			at := slices.IndexFunc(places, func(place int) bool {
+				return d.isFor(items[i], ops[place]) && !d.isFor(items[place], ops[place])
+			})
+			if at < 0 {
+				break
+			}
+			items[i], items[places[at]] = items[places[at]], items[i]
+		}
+	}
 }
 
 // Diverted is the error for a document that a pipeline has put somewhere else than the op said.
