@@ -52,10 +52,10 @@ func TestTheBilledActionsAreThoseInTheDocs(t *testing.T) {
 	behind.FastWorker()
 	ticks := e.schedule("trino2es-" + e.Name)
 	query := "SELECT * FROM " + e.Table("AS "+numbered(1000))
-	docs, err := os.ReadFile("../docs/deployment.md")
+	docs, err := os.ReadFile("../docs/guides/deployment.md")
 	require.NoError(t, err)
 
-	for i, name := range []string{"A load of one page", "An idle tick, [on Iceberg](commits.md)", "A tick that compares, and finds nothing"} {
+	for i, name := range []string{"A load of one page", "An idle tick, [on Iceberg](../reference/commits.md)", "A tick that compares, and finds nothing"} {
 		e.apply(e.Job(query, object{"schedule": "@yearly", "compare_all_every": []string{"24h", "24h", "always"}[i]}))
 		heartbeats.Store(0)
 		require.NoError(t, ticks.Trigger(t.Context(), client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ONE}))

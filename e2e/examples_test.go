@@ -95,7 +95,7 @@ func TestExamples(t *testing.T) {
 }
 
 func TestThePageOfExamplesShowsTheFilesAsTheyAre(t *testing.T) {
-	page, err := os.ReadFile("../docs/examples.md")
+	page, err := os.ReadFile("../docs/guides/examples.md")
 	require.NoError(t, err)
 	for _, language := range []string{"yaml", "http"} {
 		files, err := filepath.Glob("../examples/shop/*." + language)
@@ -103,7 +103,7 @@ func TestThePageOfExamplesShowsTheFilesAsTheyAre(t *testing.T) {
 		require.Len(t, files, 4, "TestExamples must run each")
 		require.Equal(t, len(files), strings.Count(string(page), "```"+language))
 		for _, file := range files {
-			require.Contains(t, string(page), fmt.Sprintf("(%s)\n\n```%s\n%s```", file, language, readExample(t, filepath.Base(file))))
+			require.Contains(t, string(page), fmt.Sprintf("(../%s)\n\n```%s\n%s```", file, language, readExample(t, filepath.Base(file))))
 		}
 	}
 }

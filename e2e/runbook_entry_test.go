@@ -29,7 +29,7 @@ type entry struct {
 
 // runbook returns each entry by its first cell or its heading.
 func runbook(t *testing.T) map[string]*entry {
-	text, err := os.ReadFile("../docs/runbook.md")
+	text, err := os.ReadFile("../docs/guides/runbook.md")
 	require.NoError(t, err)
 	entries := map[string]*entry{}
 	add := func(title, messages, commands string) {

@@ -1,4 +1,4 @@
-# Example alerts. They suit jobs that run at least every half hour; see docs/monitoring.md.
+# Example alerts. They suit jobs that run at least every half hour; see docs/guides/monitoring.md.
 # Any worker may end a job's run, and forgets it on restart, hence max_over_time and max by.
 groups:
   - name: trino2es

@@ -39,7 +39,7 @@ func tryPrivileges(ctx context.Context, cluster reconcile.Cluster, plan run.Plan
 			}
 		}
 		if len(lacks) > 0 {
-			return nil, fault.Permanentf("the credentials %s; docs/security.md has a role that allows all that is needed, and --read-only leaves this out of the check", strings.Join(lacks, ", and "))
+			return nil, fault.Permanentf("the credentials %s; docs/reference/security.md has a role that allows all that is needed, and --read-only leaves this out of the check", strings.Join(lacks, ", and "))
 		}
 	}
 	return warnings, nil

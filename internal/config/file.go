@@ -81,7 +81,7 @@ func readFile(path string) (file, error) {
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
-		hint := "see docs/connections.md for its form"
+		hint := "see docs/reference/connections.md for its form"
 		if strings.Contains(text, "\n\t") {
 			hint = "indent with spaces, not tabs"
 		} else if strings.Contains(text, "\u00a0") {

@@ -88,6 +88,6 @@ func TestAlertsAndTheManualNameRealMetrics(t *testing.T) {
 		}
 		return found
 	}
-	require.Equal(t, names, named("../../docs/monitoring.md"))
+	require.Equal(t, names, named("../../docs/reference/metrics.md"))
 	require.Subset(t, names, named("../../examples/prometheus/alerts.yml"))
 }

@@ -16,7 +16,7 @@ envFromSecrets: []
 # A Secret whose keys become files in /run/secrets/trino2es. They can be rotated without a restart.
 secretFiles: ""
 
-# The file of named connections, as docs/connections.md describes it. It holds no secrets.
+# The file of named connections, as docs/reference/connections.md describes it. It holds no secrets.
 connections: {}
 
 logLevel: info

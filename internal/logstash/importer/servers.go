@@ -87,7 +87,7 @@ func (s *settings) readDriverOptions(at conf.Position, query string, c *connecti
 			if !strings.Contains(pair, "=") || c.get("password") != "" && !knownDriverOption.MatchString(name) {
 				name = "after the password or with no value" // it may be the rest of a password with & in it
 			}
-			s.problemf(at, "the URL's option %s is not carried over; see docs/connections.md for the ways to reach Trino", name)
+			s.problemf(at, "the URL's option %s is not carried over; see docs/reference/connections.md for the ways to reach Trino", name)
 		}
 	}
 	s.notePassed(at, passed, "of use only to the JDBC driver")
@@ -123,7 +123,7 @@ func (s *settings) readElasticsearch() (c connection) {
 	}
 	for _, name := range []string{"proxy", "custom_headers", "parameters", "bulk_path", "auth_type"} {
 		if s.has(name) {
-			s.problemf(s.at(name), "%s is not carried over; see docs/connections.md for the ways to reach Elasticsearch", name)
+			s.problemf(s.at(name), "%s is not carried over; see docs/reference/connections.md for the ways to reach Elasticsearch", name)
 		}
 	}
 	s.pass("truststore_password keystore_password ssl_truststore_password ssl_keystore_password ssl_truststore_type ssl_keystore_type", "certificates are read from PEM files")

@@ -48,7 +48,7 @@ func (r *Result) render() (files map[string][]byte, err error) {
 		}
 	}
 	if len(r.named) > 0 {
-		files[ConnectionsFile], err = toYAML("# The worker's config file; see docs/connections.md.\n", r.connectionsFile())
+		files[ConnectionsFile], err = toYAML("# The worker's config file; see docs/reference/connections.md.\n", r.connectionsFile())
 	}
 	return files, err
 }
