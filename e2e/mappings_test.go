@@ -220,8 +220,8 @@ func TestCheckNamesWhatWouldRejectEveryRow(t *testing.T) {
 func TestATemplateForDataStreamsIsNamed(t *testing.T) {
 	onBothServers(t, func(t *testing.T, e *env) {
 		template := e.template("_index_template", `"data_stream":{}`)
-		for _, command := range []string{"check", "run"} {
-			require.Contains(t, e.CLI(2, command, e.Job(numbered(1)), "--with-worker").Stderr(), `matches the index template "`+template+`", which allows only data streams`)
-		}
+		refusal := `matches the index template "` + template + `", which allows only data streams`
+		require.Contains(t, e.CLI(2, "check", e.Job(numbered(1))).Stderr(), refusal)
+		require.Contains(t, e.CLI(2, "run", e.Job(numbered(1)), "--with-worker").Stderr(), refusal)
 	})
 }

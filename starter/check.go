@@ -51,9 +51,6 @@ Given a folder or several jobs, it shows a line for each, and their warnings.`,
 		},
 	}
 	command.Flags().BoolVar(&readOnly, "read-only", false, "do not require the privileges to write, as for a pull request's credentials")
-	// Accepted so that one line of flags suits check and run alike.
-	command.Flags().Bool("with-worker", false, "")
-	_ = command.Flags().MarkHidden("with-worker") // it was defined just above
 	return command
 }
 
