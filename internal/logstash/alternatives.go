@@ -36,12 +36,14 @@ func (ids *IDs) Alternatives() []Alternative {
 			kinds = append(kinds, column.Type.Kind)
 		}
 	}
-	now, all := ids.options, []job.LogstashRuntime{ids.options}
+	now := ids.options
+	all := []job.LogstashRuntime{ids.options}
 	if slices.Contains(kinds, sqltype.Date) || slices.Contains(kinds, sqltype.Timestamp) {
 		all = varied(all, zones, func(r *job.LogstashRuntime, zone string) { r.JVMTimeZone = zone })
 	}
 	if slices.Contains(kinds, sqltype.Timestamp) {
-		all = append(all, varied([]job.LogstashRuntime{now}, zones, func(r *job.LogstashRuntime, zone string) { r.JDBCDefaultTimezone = zone })...)
+		setZone := func(r *job.LogstashRuntime, zone string) { r.JDBCDefaultTimezone = zone }
+		all = append(all, varied([]job.LogstashRuntime{now}, zones, setZone)...)
 	}
 	if slices.ContainsFunc(kinds, sqltype.Kind.IsTemporal) {
 		all = varied(all, []job.Scalar{"8.4", "8.3.2", "7.17"}, func(r *job.LogstashRuntime, version job.Scalar) { r.Version = version })
@@ -53,7 +55,8 @@ func (ids *IDs) Alternatives() []Alternative {
 
 	var alternatives []Alternative
 	for _, options := range all {
-		other, change := *ids, strings.Join(changes(now, options), ", ")
+		other := *ids
+		change := strings.Join(changes(now, options), ", ")
 		var err error
 		if other.runtime, err = newRuntime(options, ""); err == nil && change != "" {
 			alternatives = append(alternatives, Alternative{&other, change})

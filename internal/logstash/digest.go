@@ -58,7 +58,8 @@ func newDigester(id *job.LogstashID, secret string) (*digester, error) {
 	case plain == nil:
 		return nil, job.Mistakef("id.logstash.method", "%q cannot be reproduced", id.Method)
 	case keyed && secret == "":
-		return nil, job.Mistakef("id.logstash.key_env", "%s is not set; set it to the fingerprint filter's key, here and where the worker runs", id.KeyEnv)
+		return nil, job.Mistakef("id.logstash.key_env", "%s is not set; "+
+			"set it to the fingerprint filter's key, here and where the worker runs", id.KeyEnv)
 	case keyed:
 		d.pool.New = func() any { return &hashing{hash: hmac.New(plain, []byte(secret))} }
 	default:
@@ -84,7 +85,8 @@ func (d *digester) replace(dst []byte, start int) []byte {
 	defer d.pool.Put(h)
 	h.hash.Reset()
 	h.hash.Write(dst[start:])
-	h.sum, dst = h.hash.Sum(h.sum[:0]), dst[:start]
+	h.sum = h.hash.Sum(h.sum[:0])
+	dst = dst[:start]
 	switch d.method {
 	case murmur32:
 		return strconv.AppendUint(dst, uint64(binary.BigEndian.Uint32(h.sum)), 10)

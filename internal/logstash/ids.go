@@ -144,7 +144,8 @@ func (ids *IDs) readTemplate(id *job.LogstashID) (err error) {
 		return err
 	}
 	if id.HasFingerprint() && !slices.ContainsFunc(ids.template, func(p part) bool { return p.column == theFingerprint }) {
-		return job.Mistakef(field, "does not use the fingerprint; put %%{%s} in it, or set target to the field it names", cmp.Or(id.Target, "fingerprint"))
+		return job.Mistakef(field, "does not use the fingerprint; put %%{%s} in it, or set target to the field it names",
+			cmp.Or(id.Target, "fingerprint"))
 	}
 	return ids.use(ids.template, sprintfStyle, field)
 }
@@ -190,7 +191,8 @@ func (ids *IDs) find(id *job.LogstashID, reference, field string) (int, error) {
 	column := slices.Index(ids.fieldNames(), path[0])
 	switch {
 	case column != noColumn && len(path) > 1:
-		return 0, job.Mistakef(field, "%s reaches inside a column; select that value as a column, and name it under id.logstash.columns", reference)
+		return 0, job.Mistakef(field, "%s reaches inside a column; "+
+			"select that value as a column, and name it under id.logstash.columns", reference)
 	case column == noColumn && path[0] == TimestampField:
 		return 0, job.Mistakef(field, "%s is the time of a run, and an id must follow from the row alone; take it out", TimestampField)
 	case column == noColumn:
@@ -209,7 +211,8 @@ func (ids *IDs) use(parts []part, s style, field string) error {
 		column := ids.columns[p.column]
 		ids.used[p.column] = true
 		if err := ids.runtime.printable(column.Type, s, false); err != nil {
-			return job.Mistakef(field, "an id made from %q, of type %s, cannot be reproduced: %v. Remove id, and move to new ids with `trino2es backfill --rebuild`",
+			return job.Mistakef(field, "an id made from %q, of type %s, cannot be reproduced: %v. "+
+				"Remove id, and move to new ids with `trino2es backfill --rebuild`",
 				column.Name, column.Type, err)
 		}
 	}
@@ -227,7 +230,8 @@ func (ids *IDs) checkKey() error {
 		case ids.used[i] && !inKey:
 			return job.Mistakef("key", "lacks %q, which the id is made from; add it", column.Name)
 		case inKey && !ids.used[i] && !slices.ContainsFunc(ids.indexedBy, isColumn):
-			ids.warnings = append(ids.warnings, fmt.Sprintf("id.logstash: the key column %q is no part of the id, so rows that differ only there share an id", column.Name))
+			ids.warnings = append(ids.warnings, fmt.Sprintf("id.logstash: the key column %q is no part of the id, "+
+				"so rows that differ only there share an id", column.Name))
 		}
 	}
 	return nil
@@ -250,7 +254,8 @@ func (ids *IDs) Key() []string {
 }
 
 func (ids *IDs) errNoColumn() error {
-	return job.Mistakef("id.logstash", "uses no column, so every row would have the same id; fields are in lower case by default, and the query has %s", ids.columnList())
+	return job.Mistakef("id.logstash", "uses no column, so every row would have the same id; "+
+		"fields are in lower case by default, and the query has %s", ids.columnList())
 }
 
 func (ids *IDs) columnList() string { return strings.Join(sqltype.Names(ids.columns), ", ") }

@@ -37,9 +37,11 @@ func (ids *IDs) appendFormat(dst []byte, format []part, values []any) (_ []byte,
 
 func (ids *IDs) appendFingerprint(dst []byte, values []any) (_ []byte, err error) {
 	if column := ids.sources[0].column; !ids.concatenate && column != noColumn {
-		t, value := &ids.columns[column].Type, values[column]
+		t := &ids.columns[column].Type
+		value := values[column]
 		if elements, ok := value.([]any); ok && t.Kind == sqltype.Array {
-			return appendJoined(dst, elements, ",", func(dst []byte, element any) ([]byte, error) { return ids.appendAlone(dst, t.Element, element) })
+			appendElement := func(dst []byte, element any) ([]byte, error) { return ids.appendAlone(dst, t.Element, element) }
+			return appendJoined(dst, elements, ",", appendElement)
 		}
 		return ids.appendAlone(dst, t, value)
 	}

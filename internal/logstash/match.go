@@ -34,7 +34,9 @@ func (ids *IDs) Match(rows [][]any, count func(ids []string) (int64, error)) (m 
 			return m, err
 		}
 		if n > toBeat {
-			toBeat, m.Best, m.Change = n, n, other.Change
+			toBeat = n
+			m.Best = n
+			m.Change = other.Change
 		}
 	}
 	return m, nil

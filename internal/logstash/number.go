@@ -48,7 +48,8 @@ func (r *runtime) appendDouble(dst []byte, f float64, s style) []byte {
 		return append(dst, "NaN"...)
 	}
 	if math.Signbit(f) {
-		dst, f = append(dst, '-'), -f
+		dst = append(dst, '-')
+		f = -f
 	}
 	switch {
 	case f == 0:
@@ -78,7 +79,8 @@ func (r *runtime) appendDouble(dst []byte, f float64, s style) []byte {
 	if power < 0 {
 		power, sign = -power, "e-"
 	}
-	if dst = append(dst, sign...); power < 10 {
+	dst = append(dst, sign...)
+	if power < 10 {
 		dst = append(dst, '0')
 	}
 	return strconv.AppendInt(dst, int64(power), 10)
@@ -125,7 +127,8 @@ func appendDecimal(dst []byte, text string, s style) []byte {
 		dst = append(append(dst, "0."...), strings.TrimRight(unscaled, "0")...)
 		return strconv.AppendInt(append(dst, 'e'), int64(point), 10)
 	}
-	if dst = append(dst, unscaled[0]); len(unscaled) > 1 {
+	dst = append(dst, unscaled[0])
+	if len(unscaled) > 1 {
 		dst = append(append(dst, '.'), unscaled[1:]...)
 	}
 	return strconv.AppendInt(append(dst, 'E'), int64(point-1), 10)

@@ -36,7 +36,8 @@ func oldJDKDigits(f float64) digits {
 	up, down := max(-power, 0), max(power, 0)
 	odd := bits.TrailingZeros64(mantissa)
 	rest := scaled(mantissa>>odd, up, exponent-53+odd-shift)
-	unit, margin := scaled(1, down, power-shift), scaled(1, up, halfUnit-shift)
+	unit := scaled(1, down, power-shift)
+	margin := scaled(1, up, halfUnit-shift)
 	ten := big.NewInt(10)
 	tenUnits := new(big.Int).Mul(unit, ten)
 	// Where all this fitted in 64 bits Java used those, with a strict upper bound and with overflow.

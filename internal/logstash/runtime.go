@@ -67,11 +67,13 @@ func (r *runtime) instant(value string, kind sqltype.Kind) (time.Time, error) {
 
 // appendTime writes an instant with the fewest of 3, 6 or 9 digits that hold it.
 func (r *runtime) appendTime(dst []byte, t time.Time, s style) []byte {
-	if t = t.UTC(); t.Year() > 9999 && !r.millisOnly {
+	t = t.UTC()
+	if t.Year() > 9999 && !r.millisOnly {
 		dst = append(dst, '+')
 	}
 	dst = t.AppendFormat(dst, "2006-01-02T15:04:05")
-	nanos, places := t.Nanosecond(), 9
+	nanos := t.Nanosecond()
+	places := 9
 	switch {
 	case nanos == 0 && r.bareSeconds[s]:
 		return append(dst, 'Z')

@@ -26,7 +26,8 @@ type Shape struct {
 
 // NewShape prepares j.Logstash for rows of the given columns. Its errors are *job.Mistake.
 func NewShape(j job.Job, columns []sqltype.Column) (*Shape, error) {
-	shape, options := j.Logstash, j.Logstash.LogstashRuntime
+	shape := j.Logstash
+	options := j.Logstash.LogstashRuntime
 	if j.ID != nil && j.ID.Logstash != nil {
 		options = options.Or(j.ID.Logstash.LogstashRuntime)
 	}
@@ -126,7 +127,8 @@ func (s *Shape) AppendValue(dst []byte, i int, value any) (out []byte, handled b
 		return out, true
 	case kind == sqltype.Time:
 		// Logstash used the day of the run. A fixed day suits the same mapping and does not change.
-		text, kind = "1970-01-01 "+text[:min(len(text), len("15:04:05.000"))], sqltype.Date
+		text = "1970-01-01 " + text[:min(len(text), len("15:04:05.000"))]
+		kind = sqltype.Date
 	case !kind.IsTemporal():
 		return dst, false
 	}

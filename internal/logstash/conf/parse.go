@@ -53,7 +53,8 @@ func BeginsPipeline(text string) bool {
 
 func (p *parser) block() (nodes []Node) {
 	p.within("{", "}", func() {
-		switch at := p.at; {
+		at := p.at
+		switch {
 		case p.takeWord("if"):
 			nodes = append(nodes, Node{Cases: p.cases(at)})
 		case p.takeWord("else") || p.takeWord("elsif") || p.takeWord("elif"):
@@ -68,7 +69,8 @@ func (p *parser) block() (nodes []Node) {
 func (p *parser) cases(at Position) (cases []Case) {
 	for {
 		cases = append(cases, Case{at, new(p.condition()), p.block()})
-		if at = p.at; !p.takeWord("else") {
+		at = p.at
+		if !p.takeWord("else") {
 			return cases
 		}
 		if !p.takeWord("if") {
@@ -89,7 +91,8 @@ func (p *parser) name(what string) string {
 }
 
 func (p *parser) countPart() {
-	if p.parts++; p.parts > maxParts {
+	p.parts++
+	if p.parts > maxParts {
 		p.failAt(p.at, "the file has more plugins and settings than the limit of %d", maxParts)
 	}
 }
@@ -149,7 +152,8 @@ func (p *parser) value() Value {
 func (p *parser) list(opening, closing string, item func() Value) (items []Value) {
 	p.within(opening, closing, func() {
 		if len(items) > 0 {
-			if comma := p.at; !p.take(",") {
+			comma := p.at
+			if !p.take(",") {
 				p.expected("a comma or " + closing)
 			} else if p.sees(closing) {
 				p.failAt(comma, "no comma goes after the last item")
@@ -163,7 +167,8 @@ func (p *parser) list(opening, closing string, item func() Value) (items []Value
 func (p *parser) condition() Expr {
 	chain := Expr{Terms: []Expr{p.term()}}
 	for word := p.match(logical); word != ""; word = p.match(logical) {
-		chain.Operators, chain.Terms = append(chain.Operators, word), append(chain.Terms, p.term())
+		chain.Operators = append(chain.Operators, word)
+		chain.Terms = append(chain.Terms, p.term())
 	}
 	if len(chain.Terms) == 1 {
 		return chain.Terms[0]
@@ -173,7 +178,8 @@ func (p *parser) condition() Expr {
 
 func (p *parser) term() Expr {
 	e := Expr{Negated: p.take("!")}
-	if at := p.at; p.sees("(") {
+	at := p.at
+	if p.sees("(") {
 		p.within("(", ")", func() {
 			if len(e.Terms) > 0 {
 				p.expected("an operator or )")
@@ -188,17 +194,20 @@ func (p *parser) term() Expr {
 	if e.Negated && !selector.MatchString(p.rest) {
 		p.expected("a [field] or ( after !")
 	}
-	if e.Operands = []Value{p.operand()}; e.Negated {
+	e.Operands = []Value{p.operand()}
+	if e.Negated {
 		return e
 	}
 	comparison := p.match(operator)
 	if comparison == "" && p.takeWord("not") {
-		if comparison = "not in"; !p.takeWord("in") {
+		comparison = "not in"
+		if !p.takeWord("in") {
 			p.expected("in after not")
 		}
 	}
 	if comparison != "" {
-		e.Operators, e.Operands = []string{comparison}, append(e.Operands, p.operand())
+		e.Operators = []string{comparison}
+		e.Operands = append(e.Operands, p.operand())
 	}
 	return e
 }

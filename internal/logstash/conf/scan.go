@@ -33,8 +33,10 @@ func (s *scanner) advance(n int) string {
 	token := s.rest[:n]
 	n += len(space.FindString(s.rest[n:]))
 	for _, r := range s.rest[:n] {
-		if s.at.Column++; r == '\n' {
-			s.at.Line, s.at.Column = s.at.Line+1, 1
+		s.at.Column++
+		if r == '\n' {
+			s.at.Line++
+			s.at.Column = 1
 		}
 	}
 	s.rest = s.rest[n:]
@@ -72,7 +74,8 @@ func (s *scanner) within(opening, closing string, each func()) {
 	if !s.take(opening) {
 		s.expected(opening)
 	}
-	if s.depth++; s.depth > MaxDepth {
+	s.depth++
+	if s.depth > MaxDepth {
 		s.failAt(start, "this is nested deeper than the limit of %d levels", MaxDepth)
 	}
 	for s.err == nil && !s.take(closing) {

@@ -9,8 +9,8 @@ import (
 
 const deleteAction = "delete"
 
-// outlet is an elasticsearch output, with the rows that it was sent.
-type outlet struct {
+// routedOutput is an elasticsearch output, with the rows that it was sent.
+type routedOutput struct {
 	plugin *conf.Plugin
 	rows   truth
 	// deleted is true of the rows that a delete-only output removed from this output's documents.
@@ -18,21 +18,23 @@ type outlet struct {
 }
 
 // pairDeletes folds each delete-only output into the output that writes the same documents, so that they become one job.
-func (f *flow) pairDeletes(outlets []outlet) (kept []outlet) {
-	deletes := func(o outlet) bool { return peek(o.plugin, "action") == deleteAction }
-	kept = slices.DeleteFunc(slices.Clone(outlets), deletes)
+func (f *flow) pairDeletes(routed []routedOutput) (kept []routedOutput) {
+	deletes := func(o routedOutput) bool { return peek(o.plugin, "action") == deleteAction }
+	kept = slices.DeleteFunc(slices.Clone(routed), deletes)
 	writers := len(kept)
-	for _, o := range outlets {
+	for _, o := range routed {
 		if !deletes(o) {
 			continue
 		}
-		i := slices.IndexFunc(kept[:writers], func(writer outlet) bool { return sameDocuments(writer.plugin, o.plugin) })
+		i := slices.IndexFunc(kept[:writers], func(writer routedOutput) bool { return sameDocuments(writer.plugin, o.plugin) })
 		if i < 0 {
 			kept = append(kept, o)
 			continue
 		}
-		kept[i].rows, kept[i].deleted = kept[i].rows.or(o.rows), kept[i].deleted.or(o.rows)
-		f.notef(o.plugin.At, "this output's deletes are done by the job of the output on line %d, with that one's options", kept[i].plugin.At.Line)
+		kept[i].rows = kept[i].rows.or(o.rows)
+		kept[i].deleted = kept[i].deleted.or(o.rows)
+		f.notef(o.plugin.At, "this output's deletes are done by the job of the output on line %d, with that one's options",
+			kept[i].plugin.At.Line)
 	}
 	return kept
 }
@@ -64,7 +66,8 @@ type action struct {
 }
 
 func (s *settings) readAction() action {
-	at, upserts := s.at("action"), s.flag(false, "doc_as_upsert")
+	at := s.at("action")
+	upserts := s.flag(false, "doc_as_upsert")
 	v := constant("index")
 	if text := s.text("action"); text != "" {
 		v = s.sprintf(text).unwrapped()
@@ -87,22 +90,28 @@ func (s *settings) readAction() action {
 		}
 		return equal(v, constant(deleteAction))
 	})}
-	a.merges, a.replaces = others["update"], true
+	a.merges = others["update"]
+	a.replaces = true
 	switch {
 	case a.deletes.opaque != "":
-		s.blockf(at, "the action holds %s, which the import cannot write as SQL; write the rows to delete as a condition under deleted_when", a.deletes.opaque)
+		s.blockf(at, "the action holds %s, which the import cannot write as SQL; "+
+			"write the rows to delete as a condition under deleted_when", a.deletes.opaque)
 		a.deletes = never
 	case a.deletes.is(always):
-		s.blockf(at, "a job cannot only delete; add these rows to the query of the job that writes them, with UNION ALL, and name them under deleted_when, or leave them out of that query and set delete_missing: true")
+		s.blockf(at, "a job cannot only delete; "+
+			"add these rows to the query of the job that writes them, with UNION ALL, and name them under deleted_when, "+
+			"or leave them out of that query and set delete_missing: true")
 	case a.merges && !upserts && !others["index"]:
-		s.blockf(at, "update without doc_as_upsert passed over rows that had no document, and a job writes every row; if that will do, keep merge: true")
+		s.blockf(at, "update without doc_as_upsert passed over rows that had no document, and a job writes every row; "+
+			"if that will do, keep merge: true")
 	case !a.merges:
 		s.pass("doc_as_upsert", "it did nothing without action => update")
 	}
 	for name := range others {
 		if name != "index" && name != "update" {
 			a.replaces = false
-			s.blockf(at, "the action %s is not carried over: a job rewrites a document whose row has changed; if that will do, the draft needs no change for it", name)
+			s.blockf(at, "the action %s is not carried over: a job rewrites a document whose row has changed; "+
+				"if that will do, the draft needs no change for it", name)
 		}
 	}
 	return a

@@ -27,7 +27,10 @@ func choose(when truth, then, otherwise *value) *value {
 		if p.value.doubtful {
 			v.opaque = "a column that a condition removes from some rows"
 		}
-		sql[i], v.typ, v.added, v.opaque = p.value.sql, cmp.Or(p.value.typ, p.value.sql), v.added && p.value.added, cmp.Or(v.opaque, p.value.opaque)
+		sql[i] = p.value.sql
+		v.typ = cmp.Or(p.value.typ, p.value.sql)
+		v.added = v.added && p.value.added
+		v.opaque = cmp.Or(v.opaque, p.value.opaque)
 	}
 	if sql[0] == sql[1] && v.opaque == "" {
 		return moved(then)
@@ -43,7 +46,8 @@ func chooseEach(when truth, then, otherwise []part) (fields []part) {
 	for side, parts := range [][]part{then, otherwise} {
 		for _, p := range parts {
 			pair, seen := pairs[p.name]
-			if pair[side] = p.value; !seen {
+			pair[side] = p.value
+			if !seen {
 				order = append(order, p.name)
 			}
 			pairs[p.name] = pair
@@ -115,7 +119,8 @@ func given(fields []part, known truth) (kept []part) {
 
 // given returns a copy of the event, simplified for the rows where known holds.
 func (e event) given(known truth) event {
-	e.fields, e.touched = given(e.fields, known), slices.Clone(e.touched)
+	e.fields = given(e.fields, known)
+	e.touched = slices.Clone(e.touched)
 	return e
 }
 
@@ -131,7 +136,8 @@ func joined(when truth, then, otherwise event) event {
 // beside lists the event's fields for joining with the other branch. A column behind the statement's *
 // that only the other branch changed is added, unchanged.
 func (e event) beside(other event) []part {
-	fields, own := slices.Clip(e.fields), map[string]bool{}
+	fields := slices.Clip(e.fields)
+	own := map[string]bool{}
 	for _, name := range e.touched {
 		own[name] = true
 	}

@@ -14,14 +14,17 @@ func (s *settings) nameColumns(sql string) (_ string, labels map[string]string) 
 	if len(items) > maxFields {
 		return sql, nil
 	}
-	columns, last, taken := make([]selected, len(items)), map[string]int{}, names{}
+	columns := make([]selected, len(items))
+	last := map[string]int{}
+	taken := names{}
 	for i, item := range items {
 		columns[i] = selectItem(item)
 		last[strings.ToLower(columns[i].name)] = i
 		taken[strings.ToLower(columns[i].name)] = 1
 	}
 	var out strings.Builder
-	copied, afterStar := 0, false
+	copied := 0
+	afterStar := false
 	for i, c := range columns {
 		var name string
 		switch {
@@ -31,7 +34,9 @@ func (s *settings) nameColumns(sql string) (_ string, labels map[string]string) 
 			afterStar = true
 			continue
 		case c.name == "" && afterStar:
-			s.blockf(s.statementAt, "the column %s has no name, and the * before it hides the number that Logstash knew it by; name it with AS", sql[items[i][0].start:items[i][len(items[i])-1].end])
+			item := items[i]
+			s.blockf(s.statementAt, "the column %s has no name, and the * before it hides the number that Logstash knew it by; "+
+				"name it with AS", sql[item[0].start:item[len(item)-1].end])
 			continue
 		case c.name == "" && len(c.of) > 0:
 			name = taken.claim(fmt.Sprint("_col", i), "_")
@@ -40,7 +45,8 @@ func (s *settings) nameColumns(sql string) (_ string, labels map[string]string) 
 		default:
 			name = taken.claim(c.name, "_")
 			put(&labels, name, c.name)
-			s.notef(s.statementAt, "the statement has several columns called %s, of which Logstash kept the last; the query calls an earlier one %s", c.name, name)
+			s.notef(s.statementAt, "the statement has several columns called %s, of which Logstash kept the last; "+
+				"the query calls an earlier one %s", c.name, name)
 		}
 		out.WriteString(sql[copied:c.of[len(c.of)-1].end] + " AS " + quoteName(name))
 		copied = items[i][len(items[i])-1].end
@@ -61,15 +67,20 @@ func (s *settings) checkStars(statement []token, items [][]token) {
 	// covered reports whether a star is sure to hold a column, written as a or t.a.
 	covered := func(column []token) bool {
 		return slices.ContainsFunc(stars, func(star []token) bool {
-			return len(star) == 1 || (len(column) == 1 && !joins) || (len(column) > 2 && len(star) > 2 && star[len(star)-3].is(column[len(column)-3].text))
+			ofEveryTable := len(star) == 1
+			ofOnlyTable := len(column) == 1 && !joins
+			ofSameTable := len(column) > 2 && len(star) > 2 && star[len(star)-3].is(column[len(column)-3].text)
+			return ofEveryTable || ofOnlyTable || ofSameTable
 		})
 	}
 	repeated := func(name string) {
-		s.blockf(s.statementAt, "the statement has two columns called %s, one of them behind a *; Logstash kept the last, and a job needs each name once, so list the columns in place of the *", name)
+		s.blockf(s.statementAt, "the statement has two columns called %s, one of them behind a *; "+
+			"Logstash kept the last, and a job needs each name once, so list the columns in place of the *", name)
 	}
 	for _, item := range items {
 		c := selectItem(item)
-		if slices.ContainsFunc(references(c.of), func(column []token) bool { return strings.EqualFold(columnOf(column), c.name) && covered(column) }) {
+		alsoBehindStar := func(column []token) bool { return strings.EqualFold(columnOf(column), c.name) && covered(column) }
+		if slices.ContainsFunc(references(c.of), alsoBehindStar) {
 			repeated(c.name)
 		}
 	}

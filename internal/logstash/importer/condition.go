@@ -38,11 +38,14 @@ func (f *flow) test(at conf.Position, e conf.Expr) (t truth) {
 
 // chain evaluates terms joined by operators. "or" has the lowest precedence, and the others apply from left to right.
 func (f *flow) chain(at conf.Position, e conf.Expr) truth {
-	earlier, run := never, f.test(at, e.Terms[0])
+	earlier := never
+	run := f.test(at, e.Terms[0])
 	for i, operator := range e.Operators {
-		switch next := f.test(at, e.Terms[i+1]); operator {
+		next := f.test(at, e.Terms[i+1])
+		switch operator {
 		case "or":
-			earlier, run = earlier.or(run), next
+			earlier = earlier.or(run)
+			run = next
 		case "and":
 			run = run.and(next)
 		case "nand":
@@ -94,7 +97,8 @@ func (v *value) tested(sql string) truth {
 	case listKind, objectKind, optionsKind, jsonKind:
 		return undecidable("an array, an object or parsed JSON")
 	}
-	if v = v.computed(sqlKind, booleanType, sql); v.opaque != "" {
+	v = v.computed(sqlKind, booleanType, sql)
+	if v.opaque != "" {
 		return undecidable(v.opaque)
 	}
 	return tested("%s", v.sql)

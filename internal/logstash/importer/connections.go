@@ -98,9 +98,11 @@ func (im *importer) connect(r *Result) {
 		var distinct []connection
 		chosen := map[*string]int{}
 		for i := range im.jobs {
-			c, name := im.jobs[i].trino, &im.jobs[i].job.Trino
+			c := im.jobs[i].trino
+			name := &im.jobs[i].job.Trino
 			if kind != "trino" {
-				c, name = im.jobs[i].elasticsearch, &im.jobs[i].job.Elasticsearch
+				c = im.jobs[i].elasticsearch
+				name = &im.jobs[i].job.Elasticsearch
 			}
 			if len(c) > 0 && !slices.ContainsFunc(distinct, c.equal) {
 				distinct = append(distinct, c)
@@ -144,7 +146,8 @@ func (r *Result) connectionsFile() map[string]any {
 	for kind, connections := range r.named {
 		section := map[string]map[string]string{}
 		for i, c := range connections {
-			name, entry := connectionName(kind, i), map[string]string{}
+			name := connectionName(kind, i)
+			entry := map[string]string{}
 			for _, s := range c {
 				if s.secret {
 					entry[s.name+"_env"] = variableName(name + "_" + s.name)

@@ -12,8 +12,9 @@ const lastValue = ":sql_last_value"
 
 var (
 	// The patterns below match tokens in lower case, with one space after each.
-	trailingLimit = regexp.MustCompile(`^(offset (\d+|:offset) (rows? )?|limit (\d+|:size) |fetch (first|next) (\d+ |:size )?rows? only )+$`)
-	lookback      = regexp.MustCompile(`- (?:interval '(\d+)' (second|minute|hour|day) |(\d+) )$`)
+	trailingLimit = regexp.MustCompile(`^(offset (\d+|:offset) (rows? )?|limit (\d+|:size) |` +
+		`fetch (first|next) (\d+ |:size )?rows? only )+$`)
+	lookback = regexp.MustCompile(`- (?:interval '(\d+)' (second|minute|hour|day) |(\d+) )$`)
 )
 
 // predicate is a comparison with :sql_last_value, as a range of tokens.
@@ -37,13 +38,19 @@ func spelled(tokens []token) string {
 	return text.String()
 }
 
+// predicateBounds are the words that stand before or after a comparison, and are no part of it.
+var predicateBounds = []string{
+	"where", "having", "on", "and", "or", "not", "select", "from", "when", "then", ",",
+	"group", "order", "limit", "offset", "fetch", "union", "except", "intersect",
+	"join", "left", "right", "inner", "full", "cross",
+}
+
 // predicateAround widens from token i, bracket by bracket, until it holds a whole comparison.
 func predicateAround(tokens []token, i int) (predicate, bool) {
 	const maxCalls = 8 // around the bound, as in date(CAST(:sql_last_value AS timestamp))
 	for depth := tokens[i].depth; depth >= max(tokens[i].depth-maxCalls, 0); depth-- {
 		stops := func(t token) bool {
-			return t.depth < depth || (t.depth == depth && t.is("where", "having", "on", "and", "or", "not", "select", "from", "when", "then", ",",
-				"group", "order", "limit", "offset", "fetch", "union", "except", "intersect", "join", "left", "right", "inner", "full", "cross"))
+			return t.depth < depth || (t.depth == depth && t.is(predicateBounds...))
 		}
 		p := predicate{first: i, end: i}
 		for p.first > 0 && !stops(tokens[p.first-1]) {
@@ -60,9 +67,12 @@ func predicateAround(tokens []token, i int) (predicate, bool) {
 			}
 			continue
 		}
-		p.row, p.bound, p.rising = span[:sign], span[sign+1:], span[sign].is(">", ">=")
+		p.row = span[:sign]
+		p.bound = span[sign+1:]
+		p.rising = span[sign].is(">", ">=")
 		if p.first+sign > i {
-			p.row, p.bound, p.rising = p.bound, p.row, !p.rising
+			p.row, p.bound = p.bound, p.row
+			p.rising = !p.rising
 		}
 		before := p.first - 1
 		for before >= 0 && tokens[before].is("(") {
@@ -82,12 +92,14 @@ func (s *settings) withoutLimit(sql string) string {
 	for i := max(len(tokens)-10, 1); i < len(tokens); i++ {
 		if trailingLimit.MatchString(spelled(tokens[i:])) {
 			s.notef(s.statementAt, "the statement's last LIMIT is left out: it set how much to read at a time, and a job reads every row")
-			sql, tokens = sql[:tokens[i-1].end], tokens[:i]
+			sql = sql[:tokens[i-1].end]
+			tokens = tokens[:i]
 		}
 	}
 	for i, t := range tokens {
 		if t.is("limit", "fetch") && i+1 < len(tokens) && !tokens[i+1].is(",", "from", "as") {
-			s.blockf(s.statementAt, "a LIMIT inside the statement would keep a job to the same rows for ever; take it out if it only set how much to read at a time")
+			s.blockf(s.statementAt, "a LIMIT inside the statement would keep a job to the same rows for ever; "+
+				"take it out if it only set how much to read at a time")
 		}
 	}
 	return sql
@@ -106,11 +118,14 @@ func (s *settings) withoutLastValue(sql string) (string, *predicate) {
 		}
 		p, ok := predicateAround(tokens, i)
 		if !ok || tokens[p.first].start < copied {
-			s.blockf(s.statementAt, "%s is used in some way other than `column > %[1]s`; take it out of the query, and name the column under cursor", lastValue)
+			s.blockf(s.statementAt, "%s is used in some way other than `column > %[1]s`; "+
+				"take it out of the query, and name the column under cursor", lastValue)
 			return sql, nil
 		}
 		out.WriteString(sql[copied:tokens[p.first].start] + "true")
-		found, copied, i = append(found, p), tokens[p.end-1].end, p.end
+		found = append(found, p)
+		copied = tokens[p.end-1].end
+		i = p.end
 	}
 	sql = out.String() + sql[copied:]
 	if len(found) == 0 {
@@ -118,7 +133,8 @@ func (s *settings) withoutLastValue(sql string) (string, *predicate) {
 	}
 	around := enclosing(tokens, found[0])
 	if len(found) > 1 || slices.ContainsFunc(around, func(t token) bool { return t.is("or", "union") }) {
-		s.notef(s.statementAt, "one cursor cannot follow this use of %s, so the job compares all rows each run, and writes those that changed", lastValue)
+		s.notef(s.statementAt, "one cursor cannot follow this use of %s, so the job compares all rows each run, "+
+			"and writes those that changed", lastValue)
 		return sql, nil
 	}
 	found[0].nested = slices.ContainsFunc(around, func(t token) bool { return t.depth > 0 && t.is("select") })
@@ -133,7 +149,8 @@ func enclosing(tokens []token, p predicate) (around []token) {
 		depth := tokens[p.first].depth
 		for _, t := range side {
 			if t.depth <= depth {
-				around, depth = append(around, t), t.depth
+				around = append(around, t)
+				depth = t.depth
 			}
 		}
 	}
@@ -164,7 +181,8 @@ func (e *event) cursorColumn(p *predicate, tracked string) string {
 
 // trackedColumn returns the column that :sql_last_value came from, or nothing if that was the clock.
 func (s *settings) trackedColumn() string {
-	if tracked := s.text("tracking_column"); s.flag(false, "use_column_value") {
+	tracked := s.text("tracking_column") // read in any case, so that it counts as a known setting
+	if s.flag(false, "use_column_value") {
 		return tracked
 	}
 	return ""
@@ -178,7 +196,8 @@ func (s *settings) readCursor(compared *predicate, tracked string) {
 	}
 	column := s.cursorColumn(compared, tracked)
 	if column == "" {
-		s.notef(s.statementAt, "no column is plainly what %s bounds, so the job compares all rows each run; to read less, select that column and name it under cursor", lastValue)
+		s.notef(s.statementAt, "no column is plainly what %s bounds, so the job compares all rows each run; "+
+			"to read less, select that column and name it under cursor", lastValue)
 		return
 	}
 	s.base.Cursor = &job.Cursor{Column: column}

@@ -39,7 +39,9 @@ func newEvent(sql string, renamed map[string]string, keepsCase bool, labels map[
 	e.columns, e.open = selectList(sql)
 	for _, c := range e.columns {
 		v := column(c.name)
-		if v.known, v.typ = c.literal, cmp.Or(c.typ, v.typ); c.literal != nil {
+		v.known = c.literal
+		v.typ = cmp.Or(c.typ, v.typ)
+		if c.literal != nil {
 			v.typ = textType
 		}
 		if c.typ == arrayType {
@@ -162,5 +164,7 @@ func (e *event) sprintf(text string) *value {
 
 // isOwn reports whether a field is still as Logstash made it for every event.
 func isOwn(field part) bool {
-	return (field.name == logstash.TimestampField && field.value == clock) || (field.name == logstash.VersionField && field.value == version)
+	isClock := field.name == logstash.TimestampField && field.value == clock
+	isVersion := field.name == logstash.VersionField && field.value == version
+	return isClock || isVersion
 }

@@ -60,7 +60,8 @@ func (im *importer) newPipeline(at conf.Position) *pipeline {
 }
 
 func (im *importer) loadFolder(folder string) ([]*pipeline, error) {
-	at, list := conf.Position{File: folder}, filepath.Join(folder, "pipelines.yml")
+	at := conf.Position{File: folder}
+	list := filepath.Join(folder, "pipelines.yml")
 	if info, err := os.Stat(list); err == nil && !info.IsDir() && !holdsPipeline(list) {
 		return im.load(list)
 	}
@@ -78,10 +79,13 @@ func (im *importer) loadFolder(folder string) ([]*pipeline, error) {
 	}
 	// Files that are each a whole pipeline stay apart: joined, they would send every input to every output.
 	isPart := func(p *pipeline) bool {
-		return len(p.Inputs) == 0 || len(p.Outputs) == 0 || slices.ContainsFunc(p.Outputs, func(n conf.Node) bool { return n.Plugin == nil })
+		isConditional := func(n conf.Node) bool { return n.Plugin == nil }
+		return len(p.Inputs) == 0 || len(p.Outputs) == 0 || slices.ContainsFunc(p.Outputs, isConditional)
 	}
 	if len(apart) > 1 && !slices.ContainsFunc(apart, isPart) {
-		im.notef(at, "each file is a whole pipeline and is imported as one; if Logstash ran the folder as a single pipeline, with every input going to every output, import a pipelines.yml that says so")
+		im.notef(at, "each file is a whole pipeline and is imported as one; "+
+			"if Logstash ran the folder as a single pipeline, with every input going to every output, "+
+			"import a pipelines.yml that says so")
 		return apart, nil
 	}
 	joined := im.newPipeline(at)
@@ -134,13 +138,16 @@ func parseList(path, text string) (entries []any, places []*yaml.Node, err error
 	switch refusal, refused := errors.AsType[*tree.Error](err); {
 	case refused:
 		if refusal.Line > 0 {
-			at.Line, at.Column = refusal.Line, 1
+			at.Line = refusal.Line
+			at.Column = 1
 		}
 		return nil, nil, &conf.Error{At: at, Message: refusal.Message}
 	case err != nil:
-		return nil, nil, &conf.Error{At: at, Message: "is not YAML, which is indented with spaces: " + strings.TrimPrefix(err.Error(), "yaml: ")}
+		reason := strings.TrimPrefix(err.Error(), "yaml: ")
+		return nil, nil, &conf.Error{At: at, Message: "is not YAML, which is indented with spaces: " + reason}
 	case len(entries) == 0:
-		return nil, nil, &conf.Error{At: at, Message: "is neither a pipeline, which begins with input {, nor a list of pipelines, each beginning with - pipeline.id:"}
+		const neither = "is neither a pipeline, which begins with input {, nor a list of pipelines, each beginning with - pipeline.id:"
+		return nil, nil, &conf.Error{At: at, Message: neither}
 	case len(entries) > maxJobs:
 		return nil, nil, errTooManyJobs(at)
 	}
@@ -213,11 +220,14 @@ func (p *pipeline) read(files ...string) error {
 }
 
 func (p *pipeline) parse(file, text string) error {
-	if p.text += text; len(p.text) > conf.MaxBytes {
+	p.text += text
+	if len(p.text) > conf.MaxBytes {
 		return &conf.Error{At: p.at, Message: fmt.Sprintf("is larger than the limit of %d bytes", conf.MaxBytes)}
 	}
 	c, err := conf.Parse(file, text)
-	p.Inputs, p.Filters, p.Outputs = append(p.Inputs, c.Inputs...), append(p.Filters, c.Filters...), append(p.Outputs, c.Outputs...)
+	p.Inputs = append(p.Inputs, c.Inputs...)
+	p.Filters = append(p.Filters, c.Filters...)
+	p.Outputs = append(p.Outputs, c.Outputs...)
 	return err
 }
 

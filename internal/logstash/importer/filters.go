@@ -28,10 +28,13 @@ var advice = map[string]string{
 // conversions give mutate's convert in SQL, with § for the value and ¶ for its text.
 // When text becomes a number its commas are dropped, and what is no number is zero.
 var conversions = map[string]struct{ typ, sql string }{
-	"integer": {integerType, `coalesce(CAST(truncate(TRY_CAST(§ AS decimal(38, 18))) AS bigint), CAST(regexp_extract(replace(¶, ','), '^\s*([-+]?\d+)', 1) AS bigint), IF(§ IS NOT NULL, 0))`},
-	"float":   {doubleType, `coalesce(TRY_CAST(§ AS double), CAST(regexp_extract(replace(¶, ','), '^\s*([-+]?\d*\.?\d+)', 1) AS double), IF(§ IS NOT NULL, 0))`},
-	"boolean": {booleanType, `CASE WHEN regexp_like(¶, '(?i)^(t|true|y|yes|1|1\.0+(e0)?)$') THEN true WHEN regexp_like(¶, '(?i)^(f|false|n|no|0(\.0+)?(e0)?|)$') THEN false END`},
-	"string":  {textType, `¶`},
+	"integer": {integerType, `coalesce(CAST(truncate(TRY_CAST(§ AS decimal(38, 18))) AS bigint), ` +
+		`CAST(regexp_extract(replace(¶, ','), '^\s*([-+]?\d+)', 1) AS bigint), IF(§ IS NOT NULL, 0))`},
+	"float": {doubleType, `coalesce(TRY_CAST(§ AS double), ` +
+		`CAST(regexp_extract(replace(¶, ','), '^\s*([-+]?\d*\.?\d+)', 1) AS double), IF(§ IS NOT NULL, 0))`},
+	"boolean": {booleanType, `CASE WHEN regexp_like(¶, '(?i)^(t|true|y|yes|1|1\.0+(e0)?)$') THEN true ` +
+		`WHEN regexp_like(¶, '(?i)^(f|false|n|no|0(\.0+)?(e0)?|)$') THEN false END`},
+	"string": {textType, `¶`},
 }
 
 func (f *flow) filter(plugin *conf.Plugin) {
@@ -42,7 +45,8 @@ func (f *flow) filter(plugin *conf.Plugin) {
 	case "fingerprint":
 		s.fingerprint()
 	case "drop":
-		if s.dropped = always; s.has("percentage") && s.text("percentage") != "100" {
+		s.dropped = always
+		if s.has("percentage") && s.text("percentage") != "100" {
 			s.blockf(s.at("percentage"), "a drop by chance would give other rows in each run; choose the rows with WHERE")
 		}
 	case "json":
@@ -50,7 +54,8 @@ func (f *flow) filter(plugin *conf.Plugin) {
 			return
 		}
 	default:
-		f.blockf(plugin.At, "the %s filter is not carried over; %s", plugin.Name, cmp.Or(advice[plugin.Name], "do its work in the query, or in an ingest pipeline named under pipeline"))
+		instead := cmp.Or(advice[plugin.Name], "do its work in the query, or in an ingest pipeline named under pipeline")
+		f.blockf(plugin.At, "the %s filter is not carried over; %s", plugin.Name, instead)
 		return
 	}
 	s.eachPair("add_field", s.addField)
@@ -98,7 +103,8 @@ func (s *settings) mutate() {
 	s.changeText("lowercase", "lower(§)", strings.ToLower)
 	s.changeText("strip", "trim(§)", strings.TrimSpace)
 	s.eachPair("copy", func(at conf.Position, from, to string) {
-		v, old := s.get(pathOf(from)), s.held(pathOf(to)[0])
+		v := s.get(pathOf(from))
+		old := s.held(pathOf(to)[0])
 		if v == nil {
 			return
 		}
@@ -148,7 +154,8 @@ func (s *settings) convert(at conf.Position, field, to string) {
 		}
 		next := v.computed(sqlKind, conversion.typ, conversion.sql)
 		if to == "string" {
-			next.unconverted, next.known = v, v.known
+			next.unconverted = v
+			next.known = v.known
 			s.notef(at, "%s is cast to varchar, which writes dates, doubles and decimals in Trino's way", field)
 		} else if !v.isScalar() && v.kind != jsonKind {
 			s.assume(at, field, "text, a number or a boolean")
@@ -169,7 +176,8 @@ func (s *settings) changeText(option, sql string, change func(string) string) {
 			case v.kind == jsonKind:
 				next = v.computed(sqlKind, textType, strings.ReplaceAll(sql, "§", "¶"))
 			default:
-				if next = v.computed(sqlKind, v.typ, sql); v.known != nil {
+				next = v.computed(sqlKind, v.typ, sql)
+				if v.known != nil {
 					next.known = new(change(*v.known))
 				} else if !v.isScalar() {
 					s.assume(s.at(option), field, "text")
@@ -232,7 +240,8 @@ func (s *settings) removeTags() {
 
 // json reports whether the filter applies: with nothing to parse it did nothing at all.
 func (s *settings) json() bool {
-	source, target := s.get(pathOf(s.text("source"))), s.text("target")
+	source := s.get(pathOf(s.text("source")))
+	target := s.text("target")
 	switch {
 	case !s.has("source"):
 		s.blockf(s.plugin.At, "the json filter needs a source")
@@ -242,7 +251,8 @@ func (s *settings) json() bool {
 	case source.isArray() || source.kind == objectKind || (source.isScalar() && source.typ != textType):
 		s.blockf(s.at("source"), "the json filter's source is not text; take the filter out, and import again")
 	case target == "":
-		s.blockf(s.plugin.At, "with no target the json filter adds fields that only the rows know; select each with json_extract_scalar, give it a target or, if there is no such column, take it out")
+		s.blockf(s.plugin.At, "with no target the json filter adds fields that only the rows know; "+
+			"select each with json_extract_scalar, give it a target or, if there is no such column, take it out")
 	default:
 		// Unlike json_parse, this takes varchar and json alike, and gives NULL for what is not JSON.
 		s.set(s.plugin.At, target, moved(source.computed(jsonKind, "json", "json_extract(§, '$')")))

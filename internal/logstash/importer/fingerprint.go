@@ -28,10 +28,12 @@ func (s *settings) fingerprint() {
 		Base64Encode:         s.flag(false, "base64encode"),
 	}}
 	if !slices.Contains(job.FingerprintMethods, h.options.Method) {
-		s.blockf(s.at("method"), "a fingerprint by %s cannot be reproduced; give the job a key and no id, and fill the index anew with `trino2es backfill --rebuild`", h.options.Method)
+		s.blockf(s.at("method"), "a fingerprint by %s cannot be reproduced; "+
+			"give the job a key and no id, and fill the index anew with `trino2es backfill --rebuild`", h.options.Method)
 	}
 	if h.options.ConcatenateAllFields {
-		h.options.Source, h.options.ConcatenateSources = nil, false
+		h.options.Source = nil
+		h.options.ConcatenateSources = false
 		h.sources = replaced(slices.Clone(s.fields), metadata, nil)
 		h.withheld = slices.DeleteFunc(slices.Clone(s.touched), func(name string) bool { return s.held(name) != nil || !s.mayHide(name) })
 	} else if len(h.options.Source) == 0 {
@@ -41,9 +43,11 @@ func (s *settings) fingerprint() {
 		h.sources = append(h.sources, part{reference, s.get(pathOf(reference))})
 	}
 	if len(h.options.Source) > 1 && !h.options.ConcatenateSources {
-		s.notef(s.at("source"), "without concatenate_sources only the last source counts, so rows that agree in it have been overwriting each other")
+		s.notef(s.at("source"), "without concatenate_sources only the last source counts, "+
+			"so rows that agree in it have been overwriting each other")
 	}
-	s.set(s.plugin.At, cmp.Or(s.text("target"), s.defaultTarget()), &value{kind: hashKind, sql: "NULL", opaque: "a fingerprint", hash: h, added: true})
+	hash := &value{kind: hashKind, sql: "NULL", opaque: "a fingerprint", hash: h, added: true}
+	s.set(s.plugin.At, cmp.Or(s.text("target"), s.defaultTarget()), hash)
 }
 
 var oldTarget = regexp.MustCompile(`%\{\[?fingerprint\]?\}`)

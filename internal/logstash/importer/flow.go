@@ -37,30 +37,33 @@ func (f *flow) expand(text string) (string, []string) { return f.importer.expand
 func (im *importer) follow(p *pipeline, input *conf.Plugin, reached map[*conf.Plugin]bool) error {
 	f := newFlow(im, p, input)
 	f.walk(p.Filters, f.filter)
-	var outlets []outlet
+	var routed []routedOutput
 	filtered := f.event
 	f.walk(p.Outputs, func(output *conf.Plugin) {
-		switch reached[output] = true; output.Name {
+		reached[output] = true
+		switch output.Name {
 		case "elasticsearch", "opensearch":
 			if f.here.and(filtered.dropped.not()).is(never) {
 				f.notef(output.At, "a drop filter takes all the rows that the input on line %d would send here", input.At.Line)
 				return
 			}
-			outlets = append(outlets, outlet{plugin: output, rows: f.here, deleted: never})
+			routed = append(routed, routedOutput{plugin: output, rows: f.here, deleted: never})
 		case "stdout", "null":
 			f.notef(output.At, "the %s output is left out", output.Name)
 		default:
-			f.problemf(output.At, "the %s output is left out, as a job writes Elasticsearch alone; keep it in Logstash, or send the rows to an elasticsearch output here", output.Name)
+			f.problemf(output.At, "the %s output is left out, as a job writes Elasticsearch alone; "+
+				"keep it in Logstash, or send the rows to an elasticsearch output here", output.Name)
 		}
 	})
 	f.event = filtered
-	if len(outlets) == 0 {
-		f.problemf(input.At, "no elasticsearch output takes this input's rows, so it gives no job; if the pipeline is split over files, import their folder")
+	if len(routed) == 0 {
+		f.problemf(input.At, "no elasticsearch output takes this input's rows, so it gives no job; "+
+			"if the pipeline is split over files, import their folder")
 	}
-	if len(im.jobs)+len(outlets) > maxJobs {
+	if len(im.jobs)+len(routed) > maxJobs {
 		return errTooManyJobs(p.at)
 	}
-	for _, o := range f.pairDeletes(outlets) {
+	for _, o := range f.pairDeletes(routed) {
 		im.jobs = append(im.jobs, f.deliver(o))
 	}
 	im.findings = append(im.findings, f.findings...)
@@ -102,7 +105,9 @@ func (f *flow) branch(cases []conf.Case, visit func(*conf.Plugin)) {
 		if t.varies() && f.forks == maxForks {
 			t = undecidable(fmt.Sprintf("one more such test than the limit of %d", maxForks))
 		}
-		switch then, otherwise := f.here.and(t), f.here.and(t.not()); {
+		then := f.here.and(t)
+		otherwise := f.here.and(t.not())
+		switch {
 		case then.is(never):
 		case otherwise.is(never):
 			f.walk(c.Body, visit)
@@ -119,7 +124,8 @@ func (f *flow) branch(cases []conf.Case, visit func(*conf.Plugin)) {
 			return
 		default:
 			if matters {
-				f.blockf(c.At, "this condition differs from row to row, and holds %s, which the import cannot write as SQL; the draft takes every row through all its branches, so write it as WHERE or CASE in the query",
+				f.blockf(c.At, "this condition differs from row to row, and holds %s, which the import cannot write as SQL; "+
+					"the draft takes every row through all its branches, so write it as WHERE or CASE in the query",
 					cmp.Or(then.opaque, otherwise.opaque))
 			}
 			dropped := f.dropped

@@ -26,9 +26,11 @@ type identity struct {
 
 // readID finds the id's fingerprint. Its columns are bound once the document's are known.
 func (s *settings) readID(j *job.Job, q *projection, replaces bool) {
-	at, text := s.at("document_id"), s.text("document_id")
+	at := s.at("document_id")
+	text := s.text("document_id")
 	if text == "" {
-		s.blockf(at, "there is no document_id, so the server made up an id for each document, and no job can find those again; %s", freshStart)
+		s.blockf(at, "there is no document_id, so the server made up an id for each document, "+
+			"and no job can find those again; %s", freshStart)
 		return
 	}
 	id := &identity{at: at, value: s.sprintf(text), bound: map[string]string{}, replaces: replaces}
@@ -41,7 +43,8 @@ func (s *settings) readID(j *job.Job, q *projection, replaces bool) {
 			id.hash = p.value.hash
 		}
 	}
-	j.ID, q.id = &job.ID{Logstash: &job.LogstashID{}}, id
+	j.ID = &job.ID{Logstash: &job.LogstashID{}}
+	q.id = id
 	if id.hash != nil {
 		*j.ID.Logstash = id.hash.options
 	}
@@ -81,7 +84,8 @@ func (q *projection) bindID(j *job.Job) {
 	if q.id == nil {
 		return
 	}
-	id, h := j.ID.Logstash, q.id.hash
+	id := j.ID.Logstash
+	h := q.id.hash
 	if h != nil {
 		q.bindSources(id)
 	}
@@ -115,7 +119,8 @@ func (q *projection) bindID(j *job.Job) {
 	switch unsure := q.open && h != nil && (id.ConcatenateAllFields || (len(h.sources) > 1 && len(q.indexedBy) == 0)); {
 	case unsure: // the key is left to the run, which can see the columns behind the *
 	case !fromColumns && len(q.of(blocker)) == 0:
-		q.blockf(q.id.at, "the id is made from no column, so every row had the same one (fields are in lower case by default); %s", freshStart)
+		q.blockf(q.id.at, "the id is made from no column, "+
+			"so every row had the same one (fields are in lower case by default); %s", freshStart)
 	default:
 		j.Key = q.id.key
 	}
@@ -184,21 +189,24 @@ func (q *projection) bindValue(reference string, v *value) {
 		q.blockf(q.id.at, "the id is made from the object %s, whose text cannot be reproduced; %s", reference, freshStart)
 		return
 	case v.kind == choiceKind:
-		q.blockf(q.id.at, "the id is made from %s, which a condition decides; select it with CASE in the statement, and import again", reference)
+		q.blockf(q.id.at, "the id is made from %s, which a condition decides; "+
+			"select it with CASE in the statement, and import again", reference)
 		return
 	case v.kind == jsonKind:
 		v = v.computed(sqlKind, textType, "¶")
 	}
 	path := pathOf(reference)
 	name := q.columnFor(v, path[len(path)-1])
-	if q.bind(reference, name); !slices.Contains(q.id.key, name) {
+	q.bind(reference, name)
+	if !slices.Contains(q.id.key, name) {
 		q.id.key = append(q.id.key, name)
 	}
 }
 
 func (q *projection) bind(reference, column string) {
 	if old, ok := q.id.bound[reference]; ok && old != column {
-		q.blockf(q.id.at, "the id reads %s both before and after a filter changes it; copy the field to another name first, and import again", reference)
+		q.blockf(q.id.at, "the id reads %s both before and after a filter changes it; "+
+			"copy the field to another name first, and import again", reference)
 	}
 	q.id.bound[reference] = column
 }

@@ -69,8 +69,10 @@ func Import(path string, options Options) (*Result, error) {
 	}
 	work := 0
 	for _, p := range pipelines {
-		if work += len(p.Inputs) * len(p.text); work > maxWork {
-			return nil, &conf.Error{At: p.at, Message: fmt.Sprintf("is too large: inputs times bytes of configuration is past the limit of %d; import it in parts", maxWork)}
+		work += len(p.Inputs) * len(p.text)
+		if work > maxWork {
+			const tooLarge = "is too large: inputs times bytes of configuration is past the limit of %d; import it in parts"
+			return nil, &conf.Error{At: p.at, Message: fmt.Sprintf(tooLarge, maxWork)}
 		}
 	}
 	for _, p := range pipelines {
@@ -79,7 +81,8 @@ func Import(path string, options Options) (*Result, error) {
 		}
 	}
 	if len(im.jobs) == 0 && len(im.of(problem, blocker)) == 0 {
-		return nil, &conf.Error{At: conf.Position{File: path}, Message: "has no input, so there is nothing to import; if the pipeline is split over files, give their folder"}
+		const noInput = "has no input, so there is nothing to import; if the pipeline is split over files, give their folder"
+		return nil, &conf.Error{At: conf.Position{File: path}, Message: noInput}
 	}
 	im.nameJobs()
 	result := &Result{Jobs: im.jobs}
@@ -89,7 +92,8 @@ func Import(path string, options Options) (*Result, error) {
 		im.finish(&im.jobs[i])
 	}
 	result.Variables = append(result.Variables, im.secrets...)
-	result.Notes, result.Problems = im.of(note), im.of(problem, blocker)
+	result.Notes = im.of(note)
+	result.Problems = im.of(problem, blocker)
 	return result, nil
 }
 
@@ -101,7 +105,8 @@ type importer struct {
 }
 
 func (im *importer) translate(p *pipeline) error {
-	first, reached := len(im.jobs), map[*conf.Plugin]bool{}
+	first := len(im.jobs)
+	reached := map[*conf.Plugin]bool{}
 	for _, node := range p.Inputs {
 		switch {
 		case node.Plugin == nil:
@@ -113,7 +118,8 @@ func (im *importer) translate(p *pipeline) error {
 		case node.Plugin.Name == "stdin":
 			im.notef(node.Plugin.At, "the stdin input is left out")
 		default:
-			im.problemf(node.Plugin.At, "the %s input is left out, as a job reads Trino alone; keep it in Logstash, or read its data through a Trino catalog", node.Plugin.Name)
+			im.problemf(node.Plugin.At, "the %s input is left out, as a job reads Trino alone; "+
+				"keep it in Logstash, or read its data through a Trino catalog", node.Plugin.Name)
 		}
 	}
 	for _, output := range plugins(p.Outputs) {
@@ -139,7 +145,8 @@ func (im *importer) finish(j *Job) {
 			j.findings.blockf(j.input, "the job is not valid: %v", err)
 		}
 	}
-	j.File, j.Draft = j.Name+".yaml", len(j.findings.of(blocker)) > 0
+	j.File = j.Name + ".yaml"
+	j.Draft = len(j.findings.of(blocker)) > 0
 	if j.Draft {
 		j.File += ".draft"
 	}

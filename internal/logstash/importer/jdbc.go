@@ -41,8 +41,10 @@ func newFlow(im *importer, p *pipeline, input *conf.Plugin) *flow {
 	s.pass("jdbc_driver_class jdbc_driver_library", "no JDBC driver is used")
 	s.pass("jdbc_paging_enabled jdbc_page_size jdbc_paging_mode jdbc_fetch_size", "a job pages by itself, with no OFFSET")
 	s.pass(`jdbc_validate_connection jdbc_validation_timeout jdbc_pool_timeout sequel_opts connection_retry_attempts
-		connection_retry_attempts_wait_time statement_retry_attempts statement_retry_attempts_wait_time`, "a job has no pool, and Temporal retries its steps")
-	s.pass("record_last_run clean_run last_run_metadata_path tracking_column_type plugin_timezone", "a cursor is kept in the index, in its column's type")
+		connection_retry_attempts_wait_time statement_retry_attempts statement_retry_attempts_wait_time`,
+		"a job has no pool, and Temporal retries its steps")
+	s.pass("record_last_run clean_run last_run_metadata_path tracking_column_type plugin_timezone",
+		"a cursor is kept in the index, in its column's type")
 	s.pass("sql_log_level charset columns_charset prepared_statement_name", "of use only to the JDBC driver")
 	s.done()
 	return f
@@ -63,14 +65,18 @@ func (s *settings) statement() string {
 		return sql
 	}
 	if slices.ContainsFunc(tokenize(sql), func(t token) bool { return t.is(`\`) }) {
-		s.blockf(s.statementAt, "the statement has a backslash outside its strings; if Logstash ran with config.support_escapes, import again with --support-escapes")
+		s.blockf(s.statementAt, "the statement has a backslash outside its strings; "+
+			"if Logstash ran with config.support_escapes, import again with --support-escapes")
 		return sql
 	}
 	for _, t := range tokenize(sql) {
 		// Such as a no-break space or a full-width comma, which come with text that is pasted.
-		if at := strings.IndexFunc(t.text, func(r rune) bool { return r < ' ' || r > '~' }); at >= 0 && t.text[0] != '\'' && t.text[0] != '"' {
+		at := strings.IndexFunc(t.text, func(r rune) bool { return r < ' ' || r > '~' })
+		inQuotes := strings.HasPrefix(t.text, "'") || strings.HasPrefix(t.text, `"`)
+		if at >= 0 && !inQuotes {
 			r, _ := utf8.DecodeRuneInString(t.text[at:])
-			s.blockf(s.statementAt, "line %d of the statement has the character %U outside quotes, which Trino refuses; take it out, or put the name in double quotes", strings.Count(sql[:t.start], "\n")+1, r)
+			s.blockf(s.statementAt, "line %d of the statement has the character %U outside quotes, which Trino refuses; "+
+				"take it out, or put the name in double quotes", strings.Count(sql[:t.start], "\n")+1, r)
 			return sql
 		}
 	}

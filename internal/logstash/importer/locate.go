@@ -59,7 +59,8 @@ func glob(pattern string) (matches []string) {
 
 // file reads the file that an option names.
 func (s *settings) file(name string, missing weight) (text string, found bool) {
-	at, path := s.at(name), s.text(name)
+	at := s.at(name)
+	path := s.text(name)
 	matches := s.locate(at, globQuoter.Replace(path))
 	if len(matches) == 0 {
 		s.add(missing, at, "%s: there is no file at %s; copy it beside this one, and import again", []any{name, path})

@@ -16,7 +16,8 @@ func slug(text string) string {
 }
 
 func (im *importer) nameJobs() {
-	writers, taken := map[string]int{}, names{}
+	writers := map[string]int{}
+	taken := names{}
 	for _, j := range im.jobs {
 		writers[j.Index]++
 	}
@@ -34,7 +35,8 @@ func (im *importer) nameJobs() {
 type names map[string]int
 
 func (n names) claim(want, separator string) string {
-	name, folded := want, strings.ToLower(want)
+	name := want
+	folded := strings.ToLower(want)
 	for n[strings.ToLower(name)] > 0 {
 		n[folded]++
 		name = fmt.Sprintf("%s%s%d", want, separator, n[folded])

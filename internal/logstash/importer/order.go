@@ -34,10 +34,12 @@ func (s *settings) readOrder(incremental bool, tracked string) {
 	for _, term := range terms[:min(len(terms), maxOrderTerms)] {
 		o := ordering{nullsLast: true}
 		if n := len(term); n > 2 && term[n-2].is("nulls") {
-			term, o.nullsLast = term[:n-2], term[n-1].is("last")
+			o.nullsLast = term[n-1].is("last")
+			term = term[:n-2]
 		}
 		if n := len(term); n > 1 && term[n-1].is("asc", "desc") {
-			term, o.descending = term[:n-1], term[n-1].is("desc")
+			o.descending = term[n-1].is("desc")
+			term = term[:n-1]
 		}
 		o.column = s.sortedColumn(term, tokens)
 		s.order = append(s.order, o)
@@ -57,7 +59,8 @@ func orderTerms(tokens []token) (terms [][]token) {
 		switch t := tokens[i]; {
 		case t.depth > 0 || i == start: // offset is also a common name for a column
 		case t.is(","):
-			terms, start = append(terms, tokens[start:i]), i+1
+			terms = append(terms, tokens[start:i])
+			start = i + 1
 		case t.is("limit", "offset", "fetch") && !tokens[i-1].is("."):
 			return append(terms, tokens[start:i])
 		}
@@ -114,19 +117,25 @@ func (q *projection) chooseLatest(j *job.Job) {
 	}
 	first := order[0]
 	if first.column == "" || first.descending {
-		q.notef(q.statementAt, "of several rows with one id Logstash kept the last, and no ascending column of the statement gives that order, so the job keeps any one and rejects the others; if ids repeat, select a column that is highest in the row to keep, and name it under latest_by")
+		q.notef(q.statementAt, "of several rows with one id Logstash kept the last, "+
+			"and no ascending column of the statement gives that order, so the job keeps any one and rejects the others; "+
+			"if ids repeat, select a column that is highest in the row to keep, and name it under latest_by")
 		return
 	}
 	j.LatestBy = q.orderedColumn(first.column)
 	q.notef(q.statementAt, "of several rows with one id Logstash kept the last, so the job has latest_by: %s", j.LatestBy)
 	switch isFirst := func(name string) bool { return strings.EqualFold(name, first.column) }; {
 	case q.base.Cursor != nil && isFirst(q.base.Cursor.Column):
-		q.notef(q.statementAt, "Logstash never read a row whose %s is NULL; the job does, and to latest_by NULL is lowest, so it keeps such a row only if its id has no other", first.column)
+		q.notef(q.statementAt, "Logstash never read a row whose %s is NULL; "+
+			"the job does, and to latest_by NULL is lowest, so it keeps such a row only if its id has no other", first.column)
 	case slices.ContainsFunc(order, func(o ordering) bool { return isFirst(o.column) && o.nullsLast }):
-		q.notef(q.statementAt, "the statement puts rows whose %s is NULL last, so Logstash kept those, but to latest_by NULL is lowest; if the column can be NULL, give those rows the highest value with coalesce", first.column)
+		q.notef(q.statementAt, "the statement puts rows whose %s is NULL last, so Logstash kept those, "+
+			"but to latest_by NULL is lowest; if the column can be NULL, give those rows the highest value with coalesce", first.column)
 	}
 	if slices.ContainsFunc(order, func(o ordering) bool { return o.descending || !strings.EqualFold(o.column, first.column) }) {
-		q.notef(q.statementAt, "the rows were ordered by more than an ascending %s, and latest_by takes one column, so the job may keep another row than Logstash did; if ids repeat, select one column that gives the whole order, and name it under latest_by", first.column)
+		q.notef(q.statementAt, "the rows were ordered by more than an ascending %s, and latest_by takes one column, "+
+			"so the job may keep another row than Logstash did; "+
+			"if ids repeat, select one column that gives the whole order, and name it under latest_by", first.column)
 	}
 }
 

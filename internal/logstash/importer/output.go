@@ -8,7 +8,7 @@ import (
 )
 
 // deliver makes the job that takes the flow's rows to one elasticsearch output.
-func (f flow) deliver(o outlet) Job {
+func (f flow) deliver(o routedOutput) Job {
 	f.findings = slices.Clone(f.findings)
 	rows := o.rows.and(f.dropped.not())
 	if rows.opaque != "" {
@@ -16,7 +16,8 @@ func (f flow) deliver(o outlet) Job {
 		f.blockf(o.plugin.At, "the conditions around this output make %s; write them as WHERE in the query", tooLong)
 	}
 	f.event = f.given(rows)
-	s, j := f.settingsOf(o.plugin), f.base
+	s := f.settingsOf(o.plugin)
+	j := f.base
 	cluster := s.readElasticsearch()
 	j.DeleteMissing = new(false) // Logstash kept the document of a row that was gone
 	j.Pipeline = s.fixed("pipeline")
@@ -50,13 +51,14 @@ func (f flow) deliver(o outlet) Job {
 	}
 	f.event = written
 	q.bindID(&j)
-	j.Query, j.Logstash = q.query(), q.shape()
+	j.Query = q.query()
+	j.Logstash = q.shape()
 	if j.ID != nil {
 		j.ID.Logstash.LogstashRuntime = f.runtime
 	} else {
 		j.Logstash.LogstashRuntime = f.runtime
 	}
-	q.rehearse(j)
+	q.checkRunnable(j)
 
 	s.pass("document_type", "mapping types are gone from Elasticsearch")
 	s.pass(`timeout pool_max pool_max_per_route resurrect_delay validate_after_inactivity retry_initial_interval retry_max_interval
@@ -77,6 +79,7 @@ func (s *settings) fixed(name string) string {
 	if v := s.sprintf(text); v.known != nil {
 		return *v.known
 	}
-	s.blockf(s.at(name), "%s is %s, which differs from row to row or from day to day; a job has one, so make a job for each value, with a WHERE, or choose a single name", name, text)
+	s.blockf(s.at(name), "%s is %s, which differs from row to row or from day to day; "+
+		"a job has one, so make a job for each value, with a WHERE, or choose a single name", name, text)
 	return ""
 }

@@ -22,7 +22,8 @@ func (s *settings) bindNames(sql string) string {
 	}
 	grown := len(sql)
 	return parameter.ReplaceAllStringFunc(sql, func(name string) string {
-		if grown += len(values[name]); grown > conf.MaxBytes {
+		grown += len(values[name])
+		if grown > conf.MaxBytes {
 			return name // the statement is refused for its length
 		}
 		return cmp.Or(values[name], name)

@@ -59,7 +59,8 @@ func (q *projection) star(name string) *item {
 	if i < 0 {
 		i = len(q.items)
 		q.items = append(q.items, item{name: name, value: column(name), starred: true})
-		if q.taken.claim(name, "_"); !slices.Contains(q.touched, q.fieldName(name)) {
+		q.taken.claim(name, "_")
+		if !slices.Contains(q.touched, q.fieldName(name)) {
 			q.items[i].field = q.fieldName(name)
 		}
 	}
@@ -72,12 +73,14 @@ func (q *projection) addDocument() {
 		switch {
 		case field.name == metadata || isOwn(field) || q.takeIDField(field):
 		case v.opaque != "":
-			q.blockf(q.at, "the field %s holds %s, which the import cannot write as SQL; compute it in the query, or remove the field and import again", field.name, v.opaque)
+			q.blockf(q.at, "the field %s holds %s, which the import cannot write as SQL; "+
+				"compute it in the query, or remove the field and import again", field.name, v.opaque)
 		case q.open && v.kind == columnKind && cmp.Or(q.star(v.column).field, field.name) == field.name:
 			q.star(v.column).field = field.name
 		default:
 			if v.kind == jsonKind {
-				q.notef(q.at, "an index that the job creates maps %s as an object; if its JSON is a plain value or an array of such, give it a type under mappings", field.name)
+				q.notef(q.at, "an index that the job creates maps %s as an object; "+
+					"if its JSON is a plain value or an array of such, give it a type under mappings", field.name)
 			}
 			if v.kind == formatKind && v.known == nil {
 				q.notef(q.at, "the field %s is built in SQL, which writes dates, doubles and decimals in Trino's way", field.name)
@@ -92,7 +95,8 @@ func (q *projection) takeIDField(field part) bool {
 	if q.id == nil || !q.id.isBare() || q.idField != "" {
 		return false
 	}
-	reference, v := field.name, field.value
+	reference := field.name
+	v := field.value
 	for nested := "[" + field.name + "]"; v.kind == objectKind && len(v.parts) == 1; v = v.parts[0].value {
 		nested += "[" + v.parts[0].name + "]"
 		reference = nested
@@ -105,7 +109,8 @@ func (q *projection) takeIDField(field part) bool {
 
 // alias names a new column. Beside a * it adds _new to avoid the table's own columns, unless the name is known to be free.
 func (q *projection) alias(name string, free bool) string {
-	if name = cmp.Or(name, "field"); q.open && !free && !strings.HasPrefix(name, "@") {
+	name = cmp.Or(name, "field")
+	if q.open && !free && !strings.HasPrefix(name, "@") {
 		name += "_new"
 	}
 	return q.taken.claim(name, "_")
@@ -164,7 +169,8 @@ func (q *projection) query() string {
 		case c.value.kind == columnKind && q.fieldName(c.value.column) == q.fieldName(c.name):
 			list = append(list, quoteName(c.name))
 		default:
-			list, same = append(list, c.value.sql+" AS "+quoteName(c.name)), false
+			list = append(list, c.value.sql+" AS "+quoteName(c.name))
+			same = false
 		}
 	}
 	where := ""

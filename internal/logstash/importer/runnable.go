@@ -9,8 +9,8 @@ import (
 	"trino2es/internal/sqltype"
 )
 
-// rehearse checks a job against its columns as a run will, as far as that can be done without their types.
-func (q *projection) rehearse(j job.Job) {
+// checkRunnable checks a job against its columns as a run will, as far as that can be done without their types.
+func (q *projection) checkRunnable(j job.Job) {
 	if len(q.of(blocker)) > 0 {
 		return
 	}
@@ -55,11 +55,15 @@ func (im *importer) checkSharing() {
 				case other == j:
 					continue
 				case j.input == other.input && (j.partial || other.partial):
-					j.findings.blockf(j.output, "another output sends some of this input's rows to %s too, and a row cannot pass from one job to another; make them one output, and import again", j.Index)
+					j.findings.blockf(j.output, "another output sends some of this input's rows to %s too, "+
+						"and a row cannot pass from one job to another; make them one output, and import again", j.Index)
 				case j.job.DeletedWhen != "" || other.job.DeletedWhen != "":
-					j.findings.blockf(j.output, "another input writes %s too, and a job with deleted_when must have its index to itself; join the statements with UNION ALL, and import again", j.Index)
+					j.findings.blockf(j.output, "another input writes %s too, "+
+						"and a job with deleted_when must have its index to itself; "+
+						"join the statements with UNION ALL, and import again", j.Index)
 				case j.split:
-					j.findings.blockf(j.output, "another job writes %s too, and an index for each value has one owner; join the statements with UNION ALL, and import again", j.Index)
+					j.findings.blockf(j.output, "another job writes %s too, and an index for each value has one owner; "+
+						"join the statements with UNION ALL, and import again", j.Index)
 				default:
 					continue
 				}

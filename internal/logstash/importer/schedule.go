@@ -21,7 +21,8 @@ func (s *settings) readSchedule() {
 		s.base.Schedule = "@every " + every
 		return
 	}
-	at, words := s.at("schedule"), strings.Fields(s.text("schedule"))
+	at := s.at("schedule")
+	words := strings.Fields(s.text("schedule"))
 	if len(words) == 0 {
 		s.notef(at, "there is no schedule, so Logstash ran this once; start the job with `trino2es run`, or give it a schedule")
 		return

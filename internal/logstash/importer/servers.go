@@ -19,24 +19,31 @@ var (
 )
 
 func (s *settings) readTrino() {
-	at, address := s.at("jdbc_connection_string"), strings.TrimSpace(s.address("jdbc_connection_string"))
-	user, password := s.address("jdbc_user"), s.secret("password", "jdbc_password")
+	at := s.at("jdbc_connection_string")
+	address := strings.TrimSpace(s.address("jdbc_connection_string"))
+	user := s.address("jdbc_user")
+	password := s.secret("password", "jdbc_password")
 	passwordFile := s.address("jdbc_password_filepath")
 	driver := strings.ToLower(peek(s.plugin, "jdbc_driver_class"))
-	parts, other := jdbcURL.FindStringSubmatch(address), jdbcScheme.FindStringSubmatch(strings.ToLower(address))
+	parts := jdbcURL.FindStringSubmatch(address)
+	other := jdbcScheme.FindStringSubmatch(strings.ToLower(address))
 	switch {
 	case parts != nil:
 	case other != nil && other[1] != "trino" && other[1] != "presto":
-		s.blockf(at, "this input reads %s, and a job reads Trino; add that database to Trino as a catalog, and write the query in Trino's SQL", other[1])
+		s.blockf(at, "this input reads %s, and a job reads Trino; "+
+			"add that database to Trino as a catalog, and write the query in Trino's SQL", other[1])
 		return
 	case variable.MatchString(address) && (strings.Contains(driver, "trino") || strings.Contains(driver, "presto")):
-		s.problemf(at, "%s has no value; set it and import again, or set TRINO_URL, TRINO_CATALOG and TRINO_SCHEMA to match it", variable.FindString(address))
+		s.problemf(at, "%s has no value; set it and import again, or set TRINO_URL, TRINO_CATALOG and TRINO_SCHEMA to match it",
+			variable.FindString(address))
 		return
 	default:
-		s.blockf(at, "jdbc_connection_string must be like jdbc:trino://host:port/catalog/schema; if it comes from a variable, set that and import again")
+		s.blockf(at, "jdbc_connection_string must be like jdbc:trino://host:port/catalog/schema; "+
+			"if it comes from a variable, set that and import again")
 		return
 	}
-	s.base.Catalog, s.base.Schema = s.resolved(at, parts[2]), s.resolved(at, parts[3])
+	s.base.Catalog = s.resolved(at, parts[2])
+	s.base.Schema = s.resolved(at, parts[3])
 	var rest connection
 	secure := s.readDriverOptions(at, parts[4], &rest, strings.HasSuffix(parts[1], ":443"))
 	s.trino.add(setting{name: "url", raw: scheme(secure) + "://" + parts[1], at: at})
@@ -80,7 +87,8 @@ func (s *settings) readDriverOptions(at conf.Position, query string, c *connecti
 			if !strings.EqualFold(text, "full") {
 				s.problemf(at, verificationAdvice)
 			}
-		case "source", "applicationnameprefix", "clientinfo", "clienttags", "tracetoken", "disablecompression", "explicitprepare", "encoding",
+		case "source", "applicationnameprefix", "clientinfo", "clienttags", "tracetoken",
+			"disablecompression", "explicitprepare", "encoding",
 			"ssltruststorepassword", "ssltruststoretype", "sslkeystorepassword", "sslkeystoretype", "sslusesystemtruststore":
 			passed = append(passed, name)
 		default:
@@ -102,7 +110,8 @@ func (s *settings) readElasticsearch() (c connection) {
 	c.add(s.secret("password", "password"))
 	c.add(s.secret("cloud_auth", "cloud_auth"))
 	c.add(s.secret("api_key", "api_key"))
-	secure, prefix := s.flag(false, "ssl_enabled", "ssl"), strings.Trim(s.address("path"), "/")
+	secure := s.flag(false, "ssl_enabled", "ssl")
+	prefix := strings.Trim(s.address("path"), "/")
 	if cloud := s.address("cloud_id"); cloud != "" {
 		c = slices.Insert(c, 0, setting{name: "cloud_id", raw: cloud, at: at})
 	} else {
@@ -126,13 +135,15 @@ func (s *settings) readElasticsearch() (c connection) {
 			s.problemf(s.at(name), "%s is not carried over; see docs/reference/connections.md for the ways to reach Elasticsearch", name)
 		}
 	}
-	s.pass("truststore_password keystore_password ssl_truststore_password ssl_keystore_password ssl_truststore_type ssl_keystore_type", "certificates are read from PEM files")
+	s.pass("truststore_password keystore_password ssl_truststore_password ssl_keystore_password ssl_truststore_type ssl_keystore_type",
+		"certificates are read from PEM files")
 	return c
 }
 
 // readHosts returns the hosts as URLs, and moves any user and password in them to the connection.
 func (s *settings) readHosts(c *connection, secure bool, prefix string) (urls []string) {
-	at, hosts := s.at("hosts"), s.raw("hosts")
+	at := s.at("hosts")
+	hosts := s.raw("hosts")
 	if len(hosts) == 0 {
 		hosts = []string{"127.0.0.1"}
 	}
@@ -172,13 +183,15 @@ func (s *settings) addTrust(c *connection, at conf.Position, path string) {
 	if slices.ContainsFunc([]string{".pem", ".crt", ".cer"}, func(end string) bool { return strings.HasSuffix(lower, end) }) {
 		c.add(setting{name: "ca_file", raw: path, at: at})
 	} else if path != "" {
-		s.problemf(at, "a Java trust store cannot be read; export its certificates with `keytool -list -rfc`, and give that file as the connection's ca_file")
+		s.problemf(at, "a Java trust store cannot be read; "+
+			"export its certificates with `keytool -list -rfc`, and give that file as the connection's ca_file")
 	}
 }
 
 const (
 	keyStoreAdvice     = "a Java key store cannot be read; export it as PEM, and give the files as the connection's cert_file and key_file"
-	verificationAdvice = "certificates are always verified; give the server's CA as the connection's ca_file and, if the certificate has another name, server_name"
+	verificationAdvice = "certificates are always verified; " +
+		"give the server's CA as the connection's ca_file and, if the certificate has another name, server_name"
 )
 
 func scheme(secure bool) string {

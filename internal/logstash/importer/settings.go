@@ -126,7 +126,8 @@ func (s *settings) address(names ...string) string {
 }
 
 func (s *settings) list(name string) []string {
-	texts, at := s.raw(name), s.at(name)
+	texts := s.raw(name)
+	at := s.at(name)
 	for i, text := range texts {
 		texts[i] = s.resolved(at, text)
 	}

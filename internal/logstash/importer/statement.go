@@ -110,7 +110,8 @@ func selectItems(sql string) (items [][]token, single bool) {
 		return nil, false
 	}
 	single = !slices.ContainsFunc(tokens, isUnion)
-	if tokens = tokens[first+1:]; len(tokens) > 0 && tokens[0].is("distinct", "all") {
+	tokens = tokens[first+1:]
+	if len(tokens) > 0 && tokens[0].is("distinct", "all") {
 		tokens = tokens[1:]
 	}
 	start := 0
@@ -121,7 +122,9 @@ func selectItems(sql string) (items [][]token, single bool) {
 		if t.depth != 0 || (!ends && !t.is(",")) {
 			continue
 		}
-		if items, start = append(items, tokens[start:i]), i+1; ends {
+		items = append(items, tokens[start:i])
+		start = i + 1
+		if ends {
 			break
 		}
 	}
@@ -157,7 +160,10 @@ func selectItem(item []token) selected {
 	}
 	for i := 1; i < n-1; i++ {
 		// These end a select list that has no FROM, or name the columns of a *.
-		if t := item[i]; t.depth == 0 && ((t.is("limit", "offset", "fetch") && endsExpression(item[i-1])) || (t.is("*") && item[i-1].is("."))) {
+		t, before := item[i], item[i-1]
+		endsList := t.is("limit", "offset", "fetch") && endsExpression(before)
+		isTableStar := t.is("*") && before.is(".")
+		if t.depth == 0 && (endsList || isTableStar) {
 			return selected{}
 		}
 	}
@@ -202,7 +208,11 @@ func endsExpression(t token) bool {
 
 // typeOf returns the type of an expression that is one call of a function with a known result, or nothing.
 func typeOf(expression []token) string {
-	if len(expression) < 3 || !expression[1].is("(", "[") || slices.ContainsFunc(expression[2:len(expression)-1], func(t token) bool { return t.depth == expression[0].depth }) {
+	if len(expression) < 3 || !expression[1].is("(", "[") {
+		return ""
+	}
+	outsideCall := func(t token) bool { return t.depth == expression[0].depth }
+	if slices.ContainsFunc(expression[2:len(expression)-1], outsideCall) {
 		return ""
 	}
 	return resultTypes[strings.ToLower(expression[0].text)]
@@ -212,13 +222,16 @@ func typeOf(expression []token) string {
 func tidy(sql string) string {
 	sql = strings.TrimSpace(sql)
 	var texts, gaps []string
-	end, margin := 0, len(sql)
+	end := 0
+	margin := len(sql)
 	for _, span := range sqlToken.FindAllStringIndex(sql, -1) {
 		gap := strings.ReplaceAll(lineTail.ReplaceAllString(sql[end:span[0]], "\n"), "\t", "  ")
 		if at := strings.LastIndexByte(gap, '\n'); at >= 0 {
 			margin = min(margin, len(gap)-at-1)
 		}
-		texts, gaps, end = append(texts, strings.TrimRight(sql[span[0]:span[1]], " \t")), append(gaps, gap), span[1]
+		texts = append(texts, strings.TrimRight(sql[span[0]:span[1]], " \t"))
+		gaps = append(gaps, gap)
+		end = span[1]
 	}
 	var out strings.Builder
 	for i, gap := range gaps {

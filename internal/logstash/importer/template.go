@@ -12,7 +12,8 @@ import (
 // serverDefaults are dynamic templates that map as the server did for Logstash, where no template said otherwise.
 // A job by itself would map text as keyword alone, and leave the fields of maps and JSON unsearchable.
 var serverDefaults = []jsontext.Value{
-	jsontext.Value(`{"logstash_text":{"match_mapping_type":"string","mapping":{"type":"text","fields":{"keyword":{"type":"keyword","ignore_above":256}}}}}`),
+	jsontext.Value(`{"logstash_text":{"match_mapping_type":"string",` +
+		`"mapping":{"type":"text","fields":{"keyword":{"type":"keyword","ignore_above":256}}}}}`),
 	jsontext.Value(`{"logstash_objects":{"match_mapping_type":"object","mapping":{"type":"object"}}}`),
 }
 
@@ -32,7 +33,8 @@ func (s *settings) readMappings(j *job.Job) {
 		return // the server added no field
 	}
 	if len(j.Mappings) == 0 {
-		s.notef(s.plugin.At, "an index that the job creates has text fields with .keyword, as Logstash's had by default; if a template in the cluster mapped them otherwise, take mappings out of the job")
+		s.notef(s.plugin.At, "an index that the job creates has text fields with .keyword, as Logstash's had by default; "+
+			"if a template in the cluster mapped them otherwise, take mappings out of the job")
 	}
 	// The first template that matches a field counts. Marshal cannot fail on what was read as JSON.
 	mappings["dynamic_templates"], _ = json.Marshal(slices.Concat(templates, serverDefaults))
@@ -58,7 +60,8 @@ func (s *settings) readTemplate(j *job.Job) {
 	if inner := template["template"]; inner.Kind() == '{' {
 		_ = json.Unmarshal(inner, &template) // an object cannot fail
 	}
-	j.Mappings, j.Settings = template["mappings"], template["settings"]
+	j.Mappings = template["mappings"]
+	j.Settings = template["settings"]
 	var typed map[string]jsontext.Value
 	if json.Unmarshal(j.Mappings, &typed) == nil && len(typed) == 1 {
 		for _, name := range []string{"_doc", "doc", "_default_"} {

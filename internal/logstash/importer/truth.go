@@ -66,7 +66,10 @@ func (t truth) and(other truth) truth {
 		return undecidable(tooLong)
 	}
 	return truth{
-		holds: claim{t.holds.sql + " AND " + other.holds.sql, slices.Concat(t.holds.implied, other.holds.implied, []string{t.holds.sql, other.holds.sql})},
+		holds: claim{
+			sql:     t.holds.sql + " AND " + other.holds.sql,
+			implied: slices.Concat(t.holds.implied, other.holds.implied, []string{t.holds.sql, other.holds.sql}),
+		},
 		fails: claim{sql: "(" + t.fails.sql + " OR " + other.fails.sql + ")"},
 	}
 }

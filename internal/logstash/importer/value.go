@@ -109,7 +109,8 @@ func (v *value) fresh() *value {
 
 // computed applies SQL, in which § stands for the value and ¶ for its text.
 func (v *value) computed(k kind, typ, sql string) *value {
-	return bounded(&value{kind: k, typ: typ, sql: strings.NewReplacer("§", v.sql, "¶", v.text()).Replace(sql), opaque: v.opaque, added: v.added})
+	sql = strings.NewReplacer("§", v.sql, "¶", v.text()).Replace(sql)
+	return bounded(&value{kind: k, typ: typ, sql: sql, opaque: v.opaque, added: v.added})
 }
 
 func bounded(v *value) *value {
@@ -136,11 +137,14 @@ func (v *value) text() string {
 
 // compose makes a value of parts, given how to write each in SQL and how to join them.
 func compose(k kind, typ string, parts []part, each func(part) string, before, between, after string) *value {
-	v, terms := &value{kind: k, typ: typ, parts: parts}, make([]string, len(parts))
+	v := &value{kind: k, typ: typ, parts: parts}
+	terms := make([]string, len(parts))
 	size := 0
 	for i, p := range parts {
-		terms[i], v.opaque = each(p), cmp.Or(v.opaque, p.value.opaque)
-		if size += len(terms[i]); size > maxValueBytes {
+		terms[i] = each(p)
+		v.opaque = cmp.Or(v.opaque, p.value.opaque)
+		size += len(terms[i])
+		if size > maxValueBytes {
 			break
 		}
 	}
@@ -171,10 +175,11 @@ func format(parts []part) *value {
 
 // list keeps the type of items that all have one. An array cannot mix types, so any others become text.
 func list(items []part) *value {
+	differsInType := func(p part) bool { return p.value.typ != items[0].value.typ }
 	switch {
 	case len(items) == 0:
 		return &value{kind: listKind, typ: arrayType + textType, sql: "CAST(ARRAY[] AS array(varchar))"}
-	case items[0].value.isScalar() && items[0].value.typ != textType && !slices.ContainsFunc(items, func(p part) bool { return p.value.typ != items[0].value.typ }):
+	case items[0].value.isScalar() && items[0].value.typ != textType && !slices.ContainsFunc(items, differsInType):
 		return compose(listKind, arrayType+items[0].value.typ, items, func(p part) string { return p.value.sql }, "ARRAY[", ", ", "]")
 	}
 	return compose(listKind, arrayType+textType, items, func(p part) string { return p.value.text() }, "ARRAY[", ", ", "]")
@@ -196,7 +201,8 @@ func (v *value) eachItem(change func(*value) *value) *value {
 			return next
 		case v.isArray():
 			item := change(&value{kind: sqlKind, typ: strings.TrimPrefix(v.typ, arrayType), sql: "item"})
-			return bounded(&value{kind: sqlKind, typ: arrayType + item.typ, sql: "transform(" + v.sql + ", item -> " + item.sql + ")", opaque: v.opaque, added: v.added})
+			sql := "transform(" + v.sql + ", item -> " + item.sql + ")"
+			return bounded(&value{kind: sqlKind, typ: arrayType + item.typ, sql: sql, opaque: v.opaque, added: v.added})
 		}
 		return change(v)
 	})
@@ -220,7 +226,8 @@ func object(members []part) *value {
 	case 0:
 		return &value{kind: objectKind, sql: "CAST(MAP() AS map(varchar, varchar))"}
 	case 1:
-		return compose(objectKind, "", members, func(p part) string { return p.value.sql }, "MAP(ARRAY["+sqltype.Quote(members[0].name)+"], ARRAY[", "", "])")
+		opening := "MAP(ARRAY[" + sqltype.Quote(members[0].name) + "], ARRAY["
+		return compose(objectKind, "", members, func(p part) string { return p.value.sql }, opening, "", "])")
 	}
 	return compose(objectKind, "", members, func(p part) string { return p.value.sql + " AS " + quoteName(p.name) }, "(SELECT ", ", ", ")")
 }

@@ -34,8 +34,10 @@ func (r *Result) Write(folder string, overwrite bool) error {
 			err = os.WriteFile(filepath.Join(folder, name), content, 0o666)
 		}
 	}
-	if path, pathErr := filepath.Abs(filepath.Join(folder, ConnectionsFile)); len(r.named) > 0 {
-		r.Variables, err = append(r.Variables, Variable{Name: "TRINO2ES_CONFIG", Value: path}), errors.Join(err, pathErr)
+	if len(r.named) > 0 {
+		path, pathErr := filepath.Abs(filepath.Join(folder, ConnectionsFile))
+		r.Variables = append(r.Variables, Variable{Name: "TRINO2ES_CONFIG", Value: path})
+		err = errors.Join(err, pathErr)
 	}
 	return err
 }
@@ -104,7 +106,8 @@ func nextNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
 	case kind == '{':
 		node.Kind = yaml.MappingNode
 	case kind == '[':
-		node.Kind, node.Style = yaml.SequenceNode, yaml.FlowStyle
+		node.Kind = yaml.SequenceNode
+		node.Style = yaml.FlowStyle
 	case kind == '"':
 		node.SetString(token.String())
 		return node, nil
@@ -117,7 +120,8 @@ func nextNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if node.Content = append(node.Content, child); child.Kind != yaml.ScalarNode {
+		node.Content = append(node.Content, child)
+		if child.Kind != yaml.ScalarNode {
 			node.Style = 0
 		}
 	}
