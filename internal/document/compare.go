@@ -28,7 +28,8 @@ func (d *Document) KeyIn(source jsontext.Value) (key jsontext.Value, same bool) 
 // ColumnsIn returns the JSON that a stored document has for each of the query's columns. It is nil for one that the
 // document lacks.
 func (e *Encoder) ColumnsIn(source jsontext.Value) []jsontext.Value {
-	stored, values := members(source), make([]jsontext.Value, len(e.fields))
+	stored := members(source)
+	values := make([]jsontext.Value, len(e.fields))
 	for i, name := range e.fields {
 		values[i] = stored[name]
 	}
@@ -71,14 +72,16 @@ func (e *Encoder) Differences(d *Document, source jsontext.Value, piped bool) []
 // MergeOver returns d's body with the top-level fields that it lacks and that stored documents have.
 // Each of its own fields stays whole, and the former ones go. Of two stored documents the first counts.
 func (d *Document) MergeOver(former []string, stored ...jsontext.Value) []byte {
-	body, taken := []byte("{"), members(d.Body)
+	body := []byte("{")
+	taken := members(d.Body)
 	for _, source := range stored {
 		fields := members(source)
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
 			if taken[name] == nil && !slices.Contains(former, name) && !slices.Contains(d.Omitted, name) {
 				taken[name] = fields[name]
 				// A bulk request has one line a document. The value was just read as JSON.
-				body, _ = jsontext.AppendFormat(append(body, label(name)...), fields[name], jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
+				body = append(body, label(name)...)
+				body, _ = jsontext.AppendFormat(body, fields[name], jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
 				body = append(body, ',')
 			}
 		}

@@ -79,25 +79,46 @@ func appendYear(dst []byte, t time.Time) []byte {
 	return t.AppendFormat(dst, "2006")
 }
 
+func appendHour(dst []byte, t time.Time) []byte { return strconv.AppendInt(dst, int64(t.Hour()), 10) }
+
 const anyOffset = `(Z|[-+][\d:]+)`
 
 // dateLetters are the runs of pattern letters that can be written. Those that would lose the century, or depend
 // on the server's calendar of weeks, are left out.
 var dateLetters = map[string]datePart{
-	"yyyy": {write: appendYear, reads: `[-+]?\d{4,}`, step: year}, "uuuu": {write: appendYear, reads: `[-+]?\d{4,}`, step: year},
-	"MM": {layout: "01", reads: `\d\d`, step: month}, "M": {layout: "1", reads: `\d\d?`, step: month},
-	"MMM": {layout: "Jan", reads: `\pL+`, step: month},
-	"dd":  {layout: "02", reads: `\d\d`, step: day}, "d": {layout: "2", reads: `\d\d?`, step: day},
-	"EEE": {layout: "Mon", reads: `\pL+`}, "E": {layout: "Mon", reads: `\pL+`},
+	"yyyy": {write: appendYear, reads: `[-+]?\d{4,}`, step: year},
+	"uuuu": {write: appendYear, reads: `[-+]?\d{4,}`, step: year},
+	"MM":   {layout: "01", reads: `\d\d`, step: month},
+	"M":    {layout: "1", reads: `\d\d?`, step: month},
+	"MMM":  {layout: "Jan", reads: `\pL+`, step: month},
+	"dd":   {layout: "02", reads: `\d\d`, step: day},
+	"d":    {layout: "2", reads: `\d\d?`, step: day},
+	"EEE":  {layout: "Mon", reads: `\pL+`},
+	"E":    {layout: "Mon", reads: `\pL+`},
+
 	"HH": {layout: "15", reads: `\d\d`, step: time.Hour},
-	"H":  {write: func(dst []byte, t time.Time) []byte { return strconv.AppendInt(dst, int64(t.Hour()), 10) }, reads: `\d\d?`, step: time.Hour},
-	"hh": {layout: "03", reads: `\d\d`, step: time.Hour}, "h": {layout: "3", reads: `\d\d?`, step: time.Hour}, "a": {layout: "PM", reads: `\pL+`},
-	"mm": {layout: "04", reads: `\d\d`, step: time.Minute}, "m": {layout: "4", reads: `\d\d?`, step: time.Minute},
-	"ss": {layout: "05", reads: `\d\d`, step: time.Second}, "s": {layout: "5", reads: `\d\d?`, step: time.Second},
-	"X": literalPart("Z", anyOffset), "XX": literalPart("Z", anyOffset), "XXX": literalPart("Z", anyOffset), "ZZZZZ": literalPart("Z", anyOffset),
-	"x": literalPart("+00", `[-+]\d+`), "xx": literalPart("+0000", `[-+]\d{4}`), "xxx": literalPart("+00:00", `[-+]\d\d:\d\d`),
-	"Z": literalPart("+0000", `[-+]\d{4}`), "ZZ": literalPart("+0000", `[-+]\d{4}`), "ZZZ": literalPart("+0000", `[-+]\d{4}`),
-	"z": literalPart("UTC", `.+`), "zzz": literalPart("UTC", `.+`), "VV": literalPart("UTC", `.+`),
+	"H":  {write: appendHour, reads: `\d\d?`, step: time.Hour},
+	"hh": {layout: "03", reads: `\d\d`, step: time.Hour},
+	"h":  {layout: "3", reads: `\d\d?`, step: time.Hour},
+	"a":  {layout: "PM", reads: `\pL+`},
+	"mm": {layout: "04", reads: `\d\d`, step: time.Minute},
+	"m":  {layout: "4", reads: `\d\d?`, step: time.Minute},
+	"ss": {layout: "05", reads: `\d\d`, step: time.Second},
+	"s":  {layout: "5", reads: `\d\d?`, step: time.Second},
+
+	"X":     literalPart("Z", anyOffset),
+	"XX":    literalPart("Z", anyOffset),
+	"XXX":   literalPart("Z", anyOffset),
+	"x":     literalPart("+00", `[-+]\d+`),
+	"xx":    literalPart("+0000", `[-+]\d{4}`),
+	"xxx":   literalPart("+00:00", `[-+]\d\d:\d\d`),
+	"Z":     literalPart("+0000", `[-+]\d{4}`),
+	"ZZ":    literalPart("+0000", `[-+]\d{4}`),
+	"ZZZ":   literalPart("+0000", `[-+]\d{4}`),
+	"ZZZZZ": literalPart("Z", anyOffset),
+	"z":     literalPart("UTC", `.+`),
+	"zzz":   literalPart("UTC", `.+`),
+	"VV":    literalPart("UTC", `.+`),
 }
 
 func fractionPart(digits int) datePart {
@@ -118,12 +139,15 @@ var (
 
 // parseDateFormat reads one alternative. english means that the field's locale has English names for months and days.
 func parseDateFormat(name string, english bool) dateFormat {
-	f, lenient := dateFormat{name: name}, strings.TrimPrefix(name, "strict_")
+	f := dateFormat{name: name}
+	lenient := strings.TrimPrefix(name, "strict_")
 	switch {
 	case name == epochMillis:
-		f.step, f.reads = time.Millisecond, epochText
+		f.step = time.Millisecond
+		f.reads = epochText
 	case name == epochSecond:
-		f.step, f.reads = time.Second, epochText
+		f.step = time.Second
+		f.reads = epochText
 	case slices.Contains(isoFormats, lenient):
 		f.reads = isoReads
 	case namedFormats[lenient] != "":
@@ -138,13 +162,14 @@ func parseDateFormat(name string, english bool) dateFormat {
 
 func (f *dateFormat) parsePattern(pattern string, english bool) {
 	var parts []datePart
-	reads, letters := "", ""
+	var reads, letters string
 	for rest := pattern; rest != ""; {
 		size := len(rest) - len(strings.TrimLeft(rest, rest[:1]))
 		part, known := dateLetters[rest[:size]]
 		switch c := rest[0]; {
 		case c == '[' || c == ']': // an optional section is always written
-			part, size = literalPart("", map[byte]string{'[': "(?:", ']': ")?"}[c]), 1
+			part = literalPart("", map[byte]string{'[': "(?:", ']': ")?"}[c])
+			size = 1
 		case c == '\'':
 			quoted := quotedText.FindString(rest)
 			if quoted == "" {
@@ -154,7 +179,8 @@ func (f *dateFormat) parsePattern(pattern string, english bool) {
 			if quoted == "''" {
 				text = "'"
 			}
-			part, size = literalPart(text, regexp.QuoteMeta(text)), len(quoted)
+			part = literalPart(text, regexp.QuoteMeta(text))
+			size = len(quoted)
 		case c == 'S' && size <= 9:
 			part = fractionPart(size)
 		case known:
@@ -164,9 +190,12 @@ func (f *dateFormat) parsePattern(pattern string, english bool) {
 			if text == "" {
 				return
 			}
-			part, size = literalPart(text, regexp.QuoteMeta(text)), len(text)
+			part = literalPart(text, regexp.QuoteMeta(text))
+			size = len(text)
 		}
-		parts, reads, rest = append(parts, part), reads+part.reads, rest[size:]
+		parts = append(parts, part)
+		reads += part.reads
+		rest = rest[size:]
 	}
 	f.reads, _ = regexp.Compile(`^` + reads + `$`) // brackets that do not pair leave it unknown
 	var steps []time.Duration
@@ -177,7 +206,8 @@ func (f *dateFormat) parsePattern(pattern string, english bool) {
 	}
 	f.reordered = !slices.IsSorted(steps)
 	if f.reads != nil && strings.Contains(letters, "h") == strings.Contains(letters, "a") && (english || !wordy.MatchString(letters)) {
-		f.parts, f.step = parts, finestStep(steps)
+		f.parts = parts
+		f.step = finestStep(steps)
 	}
 }
 

@@ -37,17 +37,19 @@ func (e *Encoder) Append(buf []byte, key int32, hash int64, values []any) ([]byt
 
 	w.buf = e.IDs.appendKeyID(w.buf, values)
 	d.KeyID = cut()
-	if d.ID = d.KeyID; e.IDs.AreCustom() {
+	d.ID = d.KeyID
+	if e.IDs.AreCustom() {
 		var err error
 		if w.buf, err = e.IDs.Append(w.buf, values); err != nil {
 			d.Refusal = err.Error()
 		}
 		d.ID = cut()
 	}
-	var homeless string
-	w.buf, homeless = e.Indices.append(w.buf, values)
-	d.Index, d.Refusal = cut(), cmp.Or(d.Refusal, homeless)
-	w.dating = e.datings.of(d.Index)
+	var indexRefusal string
+	w.buf, indexRefusal = e.Indices.append(w.buf, values)
+	d.Index = cut()
+	d.Refusal = cmp.Or(d.Refusal, indexRefusal)
+	w.indexDates = e.datesByIndex.of(d.Index)
 	e.writeKey(&w, values)
 	d.KeyJSON = cut()
 	e.writeRouting(&w, values)
@@ -58,7 +60,7 @@ func (e *Encoder) Append(buf []byte, key int32, hash int64, values []any) ([]byt
 	for i, value := range values {
 		switch {
 		case e.fields[i] == "":
-		case value == nil && w.dating.noNull[e.fields[i]]:
+		case value == nil && w.indexDates.noNull[e.fields[i]]:
 			d.Omitted = append(d.Omitted, e.fields[i])
 		default:
 			e.writeField(&w, i, value)
@@ -105,8 +107,9 @@ func (e *Encoder) writeRouting(w *writer, values []any) {
 func (e *Encoder) writeField(w *writer, i int, value any) {
 	w.buf = append(w.buf, e.labels[i]...)
 	start := len(w.buf)
-	if e.writeValue(w, i, value); slices.Contains(w.dating.columns, i) {
-		w.buf = w.dating.appendFormatted(w.buf[:start], e.fields[i], slices.Clone(w.buf[start:]))
+	e.writeValue(w, i, value)
+	if slices.Contains(w.indexDates.columns, i) {
+		w.buf = w.indexDates.appendFormatted(w.buf[:start], e.fields[i], slices.Clone(w.buf[start:]))
 	}
 }
 
@@ -123,7 +126,8 @@ func (e *Encoder) writeValue(w *writer, i int, value any) {
 func (e *Encoder) writeKey(w *writer, values []any) {
 	separator := byte('{')
 	for _, i := range e.IDs.key {
-		w.buf, separator = append(w.buf, separator), ','
+		w.buf = append(w.buf, separator)
+		separator = ','
 		if e.fields[i] != "" {
 			e.writeField(w, i, values[i])
 			continue

@@ -62,8 +62,8 @@ type Encoder struct {
 	// fields holds each column's field name, empty if it has none, and labels the same as `"name":`.
 	fields []string
 	labels [][]byte
-	// datings is by index, as IndexFormats is.
-	datings datings
+	// datesByIndex has the same keys as IndexFormats.
+	datesByIndex datesByIndex
 }
 
 // NewEncoder checks a job against its query's columns. Its errors are *job.Mistake.

@@ -60,7 +60,9 @@ func (e *Encoder) RefusingNull(mapping Mapping) (paths []string) {
 // FormatsFor picks the formats for an index's date fields. It also describes each field whose format cannot be written.
 func (e *Encoder) FormatsFor(mapping Mapping) (formats Formats, unwritable []string) {
 	for leaf := range e.Leaves(mapping) {
-		path, t, field := leaf.Path, leaf.Type, dateField(mapping, leaf.Path)
+		path := leaf.Path
+		t := leaf.Type
+		field := dateField(mapping, leaf.Path)
 		if !t.Kind.IsTemporal() || !isDate(field) {
 			continue
 		}
@@ -70,8 +72,9 @@ func (e *Encoder) FormatsFor(mapping Mapping) (formats Formats, unwritable []str
 		}
 		best := bestFormat(alternatives, stepOf(t, field))
 		if best.step == 0 {
-			unwritable = append(unwritable, fmt.Sprintf("the field %s has the format %q, which trino2es cannot write; make the text in the query with format_datetime, "+
-				"or put strict_date_optional_time|| before the format in mappings and, if the index exists, run `trino2es backfill --rebuild`", path, field["format"]))
+			unwritable = append(unwritable, fmt.Sprintf("the field %s has the format %q, which trino2es cannot write; "+
+				"make the text in the query with format_datetime, or put strict_date_optional_time|| before the format in mappings "+
+				"and, if the index exists, run `trino2es backfill --rebuild`", path, field["format"]))
 			continue
 		}
 		if formats == nil {
@@ -126,10 +129,10 @@ func bestFormat(formats []dateFormat, step time.Duration) (best dateFormat) {
 
 // UseFormats makes the encoder write dates as FormatsFor picked them. Call it before the first row.
 func (e *Encoder) UseFormats(all IndexFormats) {
-	e.datings = datings{}
+	e.datesByIndex = datesByIndex{}
 	parsed := map[string]*dateFormat{}
 	for index, formats := range all {
-		d := dating{formats: map[string]*dateFormat{}, noNull: map[string]bool{}}
+		d := indexDates{formats: map[string]*dateFormat{}, noNull: map[string]bool{}}
 		for path, name := range formats {
 			if parsed[name] == nil {
 				parsed[name] = new(parseDateFormat(name, true))
@@ -145,18 +148,19 @@ func (e *Encoder) UseFormats(all IndexFormats) {
 				}
 			}
 		}
-		e.datings[index] = d
+		e.datesByIndex[index] = d
 	}
 }
 
 // KeepsSeconds reports whether documents hold a column's values at least to the second, or to the day for a
 // date. If not, a range between two results of Bound selects different keys in the index than in Trino.
 func (e *Encoder) KeepsSeconds(column string) bool {
-	i, needed := sqltype.Find(e.columns, column), time.Second
+	i := sqltype.Find(e.columns, column)
+	needed := time.Second
 	if e.columns[i].Type.Kind == sqltype.Date {
 		needed = day
 	}
-	for _, d := range e.datings {
+	for _, d := range e.datesByIndex {
 		if f := d.formats[e.fields[i]]; f != nil && f.step > needed {
 			return false
 		}
@@ -168,7 +172,9 @@ func (e *Encoder) KeepsSeconds(column string) bool {
 // unless the job has asked for that in own.
 func (e *Encoder) Rounded(mapping, own Mapping) (warnings []string) {
 	for leaf := range e.Leaves(mapping) {
-		path, t, field := leaf.Path, leaf.Type, mapping.Find(leaf.Path)
+		path := leaf.Path
+		t := leaf.Type
+		field := mapping.Find(leaf.Path)
 		if !isLongInteger(t) || (field.Type() != "double" && field.Type() != "float") || own.Find(path)["type"] != nil {
 			continue
 		}

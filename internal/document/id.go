@@ -100,7 +100,8 @@ func (ids *IDs) Warnings() []string {
 		return ids.scheme.Warnings()
 	}
 	if !ids.FollowKey() {
-		return []string{"id.template uses a column outside the key: when its value changes the row gets a second document, and the first stays unless the job deletes documents with no row"}
+		return []string{"id.template uses a column outside the key: when its value changes the row gets a second document, " +
+			"and the first stays unless the job deletes documents with no row"}
 	}
 	return nil
 }

@@ -34,7 +34,8 @@ func NewIndexNames(j job.Job, columns []sqltype.Column) (*IndexNames, error) {
 			return nil, err
 		}
 		if t := columns[i].Type; !t.Kind.IsInteger() && !slices.Contains(namingKinds, t.Kind) {
-			return nil, job.Mistakef("index", "%s has the type %s, which cannot be part of a name; select it as text, as with date_format(x, '%%Y-%%m') AS month", columns[i].Name, t)
+			return nil, job.Mistakef("index", "%s has the type %s, which cannot be part of a name; "+
+				"select it as text, as with date_format(x, '%%Y-%%m') AS month", columns[i].Name, t)
 		}
 		n.at = append(n.at, i)
 	}
@@ -64,7 +65,8 @@ func (n *IndexNames) append(dst []byte, values []any) (_ []byte, refusal string)
 	w := writer{buf: append(dst, n.texts[0]...)}
 	for part, i := range n.at {
 		if values[i] == nil || values[i] == "" {
-			return dst, fmt.Sprintf("%s is NULL or empty, so the row has no index; give it a value in the query, as with coalesce", n.columns[i].Name)
+			return dst, fmt.Sprintf("%s is NULL or empty, so the row has no index; "+
+				"give it a value in the query, as with coalesce", n.columns[i].Name)
 		}
 		w.text(&n.columns[i].Type, values[i])
 		w.buf = append(w.buf, n.texts[part+1]...)

@@ -68,7 +68,8 @@ func (leaf Leaf) walk(mapping Mapping, yield func(Leaf) bool) bool {
 	}
 	for _, member := range members {
 		inner := leaf
-		inner.Path, inner.Type = leaf.Path+"."+member.Name, member.Type
+		inner.Path = leaf.Path + "." + member.Name
+		inner.Type = member.Type
 		inner.Within = append(slices.Clip(leaf.Within), member.Name)
 		inner.Unnamed = leaf.Unnamed || (t.Kind == sqltype.Map && member.Name == AnyKey)
 		if !inner.walk(mapping, yield) {
@@ -83,7 +84,8 @@ func (leaf Leaf) walkNumbers(field Mapping, yield func(Leaf) bool) bool {
 	fields := field.Properties()
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		inner := leaf
-		inner.Path, inner.Type = leaf.Path+"."+name, sqltype.Type{Kind: sqltype.Double}
+		inner.Path = leaf.Path + "." + name
+		inner.Type = sqltype.Type{Kind: sqltype.Double}
 		inner.Within = append(slices.Clip(leaf.Within), name)
 		isNumber := integerBits[fields[name].Type()] > 0 || slices.Contains(floatTypes, fields[name].Type())
 		if (isNumber && !yield(inner)) || !inner.walkNumbers(fields[name], yield) {

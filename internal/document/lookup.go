@@ -38,7 +38,8 @@ type Lookups struct {
 }
 
 func newLookups(j job.Job, columns []sqltype.Column, zone *time.Location, fields []string) (*Lookups, error) {
-	ls, taken := &Lookups{columns: columns, zone: zone, writesNull: j.Merge}, slices.Clone(fields)
+	ls := &Lookups{columns: columns, zone: zone, writesNull: j.Merge}
+	taken := slices.Clone(fields)
 	for _, l := range j.Lookups {
 		column, err := FindColumn(columns, "lookups", l.Column)
 		if err != nil {

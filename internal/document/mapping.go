@@ -22,14 +22,15 @@ type Mapping map[string]any
 
 // UnmarshalJSON keeps numbers as they are written: a double would round the long ones.
 func (m *Mapping) UnmarshalJSON(data []byte) error {
-	return json.Unmarshal(data, (*map[string]any)(m), json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.Decoder, value *any) error {
+	keepNumbers := json.UnmarshalFromFunc(func(in *jsontext.Decoder, value *any) error {
 		if in.PeekKind() != '0' {
 			return errors.ErrUnsupported
 		}
 		number, err := in.ReadValue()
 		*value = number.Clone()
 		return err
-	})))
+	})
+	return json.Unmarshal(data, (*map[string]any)(m), json.WithUnmarshalers(keepNumbers))
 }
 
 // String returns the mapping as JSON, which is the same for equal mappings.
@@ -96,7 +97,8 @@ func StampMapping(signed bool) Mapping {
 
 // Derived returns the mapping that follows from the Trino types, without the stamp.
 func (e *Encoder) Derived() Mapping {
-	fields, shape := map[string]Mapping{}, e.style.Shape
+	fields := map[string]Mapping{}
+	shape := e.style.Shape
 	for i, name := range e.fields {
 		if name != "" {
 			fields[name] = derive(e.fieldType(i))
@@ -125,7 +127,8 @@ func (m Mapping) LooksDerived() bool {
 	delete(own, "fields")
 	delete(own, "properties")
 	kinds := append(slices.Collect(maps.Keys(fieldTypes)), sqltype.Varchar, sqltype.Map)
-	return len(own) == 0 || slices.ContainsFunc(kinds, func(kind sqltype.Kind) bool { return derive(sqltype.Type{Kind: kind}).String() == own.String() })
+	derivesOwn := func(kind sqltype.Kind) bool { return derive(sqltype.Type{Kind: kind}).String() == own.String() }
+	return len(own) == 0 || slices.ContainsFunc(kinds, derivesOwn)
 }
 
 func derive(t sqltype.Type) Mapping {
@@ -143,7 +146,8 @@ func derive(t sqltype.Type) Mapping {
 		return Mapping{"type": "object", "enabled": false}
 	case sqltype.Decimal:
 		if isLongInteger(t) {
-			return Mapping{"type": "double", "fields": map[string]any{exactField: map[string]any(derive(sqltype.Type{Kind: sqltype.Varchar}))}}
+			exact := map[string]any(derive(sqltype.Type{Kind: sqltype.Varchar}))
+			return Mapping{"type": "double", "fields": map[string]any{exactField: exact}}
 		}
 		if t.Scale == 0 {
 			return Mapping{"type": "long"}

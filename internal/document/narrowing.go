@@ -27,7 +27,8 @@ type Narrowing struct {
 // Narrowings lists the ways in which a field may give searches other values than a leaf has. What the leaf's
 // derived mapping loses too is left out, as no field holds more.
 func (leaf Leaf) Narrowings(field Mapping) (all []Narrowing) {
-	t, fieldType := leaf.Type, field.Type()
+	t := leaf.Type
+	fieldType := field.Type()
 	add := func(holds sqltype.Holding, limit float64, effect string) *Narrowing {
 		capacity := sqltype.Capacity{Column: leaf.Column, Within: leaf.Within, Holds: holds, Limit: limit}
 		all = append(all, Narrowing{Path: leaf.Path, Capacity: capacity, Option: "type", Effect: effect, Wider: derive(t)})
@@ -42,16 +43,21 @@ func (leaf Leaf) Narrowings(field Mapping) (all []Narrowing) {
 	case isText && fieldType == "keyword":
 		if limit := numberOf(field["ignore_above"]); limit > 0 && limit < maxKeywordChars {
 			n := add(sqltype.ShortTexts, limit, fmt.Sprintf("whose ignore_above of %.0f hides some of its values", limit))
-			n.Option, n.Wider = "ignore_above", Mapping{"ignore_above": maxKeywordChars}
+			n.Option = "ignore_above"
+			n.Wider = Mapping{"ignore_above": maxKeywordChars}
 		}
 	case t.Kind.IsTemporal() && isDate(field) && isUnwritable(field, t):
 		// The server may take the usual text for another date.
 		n := add(sqltype.Nothing, 0, fmt.Sprintf("whose format %q cannot be written", field["format"]))
-		n.Unwanted, n.Option, n.Wider = true, "format", Mapping{"format": fmt.Sprint("strict_date_optional_time||", field["format"])}
+		n.Unwanted = true
+		n.Option = "format"
+		n.Wider = Mapping{"format": fmt.Sprint("strict_date_optional_time||", field["format"])}
 	case t.Kind.IsTemporal() && isDate(field):
 		if unit := coarseUnit(field, t); unit != "" {
 			n := add(sqltype.Instants, 0, fmt.Sprintf("whose format %q cuts some of its values to the %s", field["format"], unit))
-			n.Unit, n.Option, n.Wider = unit, "format", Mapping{"format": fmt.Sprint(field["format"], "||strict_date_optional_time")}
+			n.Unit = unit
+			n.Option = "format"
+			n.Wider = Mapping{"format": fmt.Sprint(field["format"], "||strict_date_optional_time")}
 		}
 	case !isNumber && t.Kind != sqltype.Varchar:
 	case bits > 0 || fieldType == "unsigned_long":

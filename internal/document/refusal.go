@@ -32,7 +32,8 @@ func (m Mapping) Refusal(d *Document, lenient bool) string {
 	}
 	for name, value := range membersInOrder(d.Row()) {
 		if m.Find(name).Type() == "join" && len(d.Routing) == 0 && isChild(value) {
-			return fmt.Sprintf("the join field %s makes it a child, which must be routed to its parent; name the column with the parent's id in routing", name)
+			return fmt.Sprintf("the join field %s makes it a child, which must be routed to its parent; "+
+				"name the column with the parent's id in routing", name)
 		}
 	}
 	return inspection{lenient: lenient}.object("", m, d.Row())
@@ -53,11 +54,16 @@ func (in inspection) object(prefix string, mapping Mapping, object jsontext.Valu
 	runtime, _ := mapping["runtime"].(map[string]any)
 	for name, value := range membersInOrder(object) {
 		field := mapping.Find(name)
-		if outer, rest, dotted := strings.Cut(name, "."); dotted && field == nil && mapping.Find(outer) != nil && mapping["subobjects"] == nil {
-			name, field, value = outer, mapping.Find(outer), slices.Concat([]byte("{"), label(rest), value, []byte("}"))
+		outer, rest, dotted := strings.Cut(name, ".")
+		namesInnerField := dotted && field == nil && mapping.Find(outer) != nil
+		if namesInnerField && mapping["subobjects"] == nil {
+			name = outer
+			field = mapping.Find(outer)
+			value = slices.Concat([]byte("{"), label(rest), value, []byte("}"))
 		}
 		if field == nil && in.strict && runtime[name] == nil {
-			return fmt.Sprintf("the mapping is dynamic: strict, and lacks %s%s; leave that out of the query, map it in the index, or run `trino2es backfill --rebuild`", prefix, name)
+			return fmt.Sprintf("the mapping is dynamic: strict, and lacks %s%s; "+
+				"leave that out of the query, map it in the index, or run `trino2es backfill --rebuild`", prefix, name)
 		}
 		if refusal := in.value(prefix+name, field, value); refusal != "" {
 			return refusal
@@ -67,13 +73,15 @@ func (in inspection) object(prefix string, mapping Mapping, object jsontext.Valu
 }
 
 func (in inspection) value(path string, field Mapping, value jsontext.Value) string {
-	kind, fieldType := value.Kind(), field.Type()
+	kind := value.Kind()
+	fieldType := field.Type()
 	if lenient, set := field["ignore_malformed"]; set {
 		in.lenient = fmt.Sprint(lenient) == "true"
 	}
 	switch {
 	case fieldType == "alias":
-		return fmt.Sprintf("the field %s is mapped as an alias of %v, and cannot be written; rename the column with AS", path, field["path"])
+		return fmt.Sprintf("the field %s is mapped as an alias of %v, and cannot be written; "+
+			"rename the column with AS", path, field["path"])
 	case kind == '{' && fieldType == "date_range":
 		bounds := map[string]Mapping{}
 		for _, name := range rangeBounds {
@@ -107,7 +115,9 @@ func (in inspection) value(path string, field Mapping, value jsontext.Value) str
 
 // advice says how to make a value suit a field. It is empty if the value does.
 func (in inspection) advice(field Mapping, value jsontext.Value) string {
-	fieldType, isObject, text := field.Type(), value.Kind() == '{', string(value)
+	fieldType := field.Type()
+	isObject := value.Kind() == '{'
+	text := string(value)
 	_ = json.Unmarshal(value, &text) // unquotes a string; any other value keeps its JSON text
 	takes, checked := takesText(field, text)
 	switch {

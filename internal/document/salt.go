@@ -111,7 +111,13 @@ func lookupOptions(lookups []job.Lookup) []jsontext.Value {
 	}
 	all := make([]jsontext.Value, len(lookups))
 	for i, l := range lookups {
-		all[i] = listed(option{"topic", l.Topic}, option{"column", l.Column}, option{"into", l.Into}, option{"format", l.Format}, option{"kafka", l.Kafka})
+		all[i] = listed(
+			option{"topic", l.Topic},
+			option{"column", l.Column},
+			option{"into", l.Into},
+			option{"format", l.Format},
+			option{"kafka", l.Kafka},
+		)
 	}
 	return all
 }

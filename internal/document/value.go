@@ -16,10 +16,10 @@ import (
 
 // writer appends values, as package sqltype holds them, to a buffer.
 type writer struct {
-	buf       []byte
-	zone      *time.Location
-	dating    dating
-	nonFinite int64
+	buf        []byte
+	zone       *time.Location
+	indexDates indexDates
+	nonFinite  int64
 	// naming is true while the writer makes an id, a routing value or the name of a map's entry.
 	// No server reads those as times, so they are in UTC whatever the year.
 	naming bool
@@ -37,7 +37,8 @@ func (w *writer) value(t *sqltype.Type, value any) {
 		switch t.Kind {
 		case sqltype.Number:
 			if value == "NaN" || strings.HasSuffix(value, "Infinity") {
-				w.nonFinite, value = w.nonFinite+1, "null"
+				w.nonFinite++
+				value = "null"
 			}
 			w.buf = append(w.buf, value...)
 		case sqltype.Decimal, sqltype.JSON, sqltype.Variant:
@@ -179,8 +180,8 @@ func sortedEntries(pairs []any, name func(key any) []byte) []entry {
 	return entries
 }
 
-// dating writes the dates of one index. The zero value leaves them as they are.
-type dating struct {
+// indexDates writes the dates of one index. The zero value leaves them as they are.
+type indexDates struct {
 	// formats is by field path. columns holds the positions of the columns that contain such a field.
 	formats map[string]*dateFormat
 	// noNull has the paths of the fields to leave out if they are null. Their columns are in columns too.
@@ -188,10 +189,10 @@ type dating struct {
 	columns []int
 }
 
-// datings gives the dating of each of a job's indices. The one under "" is for any that is not listed.
-type datings map[string]dating
+// datesByIndex gives the indexDates of each of a job's indices. The one under "" is for any that is not listed.
+type datesByIndex map[string]indexDates
 
-func (all datings) of(index []byte) dating {
+func (all datesByIndex) of(index []byte) indexDates {
 	if d, listed := all[string(index)]; listed {
 		return d
 	}
@@ -199,7 +200,7 @@ func (all datings) of(index []byte) dating {
 }
 
 // appendFormatted copies a value's usual JSON, with the dates in it in their fields' formats.
-func (d dating) appendFormatted(dst []byte, path string, value jsontext.Value) []byte {
+func (d indexDates) appendFormatted(dst []byte, path string, value jsontext.Value) []byte {
 	if kind := value.Kind(); kind == '[' || kind == '{' {
 		dst = append(dst, value[0])
 		separator := ""
@@ -211,7 +212,8 @@ func (d dating) appendFormatted(dst []byte, path string, value jsontext.Value) [
 			if member.Kind() == 'n' && d.noNull[inner] {
 				continue
 			}
-			dst, separator = append(dst, separator...), ","
+			dst = append(dst, separator...)
+			separator = ","
 			if kind == '{' {
 				dst = append(dst, label(name)...)
 			}
@@ -220,7 +222,8 @@ func (d dating) appendFormatted(dst []byte, path string, value jsontext.Value) [
 		return append(dst, value[len(value)-1])
 	}
 	if f := d.formats[path]; f != nil && value.Kind() == '"' {
-		text, layout := string(value[1:len(value)-1]), time.RFC3339Nano
+		text := string(value[1 : len(value)-1])
+		layout := time.RFC3339Nano
 		if len(text) == len(time.DateOnly) {
 			layout = time.DateOnly
 		}
