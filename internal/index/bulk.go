@@ -99,7 +99,8 @@ func (d *Documents) Write(ctx context.Context, ingest Ingest, ops []*Op) error {
 		switch {
 		case hasStatus(err, http.StatusRequestEntityTooLarge) && len(ops) == 1:
 			ops[0].Outcome = Rejected
-			ops[0].Reason = fmt.Sprintf("the document of %d bytes is larger than the server takes in one request (HTTP 413)", len(ops[0].Body))
+			ops[0].Reason = fmt.Sprintf("the document of %d bytes is larger than the server takes in one request (HTTP 413)",
+				len(ops[0].Body))
 			return nil
 		case hasStatus(err, http.StatusRequestEntityTooLarge):
 			d.tooLarge.Store(size)
@@ -146,7 +147,8 @@ func (items *bulkItems) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 			if err := json.Unmarshal(text, &named, in.Options()); err != nil {
 				return err
 			}
-			last, item = append(last[:0], text...), *cmp.Or(named.Put, named.Create, named.Delete, &bulkItem{})
+			last = append(last[:0], text...)
+			item = *cmp.Or(named.Put, named.Create, named.Delete, &bulkItem{})
 		}
 		*items = append(*items, item)
 	}
@@ -196,7 +198,8 @@ func (d *Documents) send(ctx context.Context, ingest Ingest, ops []*Op, size int
 		if item.Index != "" && item.Error == nil && !d.isFor(item, op) {
 			return ops, Diverted(op, item.Index, item.ID)
 		}
-		if op.Outcome = op.outcomeOf(item); op.Outcome == Rejected {
+		op.Outcome = op.outcomeOf(item)
+		if op.Outcome == Rejected {
 			op.Reason = item.Error.Error()
 		}
 		if op.Outcome != Pending {
@@ -245,13 +248,15 @@ func (d *Documents) putInOrder(items bulkItems, ops []*Op) {
 
 // Diverted is the error for a document that a pipeline has put somewhere else than the op said.
 func Diverted(op *Op, index, id string) error {
-	return job.Mistakef("pipeline", "put the document %q into %s as %q, where no run can find it to compare or delete; a pipeline must leave _index and _id alone", op.ID, index, id)
+	return job.Mistakef("pipeline", "put the document %q into %s as %q, where no run can find it to compare or delete; "+
+		"a pipeline must leave _index and _id alone", op.ID, index, id)
 }
 
 // outcomeOf blames the document only for what is its own fault. A fault of the index stays Pending.
 func (op *Op) outcomeOf(item bulkItem) Outcome {
 	conditional := op.Action == Create || op.Version != Version{}
-	switch status, failure := item.Status, item.Error; {
+	status, failure := item.Status, item.Error
+	switch {
 	case item.Result == "noop":
 		return Dropped
 	case status == http.StatusCreated:

@@ -153,7 +153,8 @@ func (c *Client) classify(e *serverError) error {
 // once sends a request and decodes the answer into reply, if that is not nil.
 func (c *Client) once(ctx context.Context, timeout time.Duration, request esapi.Request, reply any) error {
 	switch request.(type) {
-	case esapi.BulkRequest, esapi.IndicesCreateRequest, esapi.IndicesCloneRequest, esapi.IndicesPutMappingRequest, esapi.IndicesPutSettingsRequest, esapi.IndicesUpdateAliasesRequest:
+	case esapi.BulkRequest, esapi.IndicesCreateRequest, esapi.IndicesCloneRequest,
+		esapi.IndicesPutMappingRequest, esapi.IndicesPutSettingsRequest, esapi.IndicesUpdateAliasesRequest:
 		if err := CheckLease(ctx); err != nil {
 			return err
 		}

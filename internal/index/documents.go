@@ -119,7 +119,14 @@ func (d *Documents) Scan(ctx context.Context, q Query, withSource bool, order ..
 		size = 100
 	}
 	return func(yield func(Hit, error) bool) {
-		body := object{"query": q, "size": size, "sort": order, "_source": withSource, "seq_no_primary_term": true, "track_total_hits": false}
+		body := object{
+			"query":               q,
+			"size":                size,
+			"sort":                order,
+			"_source":             withSource,
+			"seq_no_primary_term": true,
+			"track_total_hits":    false,
+		}
 		for {
 			hits, err := d.hits(ctx, body)
 			if err != nil {

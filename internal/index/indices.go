@@ -77,7 +77,8 @@ func (x Indices) InspectPrefix(ctx context.Context, prefix string) ([]*Info, err
 }
 
 func (x Indices) describe(ctx context.Context, request esapi.IndicesGetRequest) (infos []*Info, err error) {
-	request.FlatSettings, request.ExpandWildcards = new(true), "open,closed,hidden"
+	request.FlatSettings = new(true)
+	request.ExpandWildcards = "open,closed,hidden"
 	var reply map[string]*Info
 	err = x.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request { return request })
 	if err != nil {

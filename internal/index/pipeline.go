@@ -32,7 +32,8 @@ func (x Indices) Pipeline(ctx context.Context, name string) (steps []Processor, 
 		OnFailure  jsontext.Value `json:"on_failure,omitzero"`
 	}
 	pattern := placeholder.ReplaceAllString(name, "*")
-	err = x.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request { return esapi.IngestGetPipelineRequest{PipelineID: escape(pattern)} })
+	request := func(io.Reader) esapi.Request { return esapi.IngestGetPipelineRequest{PipelineID: escape(pattern)} }
+	err = x.client.do(ctx, nil, &reply, request)
 	switch {
 	case hasStatus(err, http.StatusNotFound):
 		return nil, false, nil
@@ -72,7 +73,8 @@ func unreadable(err error, what, name, privilege string) error {
 	if !hasStatus(err, http.StatusForbidden) {
 		return err
 	}
-	return fault.Permanentf("the credentials may not read %s %q, so an edit of it would leave the documents stale; grant them %s", what, name, privilege)
+	return fault.Permanentf("the credentials may not read %s %q, so an edit of it would leave the documents stale; "+
+		"grant them %s", what, name, privilege)
 }
 
 // Canonical writes steps so that equal ones give equal text: a server may give their options in any order.

@@ -28,7 +28,10 @@ func probesOf(name, alias string, existing []*Info) []probe {
 		// never is a version that no document reaches.
 		never = 1 << 50
 	)
-	text, wrongSetting := strings.NewReader, `{"settings":{"index.`+nothing+`":"1"}}`
+	text := strings.NewReader
+	wrongSetting := `{"settings":{"index.` + nothing + `":"1"}}`
+	wrongMapping := `{"properties":{"` + nothing + `":{"type":"` + nothing + `"}}}`
+	staleDelete := fmt.Sprintf(`{"delete":{"_id":%q,"if_seq_no":%d,"if_primary_term":%[2]d}}`+"\n", nothing, never)
 	removal := func(index, alias string) esapi.Request {
 		body, _ := json.Marshal(object{"actions": []object{{"remove": object{"index": index, "alias": alias}}}}) // names are UTF-8
 		return esapi.IndicesUpdateAliasesRequest{Body: bytes.NewReader(body)}
@@ -39,13 +42,22 @@ func probesOf(name, alias string, existing []*Info) []probe {
 		{"refresh", false, esapi.IndicesRefreshRequest{Index: only(name)}},
 		// With require_alias, a missing index is not made.
 		{"write documents to", false, esapi.IndexRequest{
-			Index: escape(name), DocumentID: nothing, Body: text("{}"), Pipeline: "_none", RequireAlias: new(true), IfSeqNo: new(never), IfPrimaryTerm: new(never),
+			Index:         escape(name),
+			DocumentID:    nothing,
+			Body:          text("{}"),
+			Pipeline:      "_none",
+			RequireAlias:  new(true),
+			IfSeqNo:       new(never),
+			IfPrimaryTerm: new(never),
 		}},
-		{"delete documents of", false, esapi.DeleteRequest{Index: escape(name), DocumentID: nothing, IfSeqNo: new(never), IfPrimaryTerm: new(never)}},
-		{"send bulk requests to", false, esapi.BulkRequest{
-			Index: escape(name), Body: text(fmt.Sprintf(`{"delete":{"_id":%q,"if_seq_no":%d,"if_primary_term":%[2]d}}`+"\n", nothing, never)),
+		{"delete documents of", false, esapi.DeleteRequest{
+			Index:         escape(name),
+			DocumentID:    nothing,
+			IfSeqNo:       new(never),
+			IfPrimaryTerm: new(never),
 		}},
-		{"change the mapping of", false, esapi.IndicesPutMappingRequest{Index: only(name), Body: text(`{"properties":{"` + nothing + `":{"type":"` + nothing + `"}}}`)}},
+		{"send bulk requests to", false, esapi.BulkRequest{Index: escape(name), Body: text(staleDelete)}},
+		{"change the mapping of", false, esapi.IndicesPutMappingRequest{Index: only(name), Body: text(wrongMapping)}},
 		{"change the settings of", true, esapi.IndicesPutSettingsRequest{Index: only(name), Body: text(wrongSetting)}},
 		{"change the aliases of", true, removal(name, name+"-"+nothing)},
 	}
@@ -107,7 +119,8 @@ func (c *Client) Denials(ctx context.Context, name, alias string) (denials []Den
 
 // forbidden returns a refusal for want of a privilege, or nil. A block on an index has the same status.
 func forbidden(err error) *serverError {
-	if refusal, ok := errors.AsType[*serverError](err); ok && refusal.Status == http.StatusForbidden && refusal.Type != "cluster_block_exception" {
+	refusal, ok := errors.AsType[*serverError](err)
+	if ok && refusal.Status == http.StatusForbidden && refusal.Type != "cluster_block_exception" {
 		return refusal
 	}
 	return nil

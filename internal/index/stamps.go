@@ -89,7 +89,8 @@ func (d *Documents) Stamps(ctx context.Context, keys []int32, withAddresses bool
 	body := object{"query": All(WithKeys(keys)), "size": size, "track_total_hits": false, "_source": false, "sort": order}
 	paths := []string{"hits.hits.sort", "hits.hits._index", "hits.hits._id", "hits.hits._routing"}
 	if !withAddresses {
-		body["stored_fields"], paths = "_none_", paths[:1]
+		body["stored_fields"] = "_none_"
+		paths = paths[:1]
 	}
 	var stamps []Stamped
 	for {
@@ -128,7 +129,8 @@ func (d *Documents) Glimpse(ctx context.Context, stamps []document.Stamp) (Glimp
 	}
 	keys, lows := make([]int32, len(stamps)), make([]int32, len(stamps))
 	for i, stamp := range stamps {
-		keys[i], lows[i] = stamp.Key, int32(stamp.Hash)
+		keys[i] = stamp.Key
+		lows[i] = int32(stamp.Hash)
 	}
 	aggregations := maps.Clone(sumAggregations)
 	aggregations["lows"] = object{"terms": object{"field": lowField, "include": lows, "size": 1}}
