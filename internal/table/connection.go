@@ -61,7 +61,8 @@ func (c Connection) decodesKeys() bool { return c.Registry.URL != "" && !c.Binar
 
 // bearer gets the token for OAUTHBEARER. The client calls it for each connection, and again before a session runs out.
 func (c Connection) bearer(ctx context.Context) (auth oauth.Auth, err error) {
-	if auth.Extensions = c.Extensions; c.AWS != "" {
+	auth.Extensions = c.Extensions
+	if c.AWS != "" {
 		auth.Token, err = c.AWS.MSKToken(ctx)
 	} else {
 		auth.Token, err = c.OAuth.Token(ctx)
@@ -121,13 +122,15 @@ func (c Connection) explain(err error, topic string) error {
 			return fault.Permanentf("%q is not a topic name; use letters, digits, dots, hyphens and underscores", topic)
 		case kerr.SaslAuthenticationFailed:
 			if c.User == "" {
-				return fault.Permanentf("%s refused the %s token; check whose it is, and what the cluster expects of it", server, c.Mechanism)
+				return fault.Permanentf("%s refused the %s token; "+
+					"check whose it is, and what the cluster expects of it", server, c.Mechanism)
 			}
 			return fault.Permanentf("%s refused the password of user %q; check the connection's settings", server, c.User)
 		case kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState:
 			return fault.Permanentf("%s does not take SASL %s; check the connection's mechanism", server, c.Mechanism)
 		case kerr.TopicAuthorizationFailed:
-			return fault.Permanentf("%s denies access to topic %q; a view needs the Read right on it, put and delete need Write", server, topic)
+			return fault.Permanentf("%s denies access to topic %q; "+
+				"a view needs the Read right on it, put and delete need Write", server, topic)
 		case kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord:
 			return fault.Permanentf("%s refused a record for topic %q: %w", server, topic, err)
 		}

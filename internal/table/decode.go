@@ -33,7 +33,8 @@ func (v *View) decodeKeys(ctx context.Context, u *update) error {
 		}
 		if key != nil {
 			// Under another schema version the same key has other bytes, and so may be in another partition.
-			r.Key, u.stray = registry.Key(key), true
+			r.Key = registry.Key(key)
+			u.misplaced = true
 		}
 	}
 	u.latest = latestOf(u.latest)
@@ -96,7 +97,8 @@ func (c Connection) refuseUnframed(ctx context.Context, topic string, parts ...s
 			governed, err = r.HasSubject(ctx, topic+"-"+part)
 		}
 		if governed {
-			return fault.Permanentf("the schema registry has a schema for each %s of topic %q, and trino2es writes only plain bytes; use the topic's own producer", part, topic)
+			return fault.Permanentf("the schema registry has a schema for each %s of topic %q, and trino2es writes only plain bytes; "+
+				"use the topic's own producer", part, topic)
 		}
 	}
 	return err

@@ -26,10 +26,14 @@ var decompressor = kgo.DefaultDecompressor()
 
 func (t *topic) fetch(ctx context.Context, l layout, number int, from int64) (chunk, error) {
 	wanted := kmsg.NewFetchRequestTopicPartition()
-	wanted.Partition, wanted.CurrentLeaderEpoch = int32(number), l.partitions[number].epoch
-	wanted.FetchOffset, wanted.PartitionMaxBytes = from, fetchBytes
+	wanted.Partition = int32(number)
+	wanted.CurrentLeaderEpoch = l.partitions[number].epoch
+	wanted.FetchOffset = from
+	wanted.PartitionMaxBytes = fetchBytes
 	request := kmsg.NewPtrFetchRequest()
-	request.ReplicaID, request.MaxBytes, request.IsolationLevel = -1, fetchBytes, 1
+	request.ReplicaID = -1
+	request.MaxBytes = fetchBytes
+	request.IsolationLevel = 1 // read committed
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: t.name, TopicID: l.id, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
 	send := func() (*kmsg.FetchResponse, error) {
 		ctx, cancel := context.WithTimeout(ctx, transferTimeout)

@@ -33,7 +33,8 @@ func (v *View) catchUp(ctx context.Context) (layout, error) {
 		}
 		if v.store == nil {
 			if v.store, err = claimStore(v.dir); err != nil {
-				return l, fault.Permanentf("cannot keep a copy of topic %q (%w); set TRINO2ES_DATA_DIR to a folder that can be written", v.topic.name, err)
+				return l, fault.Permanentf("cannot keep a copy of topic %q (%w); "+
+					"set TRINO2ES_DATA_DIR to a folder that can be written", v.topic.name, err)
 			}
 		}
 		err = v.advance(ctx, l, began)
@@ -82,7 +83,8 @@ func (v *View) advance(ctx context.Context, l layout, began time.Time) error {
 		return err
 	}
 	next = v.store.state
-	next.CurrentAt, next.RetentionMillis = began, retention
+	next.CurrentAt = began
+	next.RetentionMillis = retention
 	if err := v.store.commit(new(leveldb.Batch), next); err != nil {
 		return v.storeFailed(err)
 	}
@@ -151,7 +153,8 @@ func (v *View) drain(ctx context.Context, l layout, fresh bool) error {
 				case err != nil:
 					return err
 				case c.next == from && !c.blocked:
-					return fmt.Errorf("topic %q, partition %d, gave nothing at offset %d: %w", v.topic.name, i, from, kerr.OffsetNotAvailable)
+					return fmt.Errorf("topic %q, partition %d, gave nothing at offset %d: %w",
+						v.topic.name, i, from, kerr.OffsetNotAvailable)
 				case c.next == from:
 				case !fresh && c.hasGap() && time.Now().After(expiry):
 					return outdated("it was away for longer than delete.retention.ms, and a tombstone may have been compacted")
@@ -166,7 +169,8 @@ func (v *View) drain(ctx context.Context, l layout, fresh bool) error {
 						return ctx.Err()
 					}
 				}
-				if from = c.next; c.blocked {
+				from = c.next
+				if c.blocked {
 					break
 				}
 			}
@@ -196,7 +200,9 @@ func (v *View) discard() error {
 	v.swap.Lock()
 	defer v.swap.Unlock()
 	v.generation++
-	v.census, v.uncounted, v.reclaimAbove = census{}, true, 0
+	v.keyCounts = keyCounts{}
+	v.uncounted = true
+	v.reclaimAbove = 0
 	err := v.store.clear()
 	v.damaged.Store(err != nil)
 	if err != nil {

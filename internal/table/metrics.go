@@ -10,11 +10,13 @@ var (
 	viewLabels      = []string{"brokers", "topic"}
 	partitionLabels = []string{"brokers", "topic", "partition"}
 
-	keysMetric     = prometheus.NewDesc("trino2es_table_keys", "Keys in a Kafka view, at the last count.", partitionLabels, nil)
-	bytesMetric    = prometheus.NewDesc("trino2es_table_bytes", "Length of the keys and values in a Kafka view, at the last count.", partitionLabels, nil)
-	lagMetric      = prometheus.NewDesc("trino2es_table_lag", "Offsets that a Kafka view has yet to read.", partitionLabels, nil)
-	diskMetric     = prometheus.NewDesc("trino2es_table_disk_bytes", "Disk space of a Kafka view.", viewLabels, nil)
-	readyMetric    = prometheus.NewDesc("trino2es_table_ready", "1 if a Kafka view can be read, 0 while it is restored or has lost its broker.", viewLabels, nil)
+	keysMetric  = prometheus.NewDesc("trino2es_table_keys", "Keys in a Kafka view, at the last count.", partitionLabels, nil)
+	bytesMetric = prometheus.NewDesc("trino2es_table_bytes",
+		"Length of the keys and values in a Kafka view, at the last count.", partitionLabels, nil)
+	lagMetric   = prometheus.NewDesc("trino2es_table_lag", "Offsets that a Kafka view has yet to read.", partitionLabels, nil)
+	diskMetric  = prometheus.NewDesc("trino2es_table_disk_bytes", "Disk space of a Kafka view.", viewLabels, nil)
+	readyMetric = prometheus.NewDesc("trino2es_table_ready",
+		"1 if a Kafka view can be read, 0 while it is restored or has lost its broker.", viewLabels, nil)
 	nullKeysMetric = prometheus.NewDesc("trino2es_table_null_keys", "Records that a Kafka view skipped for having no key.", viewLabels, nil)
 )
 

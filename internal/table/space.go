@@ -7,8 +7,8 @@ import (
 	"trino2es/internal/fault"
 )
 
-// census is what a scan of the store found. Counting while writing would cost a read for each record.
-type census struct {
+// keyCounts is what a scan of the store found. Counting while writing would cost a read for each record.
+type keyCounts struct {
 	keys, bytes map[int32]int64 // by partition
 	// due is the earliest time for the next scan, so that scans take a small share of the time.
 	due time.Time
@@ -17,7 +17,7 @@ type census struct {
 // tidy counts the keys, and reclaims space once tombstones are a good part of them.
 func (v *View) tidy(ctx context.Context) error {
 	began := time.Now()
-	found := census{keys: map[int32]int64{}, bytes: map[int32]int64{}}
+	found := keyCounts{keys: map[int32]int64{}, bytes: map[int32]int64{}}
 	var live, tombstones int64
 	err := v.store.each(func(key []byte, e entry) error {
 		if e.tombstone {
@@ -36,7 +36,8 @@ func (v *View) tidy(ctx context.Context) error {
 		return v.storeFailed(err)
 	}
 	found.due = time.Now().Add(30 * time.Since(began))
-	v.census, v.uncounted = found, false
+	v.keyCounts = found
+	v.uncounted = false
 	return nil
 }
 
@@ -68,6 +69,7 @@ func (v *View) enforceLimit() error {
 	if err := v.discard(); err != nil {
 		return err
 	}
-	return fault.Permanentf("the view of topic %q outgrew its limit of %d bytes and was removed; raise the Kafka connection's max_view_size, "+
-		"or remove keys with `trino2es table delete` and let Kafka compact the topic", v.topic.name, limit)
+	return fault.Permanentf("the view of topic %q outgrew its limit of %d bytes and was removed; "+
+		"raise the Kafka connection's max_view_size, or remove keys with `trino2es table delete` and let Kafka compact the topic",
+		v.topic.name, limit)
 }

@@ -50,9 +50,17 @@ func (v *View) publish(l layout) {
 		if i < len(state.Positions) {
 			offset = state.Positions[i].Next
 		}
-		one := PartitionStatus{Partition: i, Keys: v.census.keys[int32(i)], Bytes: v.census.bytes[int32(i)], Offset: offset, Lag: max(0, p.end-offset)}
+		one := PartitionStatus{
+			Partition: i,
+			Keys:      v.keyCounts.keys[int32(i)],
+			Bytes:     v.keyCounts.bytes[int32(i)],
+			Offset:    offset,
+			Lag:       max(0, p.end-offset),
+		}
 		s.Partitions = append(s.Partitions, one)
-		s.Keys, s.Bytes, s.Lag = s.Keys+one.Keys, s.Bytes+one.Bytes, s.Lag+one.Lag
+		s.Keys += one.Keys
+		s.Bytes += one.Bytes
+		s.Lag += one.Lag
 	}
 	v.status.Store(s)
 }
@@ -74,7 +82,8 @@ func (v *View) warnings() []string {
 		add("has records with no key, which are skipped: %d", n)
 	}
 	if v.store.state.Moved {
-		add("has keys in more than one partition, of which the latest timestamp counts; a deleted key can come back once its tombstone is compacted")
+		add("has keys in more than one partition, of which the latest timestamp counts; " +
+			"a deleted key can come back once its tombstone is compacted")
 	}
 	return warnings
 }

@@ -88,7 +88,8 @@ func (s *store) open() error {
 	if err != nil {
 		return err
 	}
-	s.db, s.state = db, state{}
+	s.db = db
+	s.state = state{}
 	data, err := db.Get([]byte(stateKey), nil)
 	switch {
 	case errors.Is(err, leveldb.ErrNotFound):

@@ -170,7 +170,8 @@ func (t *topic) settings(ctx context.Context) (settings, error) {
 			switch {
 			case config.Value == nil:
 			case config.Name == "cleanup.policy":
-				s.known, s.policy = true, *config.Value
+				s.known = true
+				s.policy = *config.Value
 			case config.Name == "delete.retention.ms":
 				if ms, err := strconv.ParseInt(*config.Value, 10, 64); err == nil {
 					const century = 100 * 365 * 24 * time.Hour // "for ever" would overflow

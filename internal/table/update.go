@@ -17,12 +17,12 @@ type update struct {
 	aliases, unreadable []*kgo.Record
 	nullKeys            int64
 	unknownSchemas      []int
-	stray               bool // a key may also be in another partition
+	misplaced           bool // a key may also be in another partition
 }
 
 func prepare(c chunk, partitions int) update {
 	u := update{chunk: c, latest: make([]*kgo.Record, 0, len(c.records))}
-	home := javaPartitioner.ForTopic("")
+	partitioner := javaPartitioner.ForTopic("")
 	for _, r := range c.records {
 		switch {
 		case r.Attrs.IsControl():
@@ -30,7 +30,7 @@ func prepare(c chunk, partitions int) update {
 			u.nullKeys++
 		default:
 			u.latest = append(u.latest, r)
-			u.stray = u.stray || home.Partition(r, partitions) != c.partition
+			u.misplaced = u.misplaced || partitioner.Partition(r, partitions) != c.partition
 		}
 	}
 	u.latest = latestOf(u.latest)
@@ -53,9 +53,10 @@ func latestOf(records []*kgo.Record) []*kgo.Record {
 func (s *store) apply(batch *leveldb.Batch, u update, epoch int32) error {
 	next := s.state
 	next.Positions = slices.Clone(next.Positions)
-	next.Positions[u.partition].Next, next.Positions[u.partition].Epoch = u.next, epoch
+	next.Positions[u.partition].Next = u.next
+	next.Positions[u.partition].Epoch = epoch
 	next.NullKeys += u.nullKeys
-	next.Mixed = next.Mixed || u.stray
+	next.Mixed = next.Mixed || u.misplaced
 	unknown := slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.UnknownSchemas, u.unknownSchemas))))
 	next.UnknownSchemas = unknown[:min(len(unknown), maxUnknownSchemas)]
 	batch.Reset()
@@ -98,7 +99,8 @@ func (s *store) put(batch *leveldb.Batch, prefix byte, records []*kgo.Record, mi
 				}
 			}
 		}
-		key, value = storedKey(key[:0], prefix, r.Key), e.append(value[:0])
+		key = storedKey(key[:0], prefix, r.Key)
+		value = e.append(value[:0])
 		batch.Put(key, value)
 	}
 	return moved, nil

@@ -35,8 +35,8 @@ type View struct {
 	generation   int // counts the times that the store was emptied
 	settings     settings
 	refreshedAt  time.Time
-	census       census
-	uncounted    bool // the store has changed since the census
+	keyCounts    keyCounts
+	uncounted    bool // the store has changed since its keys were counted
 	reclaimAbove int64
 }
 
@@ -153,7 +153,7 @@ func (v *View) follow(ctx context.Context) error {
 		}
 		l, err := v.catchUp(ctx)
 		asked := slices.ContainsFunc(waiting, func(r *request) bool { return r.statusOnly })
-		if err == nil && v.uncounted && (asked || len(waiting) == 0 && time.Now().After(v.census.due)) {
+		if err == nil && v.uncounted && (asked || len(waiting) == 0 && time.Now().After(v.keyCounts.due)) {
 			err = v.tidy(ctx)
 			v.publish(l)
 		}
@@ -176,7 +176,9 @@ func (v *View) answer(r *request, l layout, err error) (answered bool) {
 	if err == nil && !r.statusOnly && r.ctx.Err() == nil {
 		first := r.since.IsZero()
 		if first || r.generation != v.generation {
-			r.target, r.generation, r.since = l, v.generation, time.Now()
+			r.target = l
+			r.generation = v.generation
+			r.since = time.Now()
 		}
 		if blocked := v.behind(r.target); blocked >= 0 {
 			if first {

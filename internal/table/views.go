@@ -58,7 +58,14 @@ const (
 // NewViews touches neither disk nor network.
 func NewViews(dataDir string, logger *slog.Logger) *Views {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Views{TransactionWait: briefTransactionWait, dataDir: dataDir, logger: logger, ctx: ctx, cancel: cancel, open: map[viewKey]*View{}}
+	return &Views{
+		TransactionWait: briefTransactionWait,
+		dataDir:         dataDir,
+		logger:          logger,
+		ctx:             ctx,
+		cancel:          cancel,
+		open:            map[viewKey]*View{},
+	}
 }
 
 // Open returns the view of a topic once it is at least as new as the topic was at the call.
