@@ -114,7 +114,8 @@ func (s *Set) Add(bucket int) {
 	}
 	if bucket < s.First {
 		room := (s.First - bucket + 7) / 8
-		s.First, s.Bitmap = s.First-8*room, append(make([]byte, room), s.Bitmap...)
+		s.First -= 8 * room
+		s.Bitmap = append(make([]byte, room), s.Bitmap...)
 	}
 	at := bucket - s.First
 	for len(s.Bitmap) <= at/8 {
@@ -153,7 +154,8 @@ func (s *Set) Spans() iter.Seq[Span] {
 func (s *Set) Hull() (hull Span, full bool) {
 	spans := 0
 	for span := range s.Spans() {
-		if spans++; spans == 1 {
+		spans++
+		if spans == 1 {
 			hull = span
 		}
 		hull.Last = span.Last

@@ -33,7 +33,8 @@ func (a AWS) fetch(ctx context.Context) (found aws.Credentials, expires time.Tim
 		found, err = sdk.Credentials.Retrieve(ctx)
 	}
 	if err != nil {
-		return found, expires, fmt.Errorf("AWS's SDK found no credentials (%w); give the worker a role, a profile or AWS_ACCESS_KEY_ID", withoutOutput(err))
+		return found, expires, fmt.Errorf("AWS's SDK found no credentials (%w); "+
+			"give the worker a role, a profile or AWS_ACCESS_KEY_ID", withoutOutput(err))
 	}
 	return found, found.Expires, nil
 }
@@ -51,7 +52,8 @@ func (a AWS) Sign(next http.RoundTripper, service string) http.RoundTripper {
 			if body, err = io.ReadAll(request.Body); err != nil {
 				return err
 			}
-			request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+			request.Body = io.NopCloser(bytes.NewReader(body))
+			request.ContentLength = int64(len(body))
 		}
 		sum := sha256.Sum256(body)
 		digest := hex.EncodeToString(sum[:])

@@ -31,13 +31,20 @@ type OAuth struct {
 var tokens cache[OAuth, string]
 
 // refusalCodes are those of RFC 6749. Any other text in a refusal might echo the secret.
-var refusalCodes = []string{"invalid_request", "invalid_client", "invalid_grant", "unauthorized_client", "unsupported_grant_type", "invalid_scope"}
+var refusalCodes = []string{
+	"invalid_request", "invalid_client", "invalid_grant", "unauthorized_client", "unsupported_grant_type", "invalid_scope",
+}
 
 // Token returns an access token.
 func (o OAuth) Token(ctx context.Context) (string, error) { return tokens.get(ctx, o, o.fetch) }
 
 func (o OAuth) fetch(ctx context.Context) (string, time.Time, error) {
-	config := clientcredentials.Config{TokenURL: o.TokenURL, ClientID: o.ClientID, ClientSecret: o.ClientSecret, Scopes: strings.Fields(o.Scope)}
+	config := clientcredentials.Config{
+		TokenURL:     o.TokenURL,
+		ClientID:     o.ClientID,
+		ClientSecret: o.ClientSecret,
+		Scopes:       strings.Fields(o.Scope),
+	}
 	if o.Audience != "" {
 		config.EndpointParams = url.Values{"audience": {o.Audience}}
 	}
@@ -60,7 +67,8 @@ func (o OAuth) fetch(ctx context.Context) (string, time.Time, error) {
 	if slices.Contains(refusalCodes, refusal.ErrorCode) {
 		why = refusal.ErrorCode
 	}
-	return "", time.Time{}, fault.Permanentf("%s gave the client %q no token (%s); check its secret, scope and audience", server, o.ClientID, why)
+	return "", time.Time{}, fault.Permanentf("%s gave the client %q no token (%s); "+
+		"check its secret, scope and audience", server, o.ClientID, why)
 }
 
 // Authorize returns a transport that sends a token with each request.
@@ -96,5 +104,6 @@ func ClientTrusting(ca string) *http.Client {
 	if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM([]byte(ca)) {
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	}
-	return &http.Client{Transport: transport, Timeout: fetchTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: transport, Timeout: fetchTimeout, CheckRedirect: noRedirects}
 }

@@ -52,7 +52,9 @@ func (c *cache[K, V]) get(ctx context.Context, source K, fetch func(context.Cont
 	if !expires.IsZero() {
 		use = min(time.Until(expires)/2, longestUse)
 	}
+	e.value = value
 	// Round drops the monotonic clock, which stands still while a machine sleeps.
-	e.value, e.until, e.expires = value, time.Now().Add(use).Round(0), expires.Round(0)
+	e.until = time.Now().Add(use).Round(0)
+	e.expires = expires.Round(0)
 	return value, nil
 }

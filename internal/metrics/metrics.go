@@ -49,13 +49,17 @@ func New() *Metrics {
 		rows:     counter("trino2es_rows_total", "Rows by outcome: written, unchanged, rejected or dropped.", "outcome"),
 		deleted:  counter("trino2es_deleted_documents_total", "Documents deleted."),
 		retries:  counter("trino2es_retries_total", "Requests and steps tried again.", "system"),
-		runs:     counter("trino2es_runs_total", "Runs ended, by kind and status: completed, failed or skipped.", "kind", "status", "dry_run"),
-		compared: counter("trino2es_runs_compared_total", "Completed runs by what they compared: nothing, ranges, cursor or everything.", "compared"),
+		runs: counter("trino2es_runs_total", "Runs ended, by kind and status: completed, failed or skipped.",
+			"kind", "status", "dry_run"),
+		compared: counter("trino2es_runs_compared_total",
+			"Completed runs by what they compared: nothing, ranges, cursor or everything.", "compared"),
 		lastCompared: factory.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "trino2es_last_run_compared_info", Help: "Always 1; the labels say what the last successful run compared, and why.",
 		}, []string{jobLabel, "compared", "compared_because"}),
-		bulk:         histogram("trino2es_bulk_duration_seconds", "Time that one bulk request took.", prometheus.ExponentialBuckets(0.01, 2, 13)),
-		runTime:      histogram("trino2es_run_duration_seconds", "Time that a completed run took.", prometheus.ExponentialBuckets(0.5, 3, 11)),
+		bulk: histogram("trino2es_bulk_duration_seconds", "Time that one bulk request took.",
+			prometheus.ExponentialBuckets(0.01, 2, 13)),
+		runTime: histogram("trino2es_run_duration_seconds", "Time that a completed run took.",
+			prometheus.ExponentialBuckets(0.5, 3, 11)),
 		lastSuccess:  gauge("trino2es_last_success_timestamp_seconds", "When a run that writes the whole job last completed."),
 		lastFailure:  gauge("trino2es_last_failure_timestamp_seconds", "When a run last failed."),
 		lastRejected: gauge("trino2es_last_run_rejected_rows", "Rejected rows that the last successful run left out of the index."),
@@ -66,7 +70,9 @@ func New() *Metrics {
 // Version publishes the version of the program, once.
 func (m *Metrics) Version(version string) {
 	promauto.With(m.Registry).NewGauge(prometheus.GaugeOpts{
-		Name: "trino2es_build_info", Help: "Always 1; the label gives the worker's version.", ConstLabels: prometheus.Labels{"version": version},
+		Name:        "trino2es_build_info",
+		Help:        "Always 1; the label gives the worker's version.",
+		ConstLabels: prometheus.Labels{"version": version},
 	}).Set(1)
 }
 

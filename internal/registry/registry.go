@@ -115,7 +115,9 @@ func (r *Registry) schema(ctx context.Context, id int) (schema, error) {
 }
 
 // parse parses an Avro schema, after those that it refers to. It returns nil for one that is not valid Avro.
-func (r *Registry) parse(ctx context.Context, s sr.Schema, named *avro.SchemaCache, seen map[sr.SchemaReference]bool) (*avro.Schema, error) {
+func (r *Registry) parse(
+	ctx context.Context, s sr.Schema, named *avro.SchemaCache, seen map[sr.SchemaReference]bool,
+) (*avro.Schema, error) {
 	for _, reference := range s.References {
 		if seen[reference] || len(seen) == maxReferences {
 			continue
