@@ -38,7 +38,8 @@ func Dial(ctx context.Context, logger *slog.Logger, m *metrics.Metrics) (client.
 		return nil, fmt.Errorf("the settings for Temporal cannot be used: %w", err)
 	}
 	options.Logger = sdklog.NewStructuredLogger(logger)
-	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithChainUnaryInterceptor(waitWhileBusy, dropGatewayPage, dropUnsendableID))
+	interceptors := grpc.WithChainUnaryInterceptor(waitWhileBusy, dropGatewayPage, dropUnsendableID)
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, interceptors)
 	if m != nil {
 		options.MetricsHandler = newSDKMetrics(m.Registry)
 	}
@@ -67,7 +68,8 @@ var tlsFailure = regexp.MustCompile(`tls:|server preface|broken pipe|connection 
 
 func explainDial(err error, options client.Options) error {
 	if _, ok := errors.AsType[*serviceerror.NamespaceNotFound](err); ok {
-		return fmt.Errorf("the Temporal at %s has no namespace %q; check TEMPORAL_NAMESPACE, or create it with `temporal operator namespace create`", options.HostPort, options.Namespace)
+		return fmt.Errorf("the Temporal at %s has no namespace %q; "+
+			"check TEMPORAL_NAMESPACE, or create it with `temporal operator namespace create`", options.HostPort, options.Namespace)
 	}
 	cause := err
 	for errors.Unwrap(cause) != nil {
@@ -76,11 +78,14 @@ func explainDial(err error, options client.Options) error {
 	code := serviceerror.ToStatus(cause).Code()
 	switch {
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
-		return fmt.Errorf("the Temporal at %s refused the credentials (%w); check TEMPORAL_API_KEY or the client certificate", options.HostPort, cause)
+		return fmt.Errorf("the Temporal at %s refused the credentials (%w); "+
+			"check TEMPORAL_API_KEY or the client certificate", options.HostPort, cause)
 	case tlsFailure.MatchString(cause.Error()):
-		return fmt.Errorf("the Temporal at %s hung up, or does not agree on TLS (%w); check TEMPORAL_TLS and the TEMPORAL_TLS_* variables", options.HostPort, cause)
+		return fmt.Errorf("the Temporal at %s hung up, or does not agree on TLS (%w); "+
+			"check TEMPORAL_TLS and the TEMPORAL_TLS_* variables", options.HostPort, cause)
 	}
-	return fmt.Errorf("the Temporal at %s cannot be reached (%w); check that it is running (`make up` starts a local one) and that TEMPORAL_ADDRESS is right", options.HostPort, cause)
+	return fmt.Errorf("the Temporal at %s cannot be reached (%w); "+
+		"check that it is running (`make up` starts a local one) and that TEMPORAL_ADDRESS is right", options.HostPort, cause)
 }
 
 func clientOptions() (client.Options, error) {
@@ -105,7 +110,8 @@ func clientOptions() (client.Options, error) {
 
 // loadProfile fills in the address and the namespace, even when it fails.
 func loadProfile() (envconfig.ClientConfigProfile, error) {
-	profile, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{EnvLookup: nonEmptyEnv{envconfig.EnvLookupOS}})
+	options := envconfig.LoadClientConfigProfileOptions{EnvLookup: nonEmptyEnv{envconfig.EnvLookupOS}}
+	profile, err := envconfig.LoadClientConfigProfile(options)
 	profile.Address = cmp.Or(profile.Address, localTemporal)
 	profile.Namespace = cmp.Or(profile.Namespace, client.DefaultNamespace)
 	return profile, err

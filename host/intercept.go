@@ -19,7 +19,9 @@ var retryBusy = retry.UnaryClientInterceptor(retry.WithCodes(codes.ResourceExhau
 
 // waitWhileBusy retries describe and schedule requests, as the SDK does not retry those made through WorkflowService.
 // Temporal refuses to describe a schedule, for one, while another client does so.
-func waitWhileBusy(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func waitWhileBusy(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	if name := path.Base(method); strings.HasPrefix(name, "Describe") || strings.Contains(name, "Schedule") {
 		return retryBusy(ctx, method, request, reply, conn, invoke, options...)
 	}
@@ -27,7 +29,9 @@ func waitWhileBusy(ctx context.Context, method string, request, reply any, conn 
 }
 
 // dropGatewayPage keeps a proxy's HTTP error page, which gRPC quotes and which may echo the API key, out of errors and logs.
-func dropGatewayPage(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func dropGatewayPage(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	err := invoke(ctx, method, request, reply, conn, options...)
 	if message, _, quoted := strings.Cut(status.Convert(err).Message(), "\ndata: "); quoted {
 		message, _, _ = strings.Cut(message, "; transport:")
@@ -38,9 +42,13 @@ func dropGatewayPage(ctx context.Context, method string, request, reply any, con
 
 // dropUnsendableID lets a job or an index have a name that is not ASCII. The SDK repeats a workflow's id in
 // a header, for proxies to route by, and gRPC refuses to send one with such letters.
-func dropUnsendableID(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func dropUnsendableID(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	const header = "temporal-resource-id"
-	if headers, _ := metadata.FromOutgoingContext(ctx); strings.ContainsFunc(strings.Join(headers.Get(header), ""), func(r rune) bool { return r < ' ' || r > '~' }) {
+	unsendable := func(r rune) bool { return r < ' ' || r > '~' }
+	headers, _ := metadata.FromOutgoingContext(ctx)
+	if strings.ContainsFunc(strings.Join(headers.Get(header), ""), unsendable) {
 		headers.Delete(header)
 		ctx = metadata.NewOutgoingContext(ctx, headers)
 	}

@@ -36,8 +36,8 @@ type Role struct {
 	Command, Guest bool
 	// StepQueue, if set, is a task queue that only this worker takes steps from.
 	StepQueue string
-	// Aloof leaves the steps on the shared task queue to the other workers.
-	Aloof bool
+	// OwnStepsOnly leaves the steps on the shared task queue to the other workers.
+	OwnStepsOnly bool
 }
 
 // StartWorker begins to take work from the task queue. m may be nil.
@@ -86,7 +86,7 @@ type taskQueue struct {
 
 func (r Role) queues(shared string) []taskQueue {
 	queues := []taskQueue{{name: shared, workflows: true}}
-	if !r.Aloof {
+	if !r.OwnStepsOnly {
 		queues[0].slots = activities.StepSlots
 		queues = append(queues, taskQueue{name: workflows.LargeQueue(shared), slots: activities.LargeSlots})
 	}

@@ -24,7 +24,8 @@ func backfillCommand(a *app) *cobra.Command {
 	from := flags.String("from", "", "the first `value` of page_by to load")
 	to := flags.String("to", "", "the `value` of page_by to stop before")
 	rebuild := flags.Bool("rebuild", false, "fill a new index, then move the job's index name to it as an alias")
-	flags.BoolVarP(&l.request.ReplaceIndex, "yes", "y", false, "accept what --rebuild says will be lost, such as a plain index whose name the alias needs")
+	flags.BoolVarP(&l.request.ReplaceIndex, "yes", "y", false,
+		"accept what --rebuild says will be lost, such as a plain index whose name the alias needs")
 	pace := paceFlags(command)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -60,7 +61,8 @@ func paceFlags(command *cobra.Command) func(*run.Request) error {
 	rate := command.Flags().Int("docs-per-second", 0, "write at most `N` documents a second (default: the job's)")
 	return func(request *run.Request) error {
 		j := &request.Job
-		j.PagesAtOnce, j.DocsPerSecond = cmp.Or(*pages, j.PagesAtOnce), cmp.Or(*rate, j.DocsPerSecond)
+		j.PagesAtOnce = cmp.Or(*pages, j.PagesAtOnce)
+		j.DocsPerSecond = cmp.Or(*rate, j.DocsPerSecond)
 		return j.Validate()
 	}
 }

@@ -31,14 +31,16 @@ func (a *app) forEachJob(ctx context.Context, args []string, do func(j job.Job, 
 	if err != nil {
 		return err
 	}
-	values, outcome := []jsontext.Value{}, batchOutcome{jobs: len(jobs)}
+	values := []jsontext.Value{}
+	outcome := batchOutcome{jobs: len(jobs)}
 	for _, f := range jobs {
 		if ctx.Err() != nil {
 			outcome.add(f.job.Name, ctx.Err())
 			continue
 		}
 		value, err := a.capture(f.job, func() error { return do(f.job, f.file) })
-		if values = append(values, value); outcome.add(f.job.Name, err) {
+		values = append(values, value)
+		if outcome.add(f.job.Name, err) {
 			a.say("%s: %v", f.job.Name, err)
 		}
 	}
@@ -117,7 +119,8 @@ func (o *batchOutcome) add(name string, err error) bool {
 		return false
 	}
 	_, mistake := errors.AsType[*job.Mistake](err)
-	o.failed, o.broken = append(o.failed, name), o.broken || !mistake
+	o.failed = append(o.failed, name)
+	o.broken = o.broken || !mistake
 	return true
 }
 

@@ -76,7 +76,11 @@ func printReport(a *app, report *check.Report) error {
 		if slices.Contains(report.Key, c.Name) {
 			c.Name += " (key)"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", status.Printable(c.Name), status.Printable(run.Clip(c.Type, 60)), status.Printable(cmp.Or(c.Field, "-")), cmp.Or(c.MappedAs, "-"))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n",
+			status.Printable(c.Name),
+			status.Printable(run.Clip(c.Type, 60)),
+			status.Printable(cmp.Or(c.Field, "-")),
+			cmp.Or(c.MappedAs, "-"))
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -106,7 +106,8 @@ func runsOf(ctx context.Context, a *app, j job.Job) (*explain.Runs, error) {
 	}
 	runs := &explain.Runs{Running: s.Running != nil, Problems: s.Problems}
 	if s.LastSuccess != nil {
-		runs.Succeeded, runs.Success = s.LastSuccess.Time, s.LastSuccess.Result
+		runs.Succeeded = s.LastSuccess.Time
+		runs.Success = s.LastSuccess.Result
 	}
 	if s.NextRun != nil {
 		runs.Next = *s.NextRun
@@ -146,7 +147,8 @@ func printExplanation(a *app, report *explain.Report) error {
 		}
 	}
 	a.line("")
-	if a.line("%s", report.Why); len(next) > 0 {
+	a.line("%s", report.Why)
+	if len(next) > 0 {
 		a.line("Type:")
 	}
 	for _, command := range next {

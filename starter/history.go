@@ -28,7 +28,8 @@ It goes back as far as Temporal's namespace retains runs. Dry runs are left out.
 	command.Flags().StringVar(&since, "since", "", "list all the runs that ended within this `duration`")
 	command.Flags().IntVar(&limit, "limit", 20, "list at most `N` runs; 0 is all")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx, query := command.Context(), status.HistoryQuery{Limit: limit}
+		ctx := command.Context()
+		query := status.HistoryQuery{Limit: limit}
 		age, err := durationFlag(command, "since")
 		if err != nil {
 			return err
@@ -37,7 +38,8 @@ It goes back as far as Temporal's namespace retains runs. Dry runs are left out.
 			return usagef("--limit must be zero or more")
 		}
 		if age > 0 {
-			if query.Since = time.Now().Add(-age); !command.Flags().Changed("limit") {
+			query.Since = time.Now().Add(-age)
+			if !command.Flags().Changed("limit") {
 				query.Limit = 0
 			}
 		}

@@ -91,7 +91,9 @@ func printImport(a *app, result *importer.Result, out string, options importer.O
 	if ready < 0 {
 		return
 	}
-	fmt.Fprintf(a.out, "\nIds are those of Logstash %s in the time zone %s. Before you stop Logstash, compare them with the index:\n  trino2es check %s\nThen:\n  trino2es apply %s\n",
+	fmt.Fprintf(a.out, "\nIds are those of Logstash %s in the time zone %s. "+
+		"Before you stop Logstash, compare them with the index:\n  trino2es check %s\n"+
+		"Then:\n  trino2es apply %s\n",
 		cmp.Or(options.Version, "8.4 to 9.3"), cmp.Or(options.JVMTimeZone, "UTC"), filepath.Join(out, result.Jobs[ready].File), out)
 }
 

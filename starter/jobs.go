@@ -164,7 +164,9 @@ func (f finder) compareWithSchedules(ctx context.Context, files ...*job.File) {
 		scheduled, _ := s.Job()
 		file := files[slices.Index(names, scheduled.Name)]
 		if fields := s.Differences(file.Job); len(fields) > 0 {
-			f.app.say("%s", status.Printable(fmt.Sprintf("warning: %s differs from the job in the schedule %s, in %s. %s", file.Path, s.ID, strings.Join(fields, ", "), remedy(s, file))))
+			warning := fmt.Sprintf("warning: %s differs from the job in the schedule %s, in %s. %s",
+				file.Path, s.ID, strings.Join(fields, ", "), remedy(s, file))
+			f.app.say("%s", status.Printable(warning))
 		}
 	}
 }

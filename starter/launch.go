@@ -42,7 +42,8 @@ func newLaunch(a *app, command *cobra.Command, kind run.Kind) *launch {
 }
 
 func (l *launch) allowDeletesFlag(command *cobra.Command) {
-	command.Flags().Int64Var(&l.request.AllowDeletes, "allow-deletes", 0, "let this run delete up to `N` documents, whatever max_deletes says")
+	command.Flags().Int64Var(&l.request.AllowDeletes, "allow-deletes", 0,
+		"let this run delete up to `N` documents, whatever max_deletes says")
 }
 
 func (l *launch) dryRunFlag(command *cobra.Command) {
@@ -60,7 +61,7 @@ func (l *launch) start(ctx context.Context) error {
 	if l.request.AllowDeletes < 0 {
 		return errNegativeDeletes
 	}
-	r, err := l.attend(ctx)
+	r, err := l.ensureWorker(ctx)
 	if err != nil {
 		return err
 	}
@@ -97,7 +98,8 @@ func (l *launch) follow(ctx context.Context, r *runs.Runs, ref runs.Ref) error {
 // staleSchedules warns of the schedules whose next tick would undo a run. Those made by hand can have any id,
 // so finding them means reading them all. That is worth it only after a backfill or a rebuild.
 func (l *launch) staleSchedules(ctx context.Context, r *runs.Runs) (warnings []string) {
-	j, store := l.request.Job, schedules.Store{Service: r.Client.WorkflowService(), Namespace: host.Namespace()}
+	j := l.request.Job
+	store := schedules.Store{Service: r.Client.WorkflowService(), Namespace: host.Namespace()}
 	var all []schedules.Schedule
 	// Errors are ignored: the run has succeeded, and this is only a warning.
 	if workflows.TypeOf(l.request.Kind) == workflows.BackfillType {
@@ -106,8 +108,11 @@ func (l *launch) staleSchedules(ctx context.Context, r *runs.Runs) (warnings []s
 		all = append(all, own)
 	}
 	for _, s := range all {
-		if held, err := s.Job(); err == nil && held.Name == j.Name && workflows.WriterID(held) == workflows.WriterID(j) && !held.MakesSameIndex(j) {
-			warnings = append(warnings, fmt.Sprintf("the schedule %s holds another form of the job, and its next tick writes that; bring it up to date with `trino2es apply`", s.ID))
+		held, err := s.Job()
+		isSameJob := err == nil && held.Name == j.Name && workflows.WriterID(held) == workflows.WriterID(j)
+		if isSameJob && !held.MakesSameIndex(j) {
+			warnings = append(warnings, fmt.Sprintf("the schedule %s holds another form of the job, and its next tick writes that; "+
+				"bring it up to date with `trino2es apply`", s.ID))
 		}
 	}
 	return warnings
@@ -115,7 +120,8 @@ func (l *launch) staleSchedules(ctx context.Context, r *runs.Runs) (warnings []s
 
 func (l *launch) interrupted(r *runs.Runs, ref runs.Ref) error {
 	if l.request.DryRun {
-		_ = r.Client.CancelWorkflow(context.Background(), ref.WorkflowID, "") // if this fails, the dry run ends by itself and changes nothing
+		// If this fails, the dry run ends by itself and changes nothing.
+		_ = r.Client.CancelWorkflow(context.Background(), ref.WorkflowID, "")
 		return errors.New("interrupted")
 	}
 	if l.stepQueue != "" {
@@ -135,7 +141,15 @@ func (l *launch) reportFailure(ref runs.Ref, err error) error {
 	j := l.request.Job
 	result, ok := workflows.ResultOf(err)
 	if !ok {
-		result = run.Result{Job: j.Name, Index: j.Index, Kind: l.request.Kind, Status: run.Failed, WorkflowID: ref.WorkflowID, RunID: ref.RunID, Error: err.Error()}
+		result = run.Result{
+			Job:        j.Name,
+			Index:      j.Index,
+			Kind:       l.request.Kind,
+			Status:     run.Failed,
+			WorkflowID: ref.WorkflowID,
+			RunID:      ref.RunID,
+			Error:      err.Error(),
+		}
 	}
 	if temporal.IsTerminatedError(err) {
 		result.Error = "the run was terminated. To carry on, run: trino2es resume " + schedules.Quote([]string{j.Name})

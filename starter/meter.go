@@ -58,7 +58,8 @@ func (m *meter) describe(p run.Progress) string {
 	}
 	text := fmt.Sprintf("%s of %s rows", run.Number(p.Rows), run.Number(p.TotalRows))
 	if m.since.IsZero() {
-		m.since, m.sinceRows = time.Now(), p.Rows
+		m.since = time.Now()
+		m.sinceRows = p.Rows
 	}
 	if rate := float64(p.Rows-m.sinceRows) / time.Since(m.since).Seconds(); rate > 0 {
 		left := time.Duration(float64(p.TotalRows-p.Rows)/rate+1) * time.Second

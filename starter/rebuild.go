@@ -17,12 +17,13 @@ func (l *launch) confirmRebuild(ctx context.Context) error {
 	if l.request.DryRun {
 		return nil
 	}
-	r, err := l.attend(ctx)
+	r, err := l.ensureWorker(ctx)
 	if err != nil {
 		return err
 	}
 	request := l.request
-	request.DryRun, request.PreviewOnly = true, true
+	request.DryRun = true
+	request.PreviewOnly = true
 	ref, err := r.Start(ctx, request, l.terms(ctx))
 	if err != nil {
 		return err

@@ -38,9 +38,12 @@ Give the job's file in place of its name to carry on with a corrected job.`,
 			return err
 		}
 		if last == nil {
-			return fmt.Errorf("there is nothing to resume: %s has no failed, cancelled or terminated run that a later one has not made good or overtaken with an edited job", j.Name)
+			return fmt.Errorf("there is nothing to resume: "+
+				"%s has no failed, cancelled or terminated run that a later one has not made good or overtaken with an edited job",
+				j.Name)
 		}
-		if l.file = file; file != nil {
+		l.file = file
+		if file != nil {
 			request.Job = j
 		}
 		request.AllowDeletes = max(request.AllowDeletes, l.request.AllowDeletes)
@@ -48,11 +51,13 @@ Give the job's file in place of its name to carry on with a corrected job.`,
 		if err := pace(&request); err != nil {
 			return err
 		}
-		if l.request = request; !last.Running() {
+		l.request = request
+		if !last.Running() {
 			return l.start(ctx)
 		}
-		a.loaded.TaskQueue, l.joined = last.TaskQueue, true
-		if r, err = l.attend(ctx); err != nil {
+		a.loaded.TaskQueue = last.TaskQueue
+		l.joined = true
+		if r, err = l.ensureWorker(ctx); err != nil {
 			return err
 		}
 		return l.follow(ctx, r, last.Ref)

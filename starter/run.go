@@ -33,10 +33,11 @@ Given a folder or several jobs, it runs one after another, and goes on past any 
 		}
 		var unattended error
 		return a.forEachJob(ctx, args, func(j job.Job, file *job.File) error {
-			l.request.Job, l.file = j, file
+			l.request.Job = j
+			l.file = file
 			// Finding that there is no worker takes seconds, and once is enough.
 			if unattended == nil {
-				_, unattended = l.attend(ctx)
+				_, unattended = l.ensureWorker(ctx)
 			}
 			if unattended != nil {
 				return unattended

@@ -95,11 +95,11 @@ func (a *app) statusReader(ctx context.Context) (*status.Reader, error) {
 		return nil, err
 	}
 	env := sync.OnceValues(a.env)
-	recall := func(ctx context.Context, j job.Job) (at time.Time, owed int64) {
+	recall := func(ctx context.Context, j job.Job) (at time.Time, rejected int64) {
 		if env, err := env(); err == nil {
-			at, owed, _ = env.Recall(ctx, j) // status must work where only Temporal can be reached
+			at, rejected, _ = env.Recall(ctx, j) // status must work where only Temporal can be reached
 		}
-		return at, owed
+		return at, rejected
 	}
 	return &status.Reader{Runs: r, Schedules: store, Recall: recall}, nil
 }
@@ -113,7 +113,9 @@ func readStatus(ctx context.Context, a *app, args []string, all bool) (status.Re
 			if err != nil {
 				return status.Report{}, err
 			}
-			name, files, query.Files = file.Job.Name, append(files, file), append(query.Files, file.Job)
+			name = file.Job.Name
+			files = append(files, file)
+			query.Files = append(query.Files, file.Job)
 		}
 		query.Names = append(query.Names, name)
 	}
@@ -127,7 +129,8 @@ func readStatus(ctx context.Context, a *app, args []string, all bool) (status.Re
 	a.jobs().compareWithSchedules(ctx, files...)
 	report, err := reader.Read(ctx, query)
 	for _, j := range report.Jobs {
-		if j.State == status.Waiting && len(j.Schedules) == 0 && slices.ContainsFunc(query.Files, func(given job.Job) bool { return given.Name == j.Name }) {
+		isFromFile := slices.ContainsFunc(query.Files, func(given job.Job) bool { return given.Name == j.Name })
+		if isFromFile && j.State == status.Waiting && len(j.Schedules) == 0 {
 			return report, fmt.Errorf("no job named %q has a schedule or a run on record", j.Name)
 		}
 	}
@@ -136,7 +139,8 @@ func readStatus(ctx context.Context, a *app, args []string, all bool) (status.Re
 
 func printStatus(a *app, report status.Report, inFull bool) error {
 	if len(report.OtherQueues) > 0 {
-		defer fmt.Fprintf(a.errOut, "Other task queues have scheduled jobs too (%s); --all shows them.\n", strings.Join(report.OtherQueues, ", "))
+		defer fmt.Fprintf(a.errOut, "Other task queues have scheduled jobs too (%s); --all shows them.\n",
+			strings.Join(report.OtherQueues, ", "))
 	}
 	switch {
 	case a.json:

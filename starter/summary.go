@@ -35,7 +35,8 @@ func (l *launch) print(result run.Result) error {
 		printPreview(line, result.Rebuild)
 	}
 	if result.Kind == run.Verify {
-		line("%s: %s rows compared: %s missing, %s different, %s extra", result.Job, n(result.Rows), n(result.Missing), n(result.Different), n(result.Extra))
+		line("%s: %s rows compared: %s missing, %s different, %s extra",
+			result.Job, n(result.Rows), n(result.Missing), n(result.Different), n(result.Extra))
 	}
 	switch {
 	case !result.DryRun:

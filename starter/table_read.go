@@ -66,7 +66,8 @@ Text with a line break, a tab or other unprintable bytes is quoted; --json is ex
 			if err != nil {
 				return err
 			}
-			out, dump := bufio.NewWriter(t.out), t.dumpLines
+			out := bufio.NewWriter(t.out)
+			dump := t.dumpLines
 			if t.json {
 				dump = t.dumpJSON
 			}
@@ -134,7 +135,8 @@ func (t *tableApp) entry(key, value []byte, found bool) (entry tableEntry, err e
 	switch {
 	case !found:
 	case t.format == "json":
-		entry.Value, err = value, checkJSONValue(key, value)
+		entry.Value = value
+		err = checkJSONValue(key, value)
 	default:
 		entry.Value, entry.ValueBase64 = textOrBytes(value)
 	}

@@ -108,12 +108,15 @@ func readKeyLines(in io.Reader) ([][]byte, error) {
 	for line := range bytes.Lines(text) {
 		number++
 		line = bytes.TrimPrefix(line, []byte("\ufeff")) // on any line, since files get joined
-		switch key, trimmed := bytes.TrimRight(line, "\r\n"), bytes.TrimSpace(line); {
+		key := bytes.TrimRight(line, "\r\n")
+		trimmed := bytes.TrimSpace(line)
+		switch {
 		case len(trimmed) == 0:
 		case len(trimmed) < len(key):
 			return nil, usagef("line %d, %.60q, has white space around it; remove that, or give the key as an argument", number, key)
 		case !isPrintable(key):
-			return nil, usagef("line %d, %.60q, has a tab or is not plain UTF-8 text; give one key a line, or the key as an argument", number, key)
+			return nil, usagef("line %d, %.60q, has a tab or is not plain UTF-8 text; "+
+				"give one key a line, or the key as an argument", number, key)
 		default:
 			keys = append(keys, key)
 		}

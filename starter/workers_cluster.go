@@ -57,7 +57,8 @@ func (a *app) lastPlacedResult(ctx context.Context, j job.Job, ownQueueOnly bool
 func (a *app) matchCluster(ctx context.Context, j job.Job, result run.Result) error {
 	directory := servers.Directory{Config: a.loaded}
 	used := directory.Configured(j).Of(run.Elasticsearch)
-	used.Addresses, used.ID = strings.Split(result.Servers.Elasticsearch, ","), result.ClusterUUID
+	used.Addresses = strings.Split(result.Servers.Elasticsearch, ",")
+	used.ID = result.ClusterUUID
 	err := directory.Match(ctx, j, run.ServerSet{used})
 	if other, ok := errors.AsType[*servers.Mismatch](err); ok {
 		return fmt.Errorf("this command uses %s, but the last run into %s used %s; "+

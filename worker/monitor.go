@@ -47,7 +47,8 @@ func startMonitor(address string, registry prometheus.Gatherer, logger *slog.Log
 
 	errorLog := slog.NewLogLogger(logger.Handler(), slog.LevelWarn)
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorLog: errorLog, ErrorHandling: promhttp.ContinueOnError}))
+	options := promhttp.HandlerOpts{ErrorLog: errorLog, ErrorHandling: promhttp.ContinueOnError}
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, options))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", m.serveReadiness)
 	if os.Getenv("TRINO2ES_PPROF") == "1" {
@@ -55,7 +56,9 @@ func startMonitor(address string, registry prometheus.Gatherer, logger *slog.Log
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 		mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
 	}
-	m.server.Handler, m.server.ErrorLog, m.server.ReadHeaderTimeout = mux, errorLog, 10*time.Second
+	m.server.Handler = mux
+	m.server.ErrorLog = errorLog
+	m.server.ReadHeaderTimeout = 10 * time.Second
 	go func() {
 		if err := m.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			logger.Error("metrics and health are no longer served", "error", err)

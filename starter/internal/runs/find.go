@@ -43,11 +43,15 @@ func (e *Execution) completed() bool { return e.Status == enums.WORKFLOW_EXECUTI
 func ExecutionOf(info *workflow.WorkflowExecutionInfo) *Execution {
 	memo := info.GetMemo().GetFields()
 	return &Execution{
-		Ref: Ref{info.GetExecution().GetWorkflowId(), info.GetExecution().GetRunId()},
-		Job: text(memo[workflows.MemoJob].GetData()), Kind: run.Kind(text(memo[workflows.MemoKind].GetData())),
-		TaskQueue: info.GetTaskQueue(), Status: info.GetStatus(),
-		Schedule: text(info.GetSearchAttributes().GetIndexedFields()[ScheduledBy].GetData()), ParentRunID: info.GetParentExecution().GetRunId(),
-		Started: info.GetStartTime().AsTime(), Ended: info.GetCloseTime().AsTime(),
+		Ref:         Ref{info.GetExecution().GetWorkflowId(), info.GetExecution().GetRunId()},
+		Job:         text(memo[workflows.MemoJob].GetData()),
+		Kind:        run.Kind(text(memo[workflows.MemoKind].GetData())),
+		TaskQueue:   info.GetTaskQueue(),
+		Status:      info.GetStatus(),
+		Schedule:    text(info.GetSearchAttributes().GetIndexedFields()[ScheduledBy].GetData()),
+		ParentRunID: info.GetParentExecution().GetRunId(),
+		Started:     info.GetStartTime().AsTime(),
+		Ended:       info.GetCloseTime().AsTime(),
 	}
 }
 

@@ -67,7 +67,8 @@ func (f *follower) look(ctx context.Context) error {
 	description, err := f.Client.DescribeWorkflow(brief, f.ref.WorkflowID, "")
 	if err != nil {
 		if time.Since(f.answered) > outageWait {
-			return fmt.Errorf("Temporal has not answered for %s (%w); the run goes on when it is back, and `trino2es resume` follows it again", outageWait, err)
+			return fmt.Errorf("Temporal has not answered for %s (%w); "+
+				"the run goes on when it is back, and `trino2es resume` follows it again", outageWait, err)
 		}
 		return nil
 	}
@@ -77,7 +78,8 @@ func (f *follower) look(ctx context.Context) error {
 	if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return nil
 	}
-	if task := described.GetPendingWorkflowTask(); info.GetHistoryLength() <= 2 && task.GetStartedTime() == nil && info.GetExecution().GetRunId() == f.ref.RunID {
+	untaken := info.GetHistoryLength() <= 2 && described.GetPendingWorkflowTask().GetStartedTime() == nil
+	if untaken && info.GetExecution().GetRunId() == f.ref.RunID {
 		if time.Since(f.began) < pickupWait {
 			return nil
 		}
@@ -89,7 +91,8 @@ func (f *follower) look(ctx context.Context) error {
 	var progress run.Progress
 	answer, err := f.Client.QueryWorkflow(brief, f.ref.WorkflowID, "", workflows.ProgressQuery)
 	if unattended := brief.Err() != nil && ctx.Err() == nil; unattended != f.unattended {
-		if f.unattended = unattended; unattended {
+		f.unattended = unattended
+		if unattended {
 			f.Say("No worker is answering on the task queue %q; the run goes on when one does.", info.GetTaskQueue())
 		}
 	}
@@ -108,7 +111,9 @@ func (f *follower) addHeartbeats(progress *run.Progress, described *workflowserv
 		if details := activity.GetHeartbeatDetails().GetPayloads(); len(details) > 0 && json.Unmarshal(details[0].GetData(), &at) == nil {
 			rows += at.Counts.Rows
 		}
-		if message := activity.GetLastFailure().GetMessage(); message != "" && message != f.lastFailure && activity.GetLastStartedTime() == nil {
+		message := activity.GetLastFailure().GetMessage()
+		isNewFailure := message != "" && message != f.lastFailure
+		if isNewFailure && activity.GetLastStartedTime() == nil {
 			f.lastFailure = message
 			f.Say("Attempt %d of %d follows: %s", activity.GetAttempt(), activity.GetMaximumAttempts(), message)
 		}

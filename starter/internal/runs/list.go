@@ -59,7 +59,8 @@ func (r *Runs) Pages(ctx context.Context, query string, size int) iter.Seq2[Page
 			if !yield(page, nil) || page.Last {
 				return
 			}
-			request.NextPageToken, request.PageSize = listed.GetNextPageToken(), MaxPageSize
+			request.NextPageToken = listed.GetNextPageToken()
+			request.PageSize = MaxPageSize
 		}
 	}
 }
@@ -100,14 +101,16 @@ func (r *Runs) Writers(ctx context.Context, taskQueue string, pages int) iter.Se
 					if e.Kind == workflows.HoldKind { // a Hold does not say which job owns the index
 						continue
 					}
-					if seen[e.WorkflowID] = true; e.Job != "" && !yield(e, nil) {
+					seen[e.WorkflowID] = true
+					if e.Job != "" && !yield(e, nil) {
 						return
 					}
 				}
 				if page.Last {
 					return
 				}
-				if pages--; pages <= 0 && len(seen) > before {
+				pages--
+				if pages <= 0 && len(seen) > before {
 					break
 				}
 			}

@@ -42,7 +42,9 @@ func (r *Runs) Outcome(ctx context.Context, ref Ref) (*Outcome, error) {
 	if err != nil {
 		return nil, fmt.Errorf("Temporal did not give the history of %s: %w", ref.WorkflowID, err)
 	}
-	o, result, payloads := &Outcome{Time: event.GetEventTime().AsTime()}, run.Result{}, converter.GetDefaultDataConverter()
+	o := &Outcome{Time: event.GetEventTime().AsTime()}
+	result := run.Result{}
+	payloads := converter.GetDefaultDataConverter()
 	// A payload that is no result leaves Status empty.
 	switch event.GetEventType() {
 	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED:
@@ -62,7 +64,8 @@ func (r *Runs) Outcome(ctx context.Context, ref Ref) (*Outcome, error) {
 		return nil, nil
 	}
 	if result.Status != "" {
-		o.Result, o.Error = &result, cmp.Or(result.Error, o.Error)
+		o.Result = &result
+		o.Error = cmp.Or(result.Error, o.Error)
 	}
 	return o, nil
 }

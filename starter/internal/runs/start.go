@@ -59,7 +59,9 @@ func (r *Runs) Start(ctx context.Context, request run.Request, launch run.Launch
 	return Ref{started.GetID(), started.GetRunID()}, nil
 }
 
-func (r *Runs) startInTurn(ctx context.Context, j job.Job, options client.StartWorkflowOptions, workflowType string, input ...any) (client.WorkflowRun, error) {
+func (r *Runs) startInTurn(
+	ctx context.Context, j job.Job, options client.StartWorkflowOptions, workflowType string, input ...any,
+) (client.WorkflowRun, error) {
 	options.WorkflowExecutionErrorWhenAlreadyStarted = true
 	for {
 		started, err := r.Client.ExecuteWorkflow(ctx, options, workflowType, input...)
@@ -83,8 +85,10 @@ func (r *Runs) awaitTurn(ctx context.Context, j job.Job) error {
 			return err
 		}
 		if writer.Kind != run.Sync && writer.Kind != workflows.HoldKind && writer.Kind != "" {
+			resume := schedules.Quote([]string{"trino2es", "resume", writer.Job})
+			cancel := schedules.Quote([]string{"trino2es", "cancel", writer.Job})
 			return fmt.Errorf("a %s of %s is already writing %s; follow it with `%s`, or end it with `%s`",
-				writer.Kind, writer.Job, j.Index, schedules.Quote([]string{"trino2es", "resume", writer.Job}), schedules.Quote([]string{"trino2es", "cancel", writer.Job}))
+				writer.Kind, writer.Job, j.Index, resume, cancel)
 		}
 		if writer.TaskQueue != r.TaskQueue && writer.Kind != workflows.HoldKind {
 			if err := r.requireWorkerOn(ctx, writer.TaskQueue); err != nil {

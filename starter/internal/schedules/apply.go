@@ -30,12 +30,16 @@ func (st Store) Apply(ctx context.Context, steps []Step, o Options, done func(St
 			created = append(created, step.ScheduleID)
 			_, err = st.Service.CreateSchedule(ctx, &workflowservice.CreateScheduleRequest{
 				Namespace: st.Namespace, ScheduleId: step.ScheduleID, Identity: identity, RequestId: rand.Text(),
-				Schedule: step.want.over(nil), Memo: mark{markVersion, o.Group}.memo(),
+				Schedule: step.want.over(nil), Memo: ownerMemo{ownerMemoVersion, o.Group}.memo(),
 			})
 		case Update:
 			err = st.update(ctx, step)
 		case Delete:
-			_, err = st.Service.DeleteSchedule(ctx, &workflowservice.DeleteScheduleRequest{Namespace: st.Namespace, ScheduleId: step.ScheduleID, Identity: identity})
+			_, err = st.Service.DeleteSchedule(ctx, &workflowservice.DeleteScheduleRequest{
+				Namespace:  st.Namespace,
+				ScheduleId: step.ScheduleID,
+				Identity:   identity,
+			})
 			if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
 				err = nil
 			}

@@ -13,12 +13,13 @@ const maxArgumentBytes = 128<<10 - 1
 
 // Command returns the words of the command that creates a job's schedule, for temporal or for tctl.
 func Command(j job.Job, namespace, taskQueue string, tctl bool) ([]string, error) {
-	d, err := desire(j, taskQueue)
+	d, err := desiredFor(j, taskQueue)
 	if err != nil {
 		return nil, err
 	}
 	if len(d.input) > maxArgumentBytes {
-		return nil, job.Mistakef("", "the job is %d bytes, and one argument of a command holds %d; use `trino2es apply`", len(d.input), maxArgumentBytes)
+		return nil, job.Mistakef("", "the job is %d bytes, and one argument of a command holds %d; use `trino2es apply`",
+			len(d.input), maxArgumentBytes)
 	}
 	words := []string{"temporal", "schedule", "create", "--namespace", namespace}
 	if tctl {
@@ -57,7 +58,8 @@ var plainWord = regexp.MustCompile(`^[\w./:,+-]+$`)
 func Quote(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
+		quoted[i] = word
+		if !plainWord.MatchString(word) {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

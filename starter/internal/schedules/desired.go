@@ -31,7 +31,7 @@ type desired struct {
 	timetable job.Timetable
 }
 
-func desire(j job.Job, taskQueue string) (desired, error) {
+func desiredFor(j job.Job, taskQueue string) (desired, error) {
 	timetable, err := j.Timetable()
 	if err != nil {
 		return desired{}, err
@@ -56,8 +56,12 @@ func (d desired) over(old *schedule.Schedule) *schedule.Schedule {
 	s := &schedule.Schedule{Spec: &schedule.ScheduleSpec{}, Policies: &schedule.SchedulePolicies{}, State: &schedule.ScheduleState{}}
 	proto.Merge(s, old)
 
-	s.Spec.StructuredCalendar, s.Spec.Calendar, s.Spec.CronString, s.Spec.Interval = nil, nil, nil, nil
-	s.Spec.TimezoneName, s.Spec.TimezoneData = d.timetable.Zone, nil
+	s.Spec.StructuredCalendar = nil
+	s.Spec.Calendar = nil
+	s.Spec.CronString = nil
+	s.Spec.Interval = nil
+	s.Spec.TimezoneName = d.timetable.Zone
+	s.Spec.TimezoneData = nil
 	for _, calendar := range d.timetable.Calendars {
 		s.Spec.CronString = append(s.Spec.CronString, calendar.String())
 	}

@@ -62,25 +62,25 @@ type Options struct {
 	Prune bool
 }
 
-// mark is kept in the memo of the schedules that apply makes.
-type mark struct {
+// ownerMemo is kept in the memo of the schedules that apply makes, and tells them from those made by hand.
+type ownerMemo struct {
 	Version int    `json:"version"`
 	Group   string `json:"group,omitzero"`
 }
 
 const (
-	markKey     = "trino2es"
-	markVersion = 1
+	ownerMemoKey     = "trino2es"
+	ownerMemoVersion = 1
 )
 
-func (m mark) memo() *common.Memo {
+func (m ownerMemo) memo() *common.Memo {
 	data, _ := json.Marshal(m, jsontext.AllowInvalidUTF8(true)) // cannot fail
-	return &common.Memo{Fields: map[string]*common.Payload{markKey: jsonPayload(data)}}
+	return &common.Memo{Fields: map[string]*common.Payload{ownerMemoKey: jsonPayload(data)}}
 }
 
-func (s Schedule) mark() (m mark, marked bool) {
-	err := json.Unmarshal(s.GetMemo().GetFields()[markKey].GetData(), &m)
-	return m, err == nil && m.Version == markVersion
+func (s Schedule) ownerMemo() (m ownerMemo, owned bool) {
+	err := json.Unmarshal(s.GetMemo().GetFields()[ownerMemoKey].GetData(), &m)
+	return m, err == nil && m.Version == ownerMemoVersion
 }
 
 // Plan returns the steps that would make the schedules equal to the jobs. It changes nothing.
@@ -99,13 +99,14 @@ func (st Store) Plan(ctx context.Context, jobs []job.Job, o Options) ([]Step, er
 		if j.IsScheduled() {
 			step, err := planJob(j, existing, o)
 			step.Warnings = warningsFor(j, existing)
-			steps, errs = append(steps, step), append(errs, err)
+			steps = append(steps, step)
+			errs = append(errs, err)
 		}
 	}
 	for _, s := range existing {
-		m, marked := s.mark()
+		m, owned := s.ownerMemo()
 		wanted := slices.ContainsFunc(steps, func(step Step) bool { return step.ScheduleID == s.ID })
-		if wanted || !marked || !s.IsSync() || m.Group != o.Group || s.TaskQueue() != o.TaskQueue {
+		if wanted || !owned || !s.IsSync() || m.Group != o.Group || s.TaskQueue() != o.TaskQueue {
 			continue
 		}
 		j, _ := s.Job()
@@ -124,7 +125,7 @@ func (st Store) Plan(ctx context.Context, jobs []job.Job, o Options) ([]Step, er
 }
 
 func planJob(j job.Job, existing []Schedule, o Options) (Step, error) {
-	want, err := desire(j, o.TaskQueue)
+	want, err := desiredFor(j, o.TaskQueue)
 	if err != nil {
 		return Step{}, err
 	}
@@ -137,11 +138,14 @@ func planJob(j job.Job, existing []Schedule, o Options) (Step, error) {
 	if !old.IsSync() {
 		return step, fmt.Errorf("the schedule %q starts another program's workflow; rename the job %q", old.ID, j.Name)
 	}
-	if m, marked := old.mark(); marked && m.Group != o.Group {
-		return step, fmt.Errorf("the schedule %q was applied with --group=%q; give that group, rename the job, or delete the schedule first", old.ID, m.Group)
+	if m, owned := old.ownerMemo(); owned && m.Group != o.Group {
+		return step, fmt.Errorf("the schedule %q was applied with --group=%q; "+
+			"give that group, rename the job, or delete the schedule first", old.ID, m.Group)
 	}
-	step.Action, step.Paused = Update, old.GetSchedule().GetState().GetPaused()
-	if step.Changes = want.changesFrom(old); len(step.Changes) == 0 {
+	step.Action = Update
+	step.Paused = old.GetSchedule().GetState().GetPaused()
+	step.Changes = want.changesFrom(old)
+	if len(step.Changes) == 0 {
 		step.Action = Unchanged
 	}
 	return step, nil
@@ -172,7 +176,8 @@ func (d desired) changesFrom(old Schedule) []Change {
 	changes := changesBetween(fieldsOf(old.GetSchedule()), fieldsOf(d.over(old.GetSchedule())))
 	if slices.ContainsFunc(changes, func(c Change) bool { return c.Field == "schedule" }) {
 		// These follow from the job's schedule, and would say it again.
-		changes = slices.DeleteFunc(changes, func(c Change) bool { return slices.Contains([]string{"runs", "offset", "catch-up window"}, c.Field) })
+		implied := []string{"runs", "offset", "catch-up window"}
+		changes = slices.DeleteFunc(changes, func(c Change) bool { return slices.Contains(implied, c.Field) })
 	}
 	return changes
 }

@@ -97,7 +97,8 @@ func (st Store) Of(ctx context.Context, names ...string) ([]Schedule, error) {
 	for i, name := range names {
 		ids[i] = ID(name)
 	}
-	all, err := st.describe(ctx, ids, func(entry *schedule.ScheduleListEntry) bool { return entry.GetMemo().GetFields()[markKey] == nil })
+	unowned := func(entry *schedule.ScheduleListEntry) bool { return entry.GetMemo().GetFields()[ownerMemoKey] == nil }
+	all, err := st.describe(ctx, ids, unowned)
 	return slices.DeleteFunc(all, func(s Schedule) bool {
 		j, _ := s.Job()
 		return !s.IsSync() || !slices.Contains(names, j.Name)
@@ -152,7 +153,8 @@ func (st Store) list(ctx context.Context) (entries []*schedule.ScheduleListEntry
 			return nil, fmt.Errorf("listing Temporal's schedules: %w", err)
 		}
 		entries = append(entries, page.GetSchedules()...)
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+		request.NextPageToken = page.GetNextPageToken()
+		if len(request.NextPageToken) == 0 {
 			return entries, nil
 		}
 	}

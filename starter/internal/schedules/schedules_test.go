@@ -21,7 +21,7 @@ func orders(schedule string) job.Job {
 }
 
 func scheduleOf(t *testing.T, j job.Job) Schedule {
-	d, err := desire(j, "queue")
+	d, err := desiredFor(j, "queue")
 	require.NoError(t, err)
 	return Schedule{ID(j.Name), &workflowservice.DescribeScheduleResponse{Schedule: d.over(nil)}}
 }

@@ -37,13 +37,13 @@ type History struct {
 	More, Running bool
 }
 
-// chronicle gathers a job's runs from its ticks and from the workflows that wrote its index.
-type chronicle struct {
+// historyBuilder gathers a job's runs from its ticks and from the workflows that wrote its index.
+type historyBuilder struct {
 	*Reader
 	HistoryQuery
 	History
-	// told holds the run ids that Runs accounts for. A tick and its child are one run.
-	told map[string]bool
+	// seen holds the run ids that Runs accounts for. A tick and its child are one run.
+	seen map[string]bool
 }
 
 // History returns a job's past runs, whether a schedule or a person started them.
@@ -57,72 +57,75 @@ func (r *Reader) History(ctx context.Context, q HistoryQuery) (History, error) {
 		ids = append(ids, s.ID)
 	}
 	writer := workflows.WriterID(q.Job)
-	query := fmt.Sprintf("(WorkflowId = %s OR %s IN %s) AND ExecutionStatus NOT IN ('Running', 'ContinuedAsNew')", runs.Literal(writer), runs.ScheduledBy, runs.Literals(ids))
+	query := fmt.Sprintf("(WorkflowId = %s OR %s IN %s) AND ExecutionStatus NOT IN ('Running', 'ContinuedAsNew')",
+		runs.Literal(writer), runs.ScheduledBy, runs.Literals(ids))
 	if !q.Since.IsZero() {
 		query += " AND CloseTime >= " + runs.Literal(q.Since.UTC().Format(time.RFC3339Nano))
 	}
-	c := &chronicle{Reader: r, HistoryQuery: q, told: map[string]bool{}}
+	b := &historyBuilder{Reader: r, HistoryQuery: q, seen: map[string]bool{}}
 	size := runs.MaxPageSize
 	if q.Limit > 0 {
 		size = 2 * min(q.Limit+1, size)
 	}
 	for page, err := range r.Runs.Pages(ctx, query, size) {
 		if err == nil {
-			err = c.add(ctx, page.Runs)
+			err = b.add(ctx, page.Runs)
 		}
 		if err != nil {
 			return History{}, err
 		}
-		if c.isFull() {
+		if b.isFull() {
 			break
 		}
 	}
 	// Lists lag, and a description does not.
 	last, err := r.Runs.Latest(ctx, writer)
-	if c.Running = last != nil && last.Running() && last.Job == q.Job.Name; last != nil && !last.Running() && !last.Ended.Before(q.Since) {
-		err = c.tell(ctx, last)
+	b.Running = last != nil && last.Running() && last.Job == q.Job.Name
+	if last != nil && !last.Running() && !last.Ended.Before(q.Since) {
+		err = b.addRun(ctx, last)
 	}
-	slices.SortStableFunc(c.History.Runs, func(a, b Past) int { return b.Ended.Compare(a.Ended) })
-	if c.More = c.isFull(); c.More {
-		c.History.Runs = c.History.Runs[:q.Limit]
+	slices.SortStableFunc(b.History.Runs, func(x, y Past) int { return y.Ended.Compare(x.Ended) })
+	b.More = b.isFull()
+	if b.More {
+		b.History.Runs = b.History.Runs[:q.Limit]
 	}
-	return c.History, err
+	return b.History, err
 }
 
-func (c *chronicle) isFull() bool { return c.Limit > 0 && len(c.History.Runs) > c.Limit }
+func (b *historyBuilder) isFull() bool { return b.Limit > 0 && len(b.History.Runs) > b.Limit }
 
 // isOurs reports whether a run is the job's. A tick that no worker began has no memo to name its job, and counts too.
-func (c *chronicle) isOurs(e *runs.Execution) bool {
-	return e.Job == c.Job.Name || (e.Job == "" && e.Schedule != "")
+func (b *historyBuilder) isOurs(e *runs.Execution) bool {
+	return e.Job == b.Job.Name || (e.Job == "" && e.Schedule != "")
 }
 
-func (c *chronicle) add(ctx context.Context, listed []*runs.Execution) error {
-	for some := range slices.Chunk(slices.DeleteFunc(listed, func(e *runs.Execution) bool { return !c.isOurs(e) }), 4*atOnce) {
-		// Fetch the outcomes several at a time, so that tell finds them cached.
+func (b *historyBuilder) add(ctx context.Context, listed []*runs.Execution) error {
+	for some := range slices.Chunk(slices.DeleteFunc(listed, func(e *runs.Execution) bool { return !b.isOurs(e) }), 4*atOnce) {
+		// Fetch the outcomes several at a time, so that addRun finds them cached.
 		err := each(ctx, some, func(ctx context.Context, e *runs.Execution) error {
-			_, err := c.listedOutcome(ctx, e)
+			_, err := b.listedOutcome(ctx, e)
 			return err
 		})
 		for _, e := range some {
-			err = cmp.Or(err, c.tell(ctx, e))
+			err = cmp.Or(err, b.addRun(ctx, e))
 		}
-		if err != nil || c.isFull() {
+		if err != nil || b.isFull() {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *chronicle) tell(ctx context.Context, e *runs.Execution) error {
-	if !c.isOurs(e) || c.told[e.RunID] || c.told[e.ParentRunID] {
+func (b *historyBuilder) addRun(ctx context.Context, e *runs.Execution) error {
+	if !b.isOurs(e) || b.seen[e.RunID] || b.seen[e.ParentRunID] {
 		return nil
 	}
-	ended, err := c.listedOutcome(ctx, e)
+	ended, err := b.listedOutcome(ctx, e)
 	if err != nil || (ended.Result == nil && ended.Error == "") {
 		return err
 	}
 	past := Past{Started: e.Started, Ended: e.Ended, Result: run.Result{
-		Job: c.Job.Name, Index: c.Job.Index, Kind: cmp.Or(e.Kind, run.Sync), Status: run.Failed, WorkflowID: e.WorkflowID, RunID: e.RunID,
+		Job: b.Job.Name, Index: b.Job.Index, Kind: cmp.Or(e.Kind, run.Sync), Status: run.Failed, WorkflowID: e.WorkflowID, RunID: e.RunID,
 		Seconds: e.Ended.Sub(e.Started).Round(time.Millisecond).Seconds(), Error: ended.Error,
 	}}
 	if ended.Result != nil {
@@ -132,9 +135,11 @@ func (c *chronicle) tell(ctx context.Context, e *runs.Execution) error {
 			past.Started = began
 		}
 	}
-	if !c.told[past.RunID] && !past.DryRun {
-		c.History.Runs = append(c.History.Runs, past)
+	if !b.seen[past.RunID] && !past.DryRun {
+		b.History.Runs = append(b.History.Runs, past)
 	}
-	c.told[e.RunID], c.told[past.RunID], c.told[cmp.Or(e.ParentRunID, e.RunID)] = true, true, true
+	b.seen[e.RunID] = true
+	b.seen[past.RunID] = true
+	b.seen[cmp.Or(e.ParentRunID, e.RunID)] = true
 	return nil
 }

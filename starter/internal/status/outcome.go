@@ -31,20 +31,20 @@ func (r *Reader) listedOutcome(ctx context.Context, e *runs.Execution) (*Ended, 
 	return ended, err
 }
 
-// mark is a run that has ended, and whose outcome is read only if no later one turns up.
-type mark struct{ *runs.Execution }
+// latestRun is a run that has ended, and whose outcome is read only if no later one turns up.
+type latestRun struct{ *runs.Execution }
 
-func (m mark) isAfter(t time.Time) bool { return m.Execution != nil && m.Ended.After(t) }
+func (l latestRun) isAfter(t time.Time) bool { return l.Execution != nil && l.Ended.After(t) }
 
-func (m *mark) keepLater(e *runs.Execution) {
-	if e != nil && (m.Execution == nil || e.Ended.After(m.Ended)) {
-		m.Execution = e
+func (l *latestRun) keepLater(e *runs.Execution) {
+	if e != nil && (l.Execution == nil || e.Ended.After(l.Ended)) {
+		l.Execution = e
 	}
 }
 
-func (r *Reader) read(ctx context.Context, m mark) (*Ended, error) {
-	if m.Execution == nil {
+func (r *Reader) read(ctx context.Context, l latestRun) (*Ended, error) {
+	if l.Execution == nil {
 		return nil, nil
 	}
-	return r.listedOutcome(ctx, m.Execution)
+	return r.listedOutcome(ctx, l.Execution)
 }

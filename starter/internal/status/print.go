@@ -22,7 +22,10 @@ func PrintTable(out io.Writer, jobs []Job, now time.Time) error {
 	fmt.Fprintln(table, "JOB\tSTATE\tLAST SUCCESS\tROWS\tWRITTEN\tDELETED\tREJECTED\tSKIPPED TICKS\tNEXT RUN\tCOMPARED")
 	var notes []string
 	for _, j := range jobs {
-		success, counts, skipped, next := "none", []string{none, none, none, none}, none, none
+		success := "none"
+		counts := []string{none, none, none, none}
+		skipped := none
+		next := none
 		if j.LastSuccess != nil {
 			success = span(now.Sub(j.LastSuccess.Time)) + " ago"
 			if r := j.LastSuccess.Result; r != nil {
@@ -39,14 +42,15 @@ func PrintTable(out io.Writer, jobs []Job, now time.Time) error {
 		if j.NextRun != nil {
 			next = "in " + span(j.NextRun.Sub(now))
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", Printable(j.Name), j.stateText(), success, strings.Join(counts, "\t"), skipped, next, compared(j.Comparison))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			Printable(j.Name), j.stateText(), success, strings.Join(counts, "\t"), skipped, next, compared(j.Comparison))
 
 		note := func(text string) { notes = append(notes, Printable(j.Name+": "+text)) }
 		if j.State == Failing {
 			note("failed " + span(now.Sub(j.LastFailure.Time)) + " ago: " + j.LastFailure.Error)
 		}
 		if j.Owed > 0 {
-			note(j.owedText())
+			note(j.rejectedText())
 		}
 		if j.Running != nil {
 			note("running " + j.Running.text(now))
@@ -69,12 +73,12 @@ func PrintJob(out io.Writer, j Job, now time.Time, link func(workflowID, runID s
 			fmt.Fprintf(table, "%s\t%s\n", label, Printable(text))
 		}
 	}
-	ago := func(t time.Time) string { return span(now.Sub(t)) + " ago (" + stamp(t) + ")" }
+	ago := func(t time.Time) string { return span(now.Sub(t)) + " ago (" + timestamp(t) + ")" }
 
 	line("Job", j.Name)
 	line("State", j.stateText())
 	if j.Owed > 0 {
-		line("Problem", j.owedText())
+		line("Problem", j.rejectedText())
 	}
 	for _, problem := range slices.Concat(j.Flaws, j.Problems) {
 		line("Problem", problem)
@@ -84,20 +88,27 @@ func PrintJob(out io.Writer, j Job, now time.Time, link func(workflowID, runID s
 		if s.Paused {
 			line("Paused", cmp.Or(s.Note, "yes"))
 		}
-		line("Skipped ticks", fmt.Sprintf("%s while a run went on, %s while Temporal was down", run.Number(s.SkippedTicks), run.Number(s.MissedTicks)))
+		line("Skipped ticks", fmt.Sprintf("%s while a run went on, %s while Temporal was down",
+			run.Number(s.SkippedTicks), run.Number(s.MissedTicks)))
 	}
 	if j.NextRun != nil {
-		line("Next run", "in "+span(j.NextRun.Sub(now))+" ("+stamp(*j.NextRun)+")")
+		line("Next run", "in "+span(j.NextRun.Sub(now))+" ("+timestamp(*j.NextRun)+")")
 	}
 	if current := j.Running; current != nil {
 		line("Running", current.text(now))
 		line("", link(current.WorkflowID, current.RunID))
 	}
-	if success := j.LastSuccess; success == nil {
+	success := j.LastSuccess
+	switch {
+	case success == nil:
 		line("Last success", "none on record")
-	} else if line("Last success", ago(success.Time)); success.FromIndex {
+	case success.FromIndex:
+		line("Last success", ago(success.Time))
 		line("", "by the index's record, as Temporal has forgotten the run")
-	} else if success.Result != nil {
+	case success.Result == nil:
+		line("Last success", ago(success.Time))
+	default:
+		line("Last success", ago(success.Time))
 		line("", success.Result.Summary())
 		line("", success.Result.Servers.String())
 		for _, warning := range success.Result.Warnings {
@@ -123,8 +134,9 @@ func compared(c run.Comparison) string {
 	return Printable(string(c.Compared) + ": " + c.Because)
 }
 
-func (j Job) owedText() string {
-	return fmt.Sprintf("rejected rows that are out of the index: %s; see `%s`", run.Number(j.Owed), schedules.Quote([]string{"trino2es", "rejects", "list", j.Name}))
+func (j Job) rejectedText() string {
+	list := schedules.Quote([]string{"trino2es", "rejects", "list", j.Name})
+	return fmt.Sprintf("rejected rows that are out of the index: %s; see `%s`", run.Number(j.Owed), list)
 }
 
 func (j Job) stateText() string {
@@ -171,7 +183,7 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%dd%02dh", s/86400, s/3600%24)
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // Printable keeps data and a server's words on one line, and from steering the terminal.
 func Printable(text string) string {

@@ -16,16 +16,18 @@ func PrintHistory(out io.Writer, history []Past) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "STARTED\tKIND\tOUTCOME\tTOOK\tROWS\tWRITTEN\tDELETED\tREJECTED\tCOMPARED, OR WHY IT FAILED")
 	for len(history) > 0 {
-		p, alike := history[0], 1
+		p := history[0]
+		alike := 1
 		for alike < len(history) && p.repeats(history[alike]) {
 			alike++
 		}
 		outcome, note := p.outcome()
 		if alike > 1 {
-			note += fmt.Sprintf(" (and %s more like it, back to %s)", run.Number(int64(alike-1)), stamp(history[alike-1].Started))
+			note += fmt.Sprintf(" (and %s more like it, back to %s)", run.Number(int64(alike-1)), timestamp(history[alike-1].Started))
 		}
 		counts := []string{run.Number(p.Rows), run.Number(p.Written), run.Number(p.Deleted), run.Number(p.Rejected)}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", stamp(p.Started), p.kind(), outcome, took(p.Seconds), strings.Join(counts, "\t"), Printable(note))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
+			timestamp(p.Started), p.kind(), outcome, took(p.Seconds), strings.Join(counts, "\t"), Printable(note))
 		history = history[alike:]
 	}
 	return table.Flush()

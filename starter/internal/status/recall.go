@@ -12,7 +12,7 @@ const recallTimeout = 2 * time.Second
 
 // Recall returns when a job's index says that it last succeeded, and how many dead letters it has.
 // Both are zero if the index does not say, or cannot be asked.
-type Recall func(context.Context, job.Job) (succeeded time.Time, owed int64)
+type Recall func(context.Context, job.Job) (succeeded time.Time, rejected int64)
 
 // recall asks a job's index for its last success and dead letters, if Temporal has no result of a success.
 func (r *Reader) recall(ctx context.Context, subjects []*subject) {
@@ -34,8 +34,9 @@ func (r *Reader) recall(ctx context.Context, subjects []*subject) {
 		if j == nil {
 			return nil
 		}
-		at, owed := r.Recall(ctx, *j)
-		if s.Owed = max(s.Owed, owed); !at.IsZero() && !s.success.isAfter(at) {
+		at, rejected := r.Recall(ctx, *j)
+		s.Owed = max(s.Owed, rejected)
+		if !at.IsZero() && !s.success.isAfter(at) {
 			s.LastSuccess = &Ended{Time: at, FromIndex: true}
 		}
 		return nil

@@ -28,18 +28,19 @@ const (
 
 // readRuns finds each subject's last success and last failure, and what it is doing now.
 func (r *Reader) readRuns(ctx context.Context, subjects []*subject) error {
-	var trails []trail
+	var sources []runSource
 	byName := map[string]*subject{}
 	for _, s := range subjects {
 		byName[s.Name] = s
 		for _, id := range s.writerIDs {
-			trails = append(trails, trail{id, s.Name})
+			sources = append(sources, runSource{id, s.Name})
 		}
 	}
 	// Each search passes a job's runs to its subject, the newest first, until one is what it looks for.
 	take := func(ctx context.Context, e *runs.Execution) (bool, error) { return r.take(ctx, byName[e.Job], e) }
-	for _, filter := range []string{"ExecutionStatus = 'Completed'", "ExecutionStatus IN ('Failed', 'Canceled', 'Terminated', 'TimedOut')"} {
-		if err := r.newest(ctx, byWriter(filter, take), trails); err != nil {
+	filters := []string{"ExecutionStatus = 'Completed'", "ExecutionStatus IN ('Failed', 'Canceled', 'Terminated', 'TimedOut')"}
+	for _, filter := range filters {
+		if err := r.newest(ctx, byWriter(filter, take), sources); err != nil {
 			return err
 		}
 	}
@@ -66,7 +67,7 @@ func (r *Reader) readRuns(ctx context.Context, subjects []*subject) error {
 			return s.explain(err)
 		}
 		mended, err := r.read(ctx, s.mend)
-		s.Owed = owedAfter(s.LastSuccess, s.LastFailure, mended)
+		s.Owed = rejectedAfter(s.LastSuccess, s.LastFailure, mended)
 		if err == nil && s.failure.Execution != nil && s.mend.isAfter(s.failure.Ended) && s.mend.Kind == s.failure.Kind {
 			s.mended, err = r.Runs.Covers(ctx, s.mend.Execution, s.failure.Execution)
 		}
@@ -130,28 +131,31 @@ func (r *Reader) coversIndex(ctx context.Context, e *runs.Execution) (bool, erro
 	return err == nil && ended.Result != nil && !ended.Result.Ranged, err
 }
 
-// owedAfter returns the rejected rows that are out of the index after some runs, any of which may be nil.
+// rejectedAfter returns the rejected rows that are out of the index after some runs, any of which may be nil.
 // A completed run's count replaces the earlier ones. A failed run counts only its own rejects, so it can only raise the number.
-func owedAfter(success, failure, mend *Ended) (owed int64) {
+func rejectedAfter(success, failure, mend *Ended) (rejected int64) {
 	ended := slices.DeleteFunc([]*Ended{success, failure, mend}, func(e *Ended) bool { return e == nil || e.Result == nil })
 	slices.SortFunc(ended, func(a, b *Ended) int { return a.Time.Compare(b.Time) })
 	for _, e := range ended {
 		if e.Error == "" {
-			owed = 0
+			rejected = 0
 		}
-		owed = max(owed, e.Result.Owed, e.Result.Rejected)
+		rejected = max(rejected, e.Result.Owed, e.Result.Rejected)
 	}
-	return owed
+	return rejected
 }
 
 func (r *Reader) addSchedule(ctx context.Context, of *subject, s schedules.Schedule) error {
 	j := &of.Job
-	info, state := s.GetInfo(), s.GetSchedule().GetState()
+	info := s.GetInfo()
+	state := s.GetSchedule().GetState()
 	j.Schedules = append(j.Schedules, Schedule{
 		ID: s.ID, When: s.When(), TaskQueue: s.TaskQueue(), Paused: state.GetPaused(), Note: state.GetNotes(),
 		SkippedTicks: info.GetOverlapSkipped(), MissedTicks: info.GetMissedCatchupWindow(),
 	})
-	if next := info.GetFutureActionTimes(); len(next) > 0 && !state.GetPaused() && (j.NextRun == nil || next[0].AsTime().Before(*j.NextRun)) {
+	next := info.GetFutureActionTimes()
+	willRun := len(next) > 0 && !state.GetPaused()
+	if willRun && (j.NextRun == nil || next[0].AsTime().Before(*j.NextRun)) {
 		j.NextRun = new(next[0].AsTime())
 	}
 	if _, err := s.Job(); err != nil {
@@ -173,7 +177,8 @@ func (r *Reader) addCurrent(ctx context.Context, j *Job, e *runs.Execution, step
 	j.Running = &Current{Ref: e.Ref, Started: e.Started}
 	for _, step := range steps {
 		if failure := step.GetLastFailure(); failure != nil {
-			j.Running.Retrying = fmt.Sprintf("%s (%s, attempt %d)", failure.GetMessage(), step.GetActivityType().GetName(), step.GetAttempt())
+			j.Running.Retrying = fmt.Sprintf("%s (%s, attempt %d)",
+				failure.GetMessage(), step.GetActivityType().GetName(), step.GetAttempt())
 		}
 	}
 	if polled, err := r.checkWorkers(ctx, j, e.TaskQueue); !polled {
@@ -182,8 +187,10 @@ func (r *Reader) addCurrent(ctx context.Context, j *Job, e *runs.Execution, step
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var progress run.Progress
-	if reply, err := r.Runs.Client.QueryWorkflow(ctx, j.Running.WorkflowID, j.Running.RunID, workflows.ProgressQuery); err == nil && reply.Get(&progress) == nil {
-		j.Running.Progress, j.Running.Started = &progress, cmp.Or(progress.Started, j.Running.Started)
+	reply, queryErr := r.Runs.Client.QueryWorkflow(ctx, j.Running.WorkflowID, j.Running.RunID, workflows.ProgressQuery)
+	if queryErr == nil && reply.Get(&progress) == nil {
+		j.Running.Progress = &progress
+		j.Running.Started = cmp.Or(progress.Started, j.Running.Started)
 	}
 	return nil
 }

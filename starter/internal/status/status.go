@@ -137,7 +137,7 @@ type subject struct {
 	writerIDs  []string
 	schedules  []schedules.Schedule
 	// mend is the last completed run that covered only a part of the job, such as a retry or a ranged backfill.
-	success, failure, mend mark
+	success, failure, mend latestRun
 	// olderTicks are the ids of the schedules whose recent ticks hold no success, so that older ones must be searched.
 	olderTicks []string
 }
@@ -182,7 +182,8 @@ func (r *Reader) Of(ctx context.Context, j job.Job) (Job, error) {
 
 func (r *Reader) unknown(ctx context.Context, name string) error {
 	all, _, _ := r.subjects(ctx, Query{}) // they only give a hint
-	return fmt.Errorf("no job named %q has a schedule or a run on record%s; `trino2es status --all` lists those that do", name, job.Suggest(name, slices.Sorted(maps.Keys(all))))
+	hint := job.Suggest(name, slices.Sorted(maps.Keys(all)))
+	return fmt.Errorf("no job named %q has a schedule or a run on record%s; `trino2es status --all` lists those that do", name, hint)
 }
 
 func (r *Reader) subjects(ctx context.Context, q Query) (subjects map[string]*subject, otherQueues []string, err error) {
@@ -210,7 +211,8 @@ func (r *Reader) subjects(ctx context.Context, q Query) (subjects map[string]*su
 		}
 		j, invalid := schedule.Job()
 		s := add(j.Name, "")
-		if s.schedules = append(s.schedules, schedule); invalid == nil {
+		s.schedules = append(s.schedules, schedule)
+		if invalid == nil {
 			add(j.Name, workflows.WriterID(j)).definition = &j
 		}
 	}
@@ -229,7 +231,8 @@ func (r *Reader) subjects(ctx context.Context, q Query) (subjects map[string]*su
 			if err != nil {
 				return nil, nil, err
 			}
-			if add(e.Job, e.WorkflowID); enough() {
+			add(e.Job, e.WorkflowID)
+			if enough() {
 				break
 			}
 		}

@@ -44,11 +44,12 @@ func (e *Ended) isSuccess() bool { return e.Error == "" && e.Result != nil && e.
 
 // addOlderTicks finds the last idle tick of the jobs whose recent ticks have all failed or been skipped.
 func (r *Reader) addOlderTicks(ctx context.Context, subjects []*subject) error {
-	var trails []trail
+	var sources []runSource
 	owners := map[string]*subject{}
 	for _, s := range subjects {
 		for _, id := range s.olderTicks {
-			trails, owners[id] = append(trails, trail{id: id}), s
+			sources = append(sources, runSource{id: id})
+			owners[id] = s
 		}
 	}
 	// The search for a job ends at its first success, or at the one that is known.
@@ -64,6 +65,6 @@ func (r *Reader) addOlderTicks(ctx context.Context, subjects []*subject) error {
 		s.success.keepLater(e)
 		return true, nil
 	}
-	bySchedule := func(e *runs.Execution) trail { return trail{id: e.Schedule} }
-	return r.newest(ctx, search{runs.ScheduledBy, "ExecutionStatus = 'Completed'", bySchedule, endsSearch}, trails)
+	bySchedule := func(e *runs.Execution) runSource { return runSource{id: e.Schedule} }
+	return r.newest(ctx, search{runs.ScheduledBy, "ExecutionStatus = 'Completed'", bySchedule, endsSearch}, sources)
 }

@@ -11,31 +11,31 @@ import (
 const (
 	// runsEach is how many runs a first page has room for, for each id that it asks about.
 	runsEach = 20
-	// maxIdlePages is how many pages without a wanted run are read before the search gives up on the trails that filled them.
+	// maxIdlePages is how many pages without a wanted run are read before the search gives up on the sources that filled them.
 	maxIdlePages = 3
 )
 
-// trail is where runs of a job are found: under the id of a workflow, or that of a schedule.
-type trail struct{ id, job string }
+// runSource is where runs of a job are found: under the id of a workflow, or that of a schedule.
+type runSource struct{ id, job string }
 
-// search finds the newest of some sort of run on many trails at once.
+// search finds the newest of some sort of run in many sources at once.
 type search struct {
-	// attribute holds a trail's id, and filter is the rest of the query.
+	// attribute holds a source's id, and filter is the rest of the query.
 	attribute, filter string
-	trailOf           func(*runs.Execution) trail
-	// wanted is shown the runs of a trail, the last to end first, until it takes one.
+	sourceOf          func(*runs.Execution) runSource
+	// wanted is shown the runs of a source, the last to end first, until it takes one.
 	wanted func(context.Context, *runs.Execution) (bool, error)
 }
 
 func byWriter(filter string, wanted func(context.Context, *runs.Execution) (bool, error)) search {
-	return search{"WorkflowId", filter, func(e *runs.Execution) trail { return trail{e.WorkflowID, e.Job} }, wanted}
+	return search{"WorkflowId", filter, func(e *runs.Execution) runSource { return runSource{e.WorkflowID, e.Job} }, wanted}
 }
 
 // newest carries out a search. Each request asks only about the
-// trails that are left, so a job that runs every minute does not hide one that ran last week.
-func (r *Reader) newest(ctx context.Context, s search, trails []trail) error {
-	for some := range slices.Chunk(trails, runs.MaxPageSize) {
-		left := map[trail]bool{}
+// sources that are left, so a job that runs every minute does not hide one that ran last week.
+func (r *Reader) newest(ctx context.Context, s search, sources []runSource) error {
+	for some := range slices.Chunk(sources, runs.MaxPageSize) {
+		left := map[runSource]bool{}
 		for _, t := range some {
 			left[t] = true
 		}
@@ -48,20 +48,22 @@ func (r *Reader) newest(ctx context.Context, s search, trails []trail) error {
 	return nil
 }
 
-// narrow makes one query, and takes at least one trail out of left.
-func (r *Reader) narrow(ctx context.Context, s search, left map[trail]bool) error {
+// narrow makes one query, and takes at least one source out of left.
+func (r *Reader) narrow(ctx context.Context, s search, left map[runSource]bool) error {
 	var ids []string
 	for t := range left {
 		ids = append(ids, t.id)
 	}
 	slices.Sort(ids)
-	before, pages, crowded := len(left), 0, map[string]bool{}
+	before := len(left)
+	pages := 0
+	crowded := map[string]bool{}
 	for page, err := range r.Runs.Pages(ctx, s.attribute+" IN "+runs.Literals(slices.Compact(ids))+" AND "+s.filter, runsEach*len(ids)) {
 		if err != nil {
 			return err
 		}
 		for _, e := range page.Runs {
-			t := s.trailOf(e)
+			t := s.sourceOf(e)
 			crowded[t.id] = true
 			wanted := left[t]
 			if wanted {
@@ -73,8 +75,9 @@ func (r *Reader) narrow(ctx context.Context, s search, left map[trail]bool) erro
 				delete(left, t)
 			}
 		}
-		if pages++; pages >= maxIdlePages && len(left) == before {
-			maps.DeleteFunc(left, func(t trail, _ bool) bool { return crowded[t.id] })
+		pages++
+		if pages >= maxIdlePages && len(left) == before {
+			maps.DeleteFunc(left, func(t runSource, _ bool) bool { return crowded[t.id] })
 		}
 		if len(left) < before && !page.Last {
 			return nil

@@ -10,8 +10,8 @@ import (
 	"trino2es/starter/internal/runs"
 )
 
-// attend makes sure that there is a worker.
-func (l *launch) attend(ctx context.Context) (*runs.Runs, error) {
+// ensureWorker makes sure that there is a worker.
+func (l *launch) ensureWorker(ctx context.Context) (*runs.Runs, error) {
 	r, err := l.app.runs(ctx)
 	if err != nil || l.attended {
 		return r, err
@@ -43,7 +43,8 @@ func (l *launch) startWorker(ctx context.Context, r *runs.Runs) error {
 			return err
 		}
 		// The run that has the index's lock may have lost its workers, and must end before another begins.
-		role.StepQueue, role.Aloof = l.stepQueue, writer == nil
+		role.StepQueue = l.stepQueue
+		role.OwnStepsOnly = writer == nil
 	}
 	worker, err := host.StartWorker(r.Client, l.app.loaded, role, nil, l.app.logger())
 	if err != nil {
