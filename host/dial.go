@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"trino2es/internal/metrics"
+	"trino2es/internal/textfile"
 )
 
 const (
@@ -94,11 +95,12 @@ func clientOptions() (client.Options, error) {
 		return client.Options{}, err
 	}
 	if path := os.Getenv("TEMPORAL_API_KEY_FILE"); path != "" {
-		key, err := os.ReadFile(path)
+		key, err := textfile.Read(path)
 		if err != nil {
-			return client.Options{}, fmt.Errorf("the file that TEMPORAL_API_KEY_FILE names cannot be read: %w", errors.Unwrap(err))
+			return client.Options{}, fmt.Errorf("the file that TEMPORAL_API_KEY_FILE names %w", err)
 		}
-		if profile.APIKey = strings.TrimSpace(strings.TrimPrefix(string(key), "\ufeff")); profile.APIKey == "" {
+		profile.APIKey = strings.TrimSpace(key)
+		if profile.APIKey == "" {
 			return client.Options{}, errors.New("the file that TEMPORAL_API_KEY_FILE names is empty")
 		}
 	}

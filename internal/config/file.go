@@ -3,24 +3,19 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"trino2es/internal/job"
+	"trino2es/internal/textfile"
 	"trino2es/internal/tree"
 )
 
 const (
-	maxFileBytes = 1 << 20
 	// maxNames bounds the names in one object, as the YAML library compares every two of them.
 	maxNames    = 1000
 	fileVersion = 1
@@ -68,33 +63,40 @@ func (f file) connections(kind string) map[string]entry {
 
 func readFile(path string) (file, error) {
 	var f file
-	text, err := readText(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return f, err
 	}
 	roots, err := tree.ParseYAML(text)
-	if _, tooCostly := errors.AsType[*tree.Error](err); tooCostly {
+	if _, refused := errors.AsType[*tree.Error](err); refused {
 		return f, err
 	}
-	if slices.ContainsFunc(roots, isTooWide) {
+	switch {
+	case err != nil:
+		return f, explainYAML(text, err)
+	case len(roots) == 0:
+		return f, nil
+	case len(roots) > 1:
+		return f, errors.New("holds more than one YAML document; remove the --- between them")
+	case isTooWide(roots[0]):
 		return f, fmt.Errorf("has more names side by side than the limit of %d", maxNames)
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	if err := decoder.Decode(&f); err != nil && !errors.Is(err, io.EOF) {
-		hint := "see docs/reference/connections.md for its form"
-		if strings.Contains(text, "\n\t") {
-			hint = "indent with spaces, not tabs"
-		} else if strings.Contains(text, "\u00a0") {
-			hint = "type plain spaces in place of its no-break spaces"
-		}
-		problem := wrongShape.ReplaceAllString(err.Error(), "the value is of the wrong kind")
-		return f, fmt.Errorf("%s; %s", strings.TrimPrefix(problem, "yaml: unmarshal errors:\n  "), hint)
-	}
-	var more any
-	if err := decoder.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {
-		return f, errors.New("holds more than one YAML document; remove the --- between them")
+	if err := roots[0].Decode(&f); err != nil {
+		return f, explainYAML(text, err)
 	}
 	return f, f.validate()
+}
+
+// explainYAML adds the likely cause to the library's error, and takes out the value that it quotes, which may be a secret.
+func explainYAML(text string, err error) error {
+	hint := "see docs/reference/connections.md for its form"
+	if strings.Contains(text, "\n\t") {
+		hint = "indent with spaces, not tabs"
+	} else if strings.Contains(text, "\u00a0") {
+		hint = "type plain spaces in place of its no-break spaces"
+	}
+	problem := wrongShape.ReplaceAllString(err.Error(), "the value is of the wrong kind")
+	return fmt.Errorf("%s; %s", strings.TrimPrefix(problem, "yaml: unmarshal errors:\n  "), hint)
 }
 
 func isTooWide(node *yaml.Node) bool {
@@ -146,21 +148,4 @@ func unknownSetting(name string, line int, known []string) error {
 	}
 	// The name is not quoted back: a missing space after a colon makes a value, perhaps a secret, part of it.
 	return fmt.Errorf("line %d: unknown setting; the settings here are %s", line, strings.Join(known, ", "))
-}
-
-// readText reads a small text file, with or without a byte-order mark. Its errors omit the path.
-func readText(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", fmt.Errorf("cannot be read: %w", errors.Unwrap(err))
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(encoding.UTF8Validator)), maxFileBytes+1))
-	if err != nil {
-		return "", fmt.Errorf("cannot be read as UTF-8 text: %w", err)
-	}
-	if len(text) > maxFileBytes {
-		return "", fmt.Errorf("is larger than the limit of %d bytes", maxFileBytes)
-	}
-	return string(text), nil
 }

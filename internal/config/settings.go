@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"trino2es/internal/fault"
+	"trino2es/internal/textfile"
 )
 
 // settings reads one connection, from the config file's entry or else from the environment,
@@ -104,7 +105,7 @@ func (s *settings) content(name string) string {
 	if path == "" {
 		return ""
 	}
-	text, err := readText(beside(s.path, path))
+	text, err := textfile.Read(beside(s.path, path))
 	if err != nil {
 		s.failf("the file that %s names %v", s.label(name), err)
 	} else if strings.TrimSpace(text) == "" {

@@ -3,18 +3,15 @@ package importer
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"trino2es/internal/logstash/conf"
+	"trino2es/internal/textfile"
 	"trino2es/internal/tree"
 )
 
@@ -234,20 +231,9 @@ func (p *pipeline) parse(file, text string) error {
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func readText(path string) (string, error) {
-	fail := func(format string, args ...any) (string, error) {
-		return "", &conf.Error{At: conf.Position{File: path}, Message: fmt.Sprintf(format, args...)}
-	}
-	file, err := os.Open(path)
+	text, err := textfile.Read(path)
 	if err != nil {
-		return fail("cannot be read: %v", errors.Unwrap(err))
+		return "", &conf.Error{At: conf.Position{File: path}, Message: err.Error()}
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.UTF8Validator)), conf.MaxBytes+1))
-	switch {
-	case err != nil:
-		return fail("cannot be read as UTF-8 text, at line %d: %v", strings.Count(string(text), "\n")+1, err)
-	case len(text) > conf.MaxBytes:
-		return fail("is larger than the limit of %d bytes", conf.MaxBytes)
-	}
-	return lineEnds.Replace(string(text)), nil
+	return lineEnds.Replace(text), nil
 }
