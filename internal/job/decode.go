@@ -39,7 +39,7 @@ func Decode(data []byte, into any, options ...json.Options) error {
 	if err := checkJSON(data); err != nil {
 		return err
 	}
-	return unmarshal(data, into, "", options...)
+	return asMistake(unmarshal(data, into, options...))
 }
 
 func checkJSON(data []byte) error {
@@ -49,25 +49,35 @@ func checkJSON(data []byte) error {
 	return inField("", tree.CheckJSON(data, nil))
 }
 
-var lenientValues = json.WithUnmarshalers(json.JoinUnmarshalers(
-	json.UnmarshalFunc(decodeBool), json.UnmarshalFunc(decodeWhole[int]), json.UnmarshalFunc(decodeWhole[int64])))
+// decodeOptions refuse an unknown field, and take a known one however people spell its name or value.
+var decodeOptions = json.JoinOptions(
+	json.RejectUnknownMembers(true),
+	json.MatchCaseInsensitiveNames(true),
+	json.WithUnmarshalers(json.JoinUnmarshalers(
+		json.UnmarshalFunc(decodeBool),
+		json.UnmarshalFunc(decodeWhole[int]),
+		json.UnmarshalFunc(decodeWhole[int64]),
+	)),
+)
 
-// unmarshal decodes the value of the field at a path, which is empty for the whole.
-func unmarshal(data []byte, into any, path string, options ...json.Options) error {
-	err := json.Unmarshal(data, into, json.JoinOptions(options...), json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true), lenientValues)
+func unmarshal(data []byte, into any, options ...json.Options) error {
+	return json.Unmarshal(data, into, json.JoinOptions(options...), decodeOptions)
+}
+
+// asMistake puts the decoder's error in the user's words.
+func asMistake(err error) error {
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
-		return shorten(explain(fieldPath(path, semantic.JSONPointer), semantic))
+		return shorten(explain(fieldPath(semantic.JSONPointer), semantic))
 	}
 	if syntactic, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		field := fieldPath(syntactic.JSONPointer)
 		if errors.Is(err, jsontext.ErrDuplicateName) {
-			return shorten(givenTwice(fieldPath(path, syntactic.JSONPointer)))
+			return Mistakef(field, "is given twice; keep one")
 		}
-		return shorten(inField(fieldPath(path, syntactic.JSONPointer), syntactic.Err))
+		return shorten(inField(field, syntactic.Err))
 	}
 	return err
 }
-
-func givenTwice(field string) error { return Mistakef(field, "is given twice; keep one") }
 
 func notAField(field, name string, of reflect.Type) error {
 	known := fieldNames(of)
@@ -118,11 +128,8 @@ func explain(field string, err *json.SemanticError) error {
 	}
 }
 
-func fieldPath(parent string, pointer jsontext.Pointer) string {
-	for name := range pointer.Tokens() {
-		parent = below(parent, name)
-	}
-	return parent
+func fieldPath(pointer jsontext.Pointer) string {
+	return strings.Join(slices.Collect(pointer.Tokens()), ".")
 }
 
 func below(parent, name string) string {
@@ -136,7 +143,8 @@ func below(parent, name string) string {
 func fieldsOf(t reflect.Type) (fields []reflect.StructField) {
 	for _, field := range reflect.VisibleFields(t) {
 		field.Name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
-		if field.Name != "" && !slices.ContainsFunc(fields, func(other reflect.StructField) bool { return other.Name == field.Name }) {
+		isListed := slices.ContainsFunc(fields, func(other reflect.StructField) bool { return other.Name == field.Name })
+		if field.Name != "" && !isListed {
 			fields = append(fields, field)
 		}
 	}

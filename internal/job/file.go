@@ -5,17 +5,11 @@ import (
 	"encoding/json/jsontext"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"trino2es/internal/textfile"
 	"trino2es/internal/tree"
 )
 
@@ -81,7 +75,8 @@ func read(path string) (f *File, findings Findings) {
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line) })
 	if len(all) > maxMistakes {
-		findings = append(findings, Finding{File: path, Mistake: Mistake{Message: fmt.Sprintf("has more mistakes than these %d", maxMistakes)}})
+		more := Mistake{Message: fmt.Sprintf("has more mistakes than these %d", maxMistakes)}
+		findings = append(findings, Finding{File: path, Mistake: more})
 	}
 	return f, findings
 }
@@ -92,26 +87,28 @@ func (f *File) load() error {
 	if err != nil {
 		return err
 	}
-	var s salvage
-	s.fill(reflect.ValueOf(&f.Job).Elem(), data, "")
+	var mistakes []error
+	var unread fieldSet
+	f.Job, mistakes, unread = decodeAll(data)
 	if err := f.Job.checkSizes(); err != nil { // the checks below would take too long
-		return errors.Join(append(s.mistakes, err)...)
+		return errors.Join(append(mistakes, err)...)
 	}
-	if !s.hasLost("name") {
-		f.Job.Name = cmp.Or(f.Job.Name, strings.TrimSuffix(filepath.Base(f.Path), filepath.Ext(f.Path)))
+	if f.Job.Name == "" && !unread.overlaps("name") {
+		f.Job.Name = strings.TrimSuffix(filepath.Base(f.Path), filepath.Ext(f.Path))
 	}
 	if err := f.readQueryFile(); err != nil {
-		s.lose("query_file", err)
+		mistakes = append(mistakes, err)
+		unread = append(unread, "query_file")
 	}
-	if s.hasLost("query_file") {
-		s.lost = append(s.lost, "query")
+	if unread.overlaps("query_file") {
+		unread = append(unread, "query")
 	}
-	for _, mistake := range mistakesIn(errors.Join(f.Job.validate(), f.Job.foresee())) {
-		if !s.hasLost(mistake.Field) {
-			s.mistakes = append(s.mistakes, mistake)
+	for _, mistake := range mistakesIn(errors.Join(f.Job.validate(), f.Job.lint())) {
+		if !unread.overlaps(mistake.Field) {
+			mistakes = append(mistakes, mistake)
 		}
 	}
-	return errors.Join(s.mistakes...)
+	return errors.Join(mistakes...)
 }
 
 // readJSON returns the file's content as JSON, and notes the line of each field.
@@ -150,26 +147,17 @@ func (f *File) readQueryFile() error {
 	if err != nil {
 		return Mistakef("query_file", "%s %v", path, err)
 	}
-	f.Job.Query, f.Job.QueryFile, f.queryPath, f.queryLine = query, "", path, 1
+	f.Job.Query = query
+	f.Job.QueryFile = ""
+	f.queryPath = path
+	f.queryLine = 1
 	return nil
 }
 
-// readText drops a byte-order mark and carriage returns, so that an editor cannot change a job.
+// readText drops carriage returns, so that an editor cannot change a job.
 func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", fmt.Errorf("cannot be read: %w", errors.Unwrap(err))
-	}
-	defer file.Close()
-	decoder := transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator)
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, decoder), maxFileBytes+1))
-	if err != nil {
-		return "", fmt.Errorf("cannot be read as UTF-8 text: %w", err)
-	}
-	if len(text) > maxFileBytes {
-		return "", fmt.Errorf("is larger than the limit of %d bytes", maxFileBytes)
-	}
-	return strings.ReplaceAll(string(text), "\r\n", "\n"), nil
+	text, err := textfile.Read(path)
+	return strings.ReplaceAll(text, "\r\n", "\n"), err
 }
 
 // Locate puts the file and line in front of an error that wraps a *Mistake. It leaves others as they are.

@@ -79,15 +79,12 @@ func TestLargestFilesReachEachLimitButDoNotPassIt(t *testing.T) {
 			saveFile(t, "q.sql", padded("SELECT 1", ",", n))
 			return loadYAML("query_file: q.sql\nkey: a\nindex: a\n")
 		}, "query: is 500001 bytes long; the limit is 500000"},
-		// The three colons of leastYAML are signs too.
-		{120_000, func(n int) error { return loadYAML(leastYAML + "#" + strings.Repeat(",", n-3)) }, "has 120001 of the signs"},
 		{1 << 20, func(n int) error {
 			const repeated = 300_000
 			rest := n - 3*repeated - len("query"+"SELECT 1 id"+"key"+"id"+"index"+"orders"+"settings"+"abcd")
 			return loadYAML(fmt.Sprintf("%ssettings: {a: &a %s, b: *a, c: *a, d: %s}", leastYAML, strings.Repeat("x", repeated), strings.Repeat("x", rest)))
 		}, "more text than the limit of 1048576 bytes, counting each alias"},
-		{20_000, func(n int) error { return loadYAML(leastYAML + strings.Repeat(" # a\n", n)) }, "has 20001 comments"},
-		{10_000, func(n int) error { return loadYAML(leastYAML + strings.Repeat(" ", 1000) + strings.Repeat("# ", n)) }, "has 10001 comments and is indented by up to 1000"},
+		{10_000, func(n int) error { return loadYAML(leastYAML + "settings: {" + series(n, "k%d: 1", ", ") + "}") }, "more names side by side"},
 	} {
 		require.NoError(t, c.read(c.limit), c.refusal)
 		require.ErrorContains(t, c.read(c.limit+1), c.refusal)

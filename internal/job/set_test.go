@@ -67,6 +67,31 @@ func TestWhatCannotBeReadIsNotAlsoMissing(t *testing.T) {
 	}
 }
 
+func TestAMistakeInAnyPlaceOfJSONHidesNoOther(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const faulty = `{ "first" : {"a": 1, "a": 2} ,
+		"query": "SELECT 1", "index": "a", "key": [ "a", {"b": []} ],
+		"cursor": [ {"column": "a"} ],
+		"id": { "only:,": [] },
+		"lookups": [ 5, [ 6 ], {"topic": {"a": "}"}, "column": 7, "into": "c"} ],
+		"settings": {"a": {"b": 1, "b": 2}},
+		"logstash": {"rename": {"a": [], "b": 1}, "json": true},
+		"merge": {}, "merge": true,
+		"page_rows": [1], "max_deletes": {"a": 1}, "max_scans": 300,
+		"last": null
+	}`
+	requireFindings(t, LoadAll(saveFile(t, "j.json", faulty)).Mistakes,
+		"j.json:1: first: is not a field", "j.json:2: key: must be a name", "j.json:3: cursor: must be an object",
+		"j.json:4: id.only:,: is not a field", "j.json:4: id: needs either",
+		"j.json:5: lookups.0: must be an object", "j.json:5: lookups.1: must be an object",
+		"j.json:5: lookups.2.topic: must be text", "j.json:5: lookups.2.column: must be text",
+		"j.json:6: settings.a.b: is given twice",
+		"j.json:7: logstash.rename.a: must be text", "j.json:7: logstash.rename.b: must be text", "j.json:7: logstash.json: must be a name",
+		"j.json:8: merge: must be true or false", "j.json:8: merge: is given twice",
+		"j.json:9: page_rows: must be a whole number", "j.json:9: max_deletes: must be a number", "j.json:9: max_scans: must be between",
+		"j.json:10: last: is not a field")
+}
+
 func TestAFileOfMistakesIsCutShort(t *testing.T) {
 	t.Chdir(t.TempDir())
 	findings := LoadAll(saveFile(t, "j.yaml", leastYAML+series(5000, "field%d: 1", "\n"))).Mistakes

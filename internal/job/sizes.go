@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	maxFileBytes = 1 << 20
 	// maxJSONBytes is the largest argument that Temporal takes by default.
 	maxJSONBytes = 2 << 20
 	// maxEntries is also the most columns that a query may have.

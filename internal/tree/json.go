@@ -11,7 +11,8 @@ import (
 // CheckJSON holds JSON text to the limits, and notes its lines unless lines is nil. Its errors are
 // *Error. A name that is given twice is left to whoever decodes the text.
 func CheckJSON(data []byte, lines Lines) error {
-	s := jsonScanner{decoder: jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true)), data: data, line: 1}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
+	s := jsonScanner{decoder: decoder, data: data, line: 1}
 	err := s.value("", lines)
 	if err == nil {
 		if _, err = s.decoder.ReadToken(); err == nil {
@@ -37,7 +38,8 @@ type jsonScanner struct {
 
 func (s *jsonScanner) lineAt(offset int64) int {
 	end := max(s.counted, min(int(offset), len(s.data)))
-	s.line, s.counted = s.line+bytes.Count(s.data[s.counted:end], []byte("\n")), end
+	s.line += bytes.Count(s.data[s.counted:end], []byte("\n"))
+	s.counted = end
 	return s.line
 }
 

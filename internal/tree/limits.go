@@ -1,4 +1,4 @@
-// Package tree reads YAML and JSON within limits, so that no input takes much time or memory.
+// Package tree reads YAML and JSON within limits of size and nesting, and finds the line of each value.
 package tree
 
 import "fmt"
@@ -10,6 +10,13 @@ const (
 	// MaxValues counts lists, objects and the single values in them.
 	MaxValues    = 50_000
 	MaxNameBytes = 1000
+)
+
+const (
+	// maxYAMLTextBytes bounds names and single values, all together.
+	maxYAMLTextBytes = 1 << 20
+	// maxYAMLNames bounds the names in one object, as the YAML library compares every two of them.
+	maxYAMLNames = 10_000
 )
 
 // Error is input that is past a limit, or that has no JSON form.
@@ -35,6 +42,13 @@ func checkDepth(line, depth int) error {
 func checkValues(line, values int) error {
 	if values > MaxValues {
 		return errorf(line, "has more values than the limit of %d", MaxValues)
+	}
+	return nil
+}
+
+func checkText(line, textBytes int) error {
+	if textBytes > maxYAMLTextBytes {
+		return errorf(line, "has more text than the limit of %d bytes", maxYAMLTextBytes)
 	}
 	return nil
 }

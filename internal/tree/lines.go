@@ -28,7 +28,8 @@ func (l Lines) add(parent, name string, line int) (inner Lines, path string) {
 	if l == nil || len(parent)+len(name) >= maxPathBytes {
 		return nil, ""
 	}
-	if path = strings.ToLower(name); parent != "" {
+	path = strings.ToLower(name)
+	if parent != "" {
 		path = parent + "." + path
 	}
 	if path != "" {

@@ -1,156 +1,141 @@
 package tree
 
-import "go.yaml.in/yaml/v3"
+import (
+	"cmp"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
 
-// MaxTextBytes bounds the names and single values of a YAML document, all together.
-const MaxTextBytes = 1 << 20
+	"go.yaml.in/yaml/v3"
+)
 
-// Value returns a node as map[string]any, []any and single values, with its aliases and merge keys
-// worked out. Names are the text that was written. Its errors are *Error.
-//
-// The library's own Decode has no bound on what aliases repeat, and compares every two names of an object.
-func Value(node *yaml.Node) (any, error) {
-	e := expander{open: map[*yaml.Node]bool{}}
-	return e.value(node)
-}
+// The parser copies a %TAG directive's prefix into every value that uses it, so a small file could take gigabytes.
+var tagDirective = regexp.MustCompile(`%TAG[ \t]+!`)
 
-type expander struct {
-	values, textBytes int
-	// open holds the lists and objects around the value being read.
-	open map[*yaml.Node]bool
-	// aliased is true once an alias has been followed.
-	aliased bool
-}
-
-// count adds to the totals, and fails once they are past a limit.
-func (e *expander) count(line, values, textBytes int) error {
-	e.values, e.textBytes = e.values+values, e.textBytes+textBytes
-	err := checkValues(line, e.values)
-	if e.textBytes > MaxTextBytes {
-		err = errorf(line, "has more text than the limit of %d bytes", MaxTextBytes)
+// ParseYAML returns the roots of the first two documents that are not empty. The caller bounds the text's size.
+// Its errors are *Error, or the YAML library's for text that is not YAML.
+func ParseYAML(text string) (roots []*yaml.Node, err error) {
+	if at := tagDirective.FindStringIndex(text); at != nil {
+		return nil, errorf(strings.Count(text[:at[0]], "\n")+1, "has a %%TAG directive, which is not supported; take it out")
 	}
-	if err != nil && e.aliased {
-		return errorf(line, "%v, counting each alias as all that it repeats", err)
-	}
-	return err
-}
-
-func (e *expander) follow(node *yaml.Node) *yaml.Node {
-	if node.Kind != yaml.AliasNode {
-		return node
-	}
-	e.aliased = true
-	return node.Alias
-}
-
-// within counts a node, and calls read with the node that it stands for.
-func (e *expander) within(written *yaml.Node, read func(*yaml.Node) error) error {
-	node := e.follow(written)
-	if e.open[node] {
-		return errorf(written.Line, "the anchor &%s contains itself", node.Anchor)
-	}
-	if err := e.count(written.Line, 1, len(node.Value)); err != nil {
-		return err
-	}
-	if node.Kind != yaml.ScalarNode {
-		e.open[node] = true
-		defer delete(e.open, node)
-	}
-	if err := checkDepth(written.Line, len(e.open)); err != nil {
-		return err
-	}
-	return read(node)
-}
-
-func (e *expander) value(written *yaml.Node) (value any, err error) {
-	err = e.within(written, func(node *yaml.Node) (err error) {
-		switch node.Kind {
-		case yaml.MappingNode:
-			object := map[string]any{}
-			value, err = object, e.fill(object, node)
-		case yaml.SequenceNode:
-			value, err = e.list(node)
-		default:
-			if node.Decode(&value) != nil {
-				return errorf(node.Line, "has a value that is not what its tag %s says", node.Tag)
-			}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for len(roots) < 2 {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
 		}
-		return err
-	})
-	return value, err
-}
-
-func (e *expander) list(node *yaml.Node) ([]any, error) {
-	var items []any
-	for _, child := range node.Content {
-		item, err := e.value(child)
 		if err != nil {
 			return nil, err
 		}
-		items = append(items, item)
+		if root := document.Content[0]; root.Tag != "!!null" {
+			root.Line = document.Line // that of the ---, if there is one
+			roots = append(roots, root)
+		}
 	}
-	return items, nil
+	return roots, nil
 }
 
-// fill adds a mapping's entries to an object, except for names that the object has already.
-// What the mapping merges in comes last, so its own entries win.
-func (e *expander) fill(object map[string]any, node *yaml.Node) error {
-	lines := map[string]int{}
-	var merged *yaml.Node
-	for i := 0; i < len(node.Content); i += 2 {
-		key, child := node.Content[i], node.Content[i+1]
-		name, err := e.name(key)
-		if err != nil {
-			return err
-		}
-		if lines[name] > 0 {
-			return errorf(key.Line, "this is not YAML: mapping key %q already defined at line %d", name, lines[name])
-		}
-		if lines[name] = key.Line; key.Tag == "!!merge" {
-			merged = child
-			continue
-		}
-		value, err := e.value(child)
-		if err != nil {
-			return err
-		}
-		if _, taken := object[name]; !taken {
-			object[name] = value
-		}
+// Value has the library decode a node that is within the limits into map[string]any, []any and single values.
+// Names are the text that was written, as JSON has no others. Its errors are *Error.
+func Value(node *yaml.Node) (any, error) {
+	if err := new(yamlChecker).check(node, nil); err != nil {
+		return nil, err
 	}
-	return e.merge(object, merged)
+	var value any
+	if err := node.Decode(&value); err != nil {
+		return nil, errorf(0, "cannot be read as YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	return value, nil
 }
 
-func (e *expander) name(key *yaml.Node) (string, error) {
-	node := e.follow(key)
-	if node.Kind != yaml.ScalarNode {
-		return "", errorf(key.Line, "has a list or an object where a name belongs; put values that begin with { or [ in quotes")
-	}
-	if err := checkName(key.Line, node.Value); err != nil {
-		return "", err
-	}
-	return node.Value, e.count(key.Line, 0, len(node.Value))
+// yamlChecker holds a document to the limits. It also finds the mistakes for which the library gives no line.
+type yamlChecker struct {
+	values, textBytes int
+	sawAlias          bool
 }
 
-// merge adds what follows a << to an object. Of several mappings the first wins.
-func (e *expander) merge(object map[string]any, merged *yaml.Node) error {
-	if merged == nil {
+func (c *yamlChecker) check(written *yaml.Node, parents []*yaml.Node) error {
+	node, line := target(written), written.Line
+	c.values++
+	if err := c.countText(written); err != nil {
+		return err
+	}
+	if node.Kind == yaml.ScalarNode {
+		hasTag := node.Style&yaml.TaggedStyle != 0
+		if hasTag && node.Decode(new(any)) != nil {
+			return errorf(line, "has a value that is not what its tag %s says", node.Tag)
+		}
 		return nil
 	}
-	sources := []*yaml.Node{merged}
-	if merged.Kind == yaml.SequenceNode {
-		sources = merged.Content
+	if slices.Contains(parents, node) {
+		return errorf(line, "the anchor &%s contains itself", node.Anchor)
 	}
-	for _, source := range sources {
-		err := e.within(source, func(node *yaml.Node) error {
-			if node.Kind != yaml.MappingNode {
-				return errorf(source.Line, "<< must be followed by an object or a list of objects")
-			}
-			return e.fill(object, node)
-		})
-		if err != nil {
+	parents = append(parents, node)
+	if err := checkDepth(line, len(parents)); err != nil {
+		return err
+	}
+	if node.Kind == yaml.MappingNode {
+		return c.checkObject(node, parents)
+	}
+	for _, item := range node.Content {
+		if err := c.check(item, parents); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *yamlChecker) checkObject(object *yaml.Node, parents []*yaml.Node) error {
+	lines := map[string]int{}
+	for entry := range slices.Chunk(object.Content, 2) {
+		key, value := entry[0], entry[1]
+		name := target(key).Value
+		switch {
+		case target(key).Kind != yaml.ScalarNode:
+			return errorf(key.Line, "has a list or an object where a name belongs; put values that begin with { or [ in quotes")
+		case lines[name] > 0: // the library would write a message for every pair of them
+			return errorf(key.Line, "this is not YAML: mapping key %q already defined at line %d", name, lines[name])
+		case key.Tag != "!!merge":
+			entry[0] = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: name, Line: key.Line}
+		case !isMergeable(value):
+			return errorf(value.Line, "<< must be followed by an object or a list of objects")
+		}
+		lines[name] = key.Line
+		if err := cmp.Or(checkName(key.Line, name), c.countText(key)); err != nil {
+			return err
+		}
+		if err := c.check(value, parents); err != nil {
+			return err
+		}
+	}
+	if len(lines) > maxYAMLNames {
+		return errorf(object.Line, "has more names side by side than the limit of %d", maxYAMLNames)
+	}
+	return nil
+}
+
+// countText adds a node's text to the total, and fails once a total is past its limit.
+// The library's own guard counts the values that aliases repeat, but not their length.
+func (c *yamlChecker) countText(written *yaml.Node) error {
+	c.textBytes += len(target(written).Value)
+	c.sawAlias = c.sawAlias || written.Kind == yaml.AliasNode
+	err := cmp.Or(checkText(written.Line, c.textBytes), checkValues(written.Line, c.values))
+	if err != nil && c.sawAlias {
+		return errorf(written.Line, "%v, counting each alias as all that it repeats", err)
+	}
+	return err
+}
+
+// target returns the node that an alias stands for, and any other node as it is.
+func target(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+
+func isMergeable(node *yaml.Node) bool {
+	isOther := func(node *yaml.Node) bool { return target(node).Kind != yaml.MappingNode }
+	if node.Kind == yaml.SequenceNode {
+		return !slices.ContainsFunc(node.Content, isOther)
+	}
+	return !isOther(node)
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// foresee joins the mistakes that a run would find later, whatever the query's columns are. Only job files are
+// lint joins the mistakes that a run would find later, whatever the query's columns are. Only job files are
 // checked for them, not Validate's callers: a workflow that has begun with such a job must still replay.
-func (j Job) foresee() error {
+func (j Job) lint() error {
 	inKey := func(column string) bool { return strings.EqualFold(column, j.LatestBy) }
 	errs := []error{mistakeIf(j.LatestBy != "" && slices.ContainsFunc(j.Key, inKey), "latest_by",
 		"%s is part of the key, so the rows of one key cannot differ in it; take it out of the key", j.LatestBy)}
