@@ -82,7 +82,8 @@ func checkEach[T any](names []string, build func(string) (T, error)) error {
 func (c *Config) Secret(name string) (string, error) {
 	if !strings.HasPrefix(name, SecretPrefix) {
 		// The name is not quoted back: it may be the secret itself.
-		return "", fault.Permanentf("a job may name only a secret whose variable begins with %s; rename the variable on the worker and in the job", SecretPrefix)
+		return "", fault.Permanentf("a job may name only a secret whose variable begins with %s; "+
+			"rename the variable on the worker and in the job", SecretPrefix)
 	}
 	s := &settings{prefix: name}
 	value := s.secret("")
@@ -108,7 +109,8 @@ func (c *Config) settings(kind, name string) (*settings, error) {
 		return &settings{prefix: strings.ToUpper(kind) + "_"}, nil
 	}
 	if c.path == "" {
-		return nil, fault.Permanentf("there is no %s connection named %q because there is no config file; define it in one and set TRINO2ES_CONFIG", kind, name)
+		return nil, fault.Permanentf("there is no %s connection named %q because there is no config file; "+
+			"define it in one and set TRINO2ES_CONFIG", kind, name)
 	}
 	known := c.names(kind)
 	return nil, fault.Permanentf("there is no %s connection named %q%s; %s has %s",

@@ -46,12 +46,14 @@ func (c *Config) Trino(name string) (source.Connection, error) {
 		Session:  s.pairs("session"),
 		TLS:      s.tls(),
 
-		OAuth: s.oauth(), ExtraCredentials: s.extraCredentials(), ClientTags: s.list("client_tags"),
+		OAuth:            s.oauth(),
+		ExtraCredentials: s.extraCredentials(),
+		ClientTags:       s.list("client_tags"),
 	}
 	if roles := s.pairs("roles"); len(roles) > 0 {
 		conn.Roles = roles
 	}
-	signsOn := conn.OAuth.TokenURL != ""
+	usesOAuth := conn.OAuth.TokenURL != ""
 	query.Del("catalog")
 	query.Del("schema")
 	switch {
@@ -59,13 +61,13 @@ func (c *Config) Trino(name string) (source.Connection, error) {
 		s.failf("%s takes no parameters but catalog and schema; docs/reference/connections.md lists the settings for the rest", s.label("url"))
 	case conn.Password != "" && conn.Token != "":
 		s.failf("both %s and %s are set; keep one", s.label("password"), s.label("token"))
-	case signsOn && conn.Password+conn.Token != "":
+	case usesOAuth && conn.Password+conn.Token != "":
 		s.failf("%s takes the place of a password or a token; keep one or the other", s.label("oauth_token_url"))
-	case (conn.Password+conn.Token != "" || signsOn) && server.Scheme != "https":
+	case (conn.Password+conn.Token != "" || usesOAuth) && server.Scheme != "https":
 		s.failf("Trino takes a password or a token only over TLS; begin %s with https://", s.label("url"))
 	case conn.Password != "" && conn.User == "":
 		s.failf("there is a password for Trino but no user; set %s", s.label("user"))
-	case conn.User == "" && conn.Token == "" && !signsOn:
+	case conn.User == "" && conn.Token == "" && !usesOAuth:
 		// A token says who the user is; another name beside it would ask to impersonate.
 		conn.User = "trino2es"
 	}
@@ -101,7 +103,9 @@ func (c *Config) Elasticsearch(name string) (index.Connection, error) {
 		}
 		conn.URLs = append(conn.URLs, server.Scheme+"://"+server.Host+strings.TrimRight(server.EscapedPath(), "/"))
 	}
-	if conn.AWS, conn.AWSService = credentials.AWS(s.aws("aws_region")), s.aws("aws_service"); conn.AWS != "" {
+	conn.AWS = credentials.AWS(s.aws("aws_region"))
+	conn.AWSService = s.aws("aws_service")
+	if conn.AWS != "" {
 		conn.AWSService = cmp.Or(conn.AWSService, "es")
 	}
 	switch {

@@ -41,16 +41,22 @@ var (
 	oauthSettings = []string{"oauth_token_url", "oauth_client_id", "oauth_scope", "oauth_audience"}
 )
 
-// vocabulary lists each kind's settings. A secret is written as NAME_env or NAME_file.
-var vocabulary = map[string]struct{ plain, secrets []string }{
+// knownSettings lists each kind's settings. A secret is written as NAME_env or NAME_file.
+var knownSettings = map[string]struct{ plain, secrets []string }{
 	trinoKind: {
-		append([]string{"url", "user", "catalog", "schema", "session", "roles", "client_tags"}, oauthSettings...),
-		[]string{"password", "token", "oauth_client_secret", "extra_credentials"},
+		plain:   append([]string{"url", "user", "catalog", "schema", "session", "roles", "client_tags"}, oauthSettings...),
+		secrets: []string{"password", "token", "oauth_client_secret", "extra_credentials"},
 	},
-	elasticsearchKind: {[]string{"url", "cloud_id", "user", "aws_region", "aws_service"}, []string{"password", "api_key", "cloud_auth"}},
+	elasticsearchKind: {
+		plain:   []string{"url", "cloud_id", "user", "aws_region", "aws_service"},
+		secrets: []string{"password", "api_key", "cloud_auth"},
+	},
 	kafkaKind: {
-		append([]string{"brokers", "tls", "sasl_mechanism", "user", "max_view_size", "oauth_extensions", "aws_region", "schema_registry_url", "schema_registry_user"}, oauthSettings...),
-		[]string{"password", "oauth_client_secret", "schema_registry_password"},
+		plain: append([]string{
+			"brokers", "tls", "sasl_mechanism", "user", "max_view_size", "oauth_extensions", "aws_region",
+			"schema_registry_url", "schema_registry_user",
+		}, oauthSettings...),
+		secrets: []string{"password", "oauth_client_secret", "schema_registry_password"},
 	},
 }
 
@@ -123,16 +129,16 @@ func (f file) validate() error {
 }
 
 func (e entry) validate(kind string) error {
-	words := vocabulary[kind]
-	known := slices.Concat(words.plain, tlsSettings)
-	for _, secret := range words.secrets {
+	names := knownSettings[kind]
+	known := slices.Concat(names.plain, tlsSettings)
+	for _, secret := range names.secrets {
 		known = append(known, secret+"_env", secret+"_file")
 	}
 	if len(e) == 0 {
 		return fmt.Errorf("has no settings; give at least %s", known[0])
 	}
 	for _, name := range slices.Sorted(maps.Keys(e)) {
-		if slices.Contains(words.secrets, name) {
+		if slices.Contains(names.secrets, name) {
 			return fmt.Errorf("line %d: secrets stay out of this file; write %s_env: VARIABLE or %[2]s_file: PATH", e[name].Line, name)
 		}
 		if !slices.Contains(known, name) {

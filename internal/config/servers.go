@@ -18,7 +18,8 @@ func (c *Config) Server(kind, name string) (run.Server, bool) {
 	switch kind {
 	case run.Trino:
 		conn, _ := c.Trino(name)
-		server.Addresses, server.Catalog, server.Schema = []string{conn.URL}, conn.Catalog, conn.Schema
+		server.Addresses = []string{conn.URL}
+		server.Catalog, server.Schema = conn.Catalog, conn.Schema
 	case run.Elasticsearch:
 		conn, _ := c.Elasticsearch(name)
 		server.Addresses = conn.URLs

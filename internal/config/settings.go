@@ -35,7 +35,8 @@ func (s *settings) failf(format string, args ...any) {
 		return
 	}
 	if s.inFile() {
-		format, args = "config file %s: "+format, append([]any{s.path}, args...)
+		format = "config file %s: " + format
+		args = append([]any{s.path}, args...)
 	}
 	s.err = fault.Permanentf(format, args...)
 }
@@ -119,7 +120,8 @@ func (s *settings) secret(name string) string {
 	if s.inFile() {
 		source, variable = s.label(name+"_env"), s.text(name+"_env")
 	}
-	value, fromFile := getenv(variable), strings.TrimRight(s.content(name+"_file"), "\r\n")
+	value := getenv(variable)
+	fromFile := strings.TrimRight(s.content(name+"_file"), "\r\n")
 	switch {
 	case s.inFile() && variable != "" && value == "":
 		s.failf("the variable that %s names is not set", source)
@@ -141,8 +143,9 @@ func (s *settings) headerSecret(name string) string {
 // server parses an HTTP address. It returns an empty URL after an error.
 func (s *settings) server(name, address string) *url.URL {
 	u, err := url.Parse(address)
+	isHTTP := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 	// An @ past the host is what an unescaped / ? or # in a password leaves behind.
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+	if !isHTTP || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 		s.failf("%s must be a URL such as https://host:port; percent-encode any user or password in it", s.label(name))
 		return &url.URL{}
 	}
@@ -154,7 +157,9 @@ func (s *settings) server(name, address string) *url.URL {
 
 // tls returns nil when no setting asks for more than the system's defaults.
 func (s *settings) tls() *tls.Config {
-	ca, cert, key, serverName := s.content("ca_file"), s.content("cert_file"), s.content("key_file"), s.text("server_name")
+	ca := s.content("ca_file")
+	cert, key := s.content("cert_file"), s.content("key_file")
+	serverName := s.text("server_name")
 	if ca+cert+key+serverName == "" {
 		return nil
 	}

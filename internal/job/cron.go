@@ -34,7 +34,8 @@ var cronFields = [7]cronField{
 	{name: "minute", max: 59},
 	{name: "hour", max: 23},
 	{name: "day of the month", min: 1, max: 31},
-	{name: "month", min: 1, max: 12, words: strings.Fields("january february march april may june july august september october november december")},
+	{name: "month", min: 1, max: 12, words: strings.Fields(
+		"january february march april may june july august september october november december")},
 	{name: "day of the week", max: 6, words: strings.Fields("sunday monday tuesday wednesday thursday friday saturday")},
 	{name: "year", min: 2000, max: 2100},
 }
@@ -45,10 +46,12 @@ func parseCron(words []string) ([]Calendar, error) {
 	case 5:
 		words = slices.Concat([]string{"0"}, words, []string{"*"})
 	case 6:
-		return nil, errors.New("six fields could begin with seconds or end with a year; write five, or seven with seconds first and * for the year (a zone goes in time_zone)")
+		return nil, errors.New("six fields could begin with seconds or end with a year; " +
+			"write five, or seven with seconds first and * for the year (a zone goes in time_zone)")
 	case 7:
 	default:
-		return nil, errors.New(`must be five cron fields such as "*/5 * * * *", an interval such as "@every 30s", or @hourly, @daily, @weekly, @monthly or @yearly`)
+		return nil, errors.New(`must be five cron fields such as "*/5 * * * *", an interval such as "@every 30s", ` +
+			`or @hourly, @daily, @weekly, @monthly or @yearly`)
 	}
 	var c Calendar
 	for i, field := range cronFields {
@@ -60,7 +63,8 @@ func parseCron(words []string) ([]Calendar, error) {
 	isAny := func(field int) bool { return slices.Contains([]string{"*", "?", "*/1"}, words[field]) }
 	if !isAny(dayField) && !isAny(weekdayField) {
 		byDay, byWeekday := c, c
-		byDay[weekdayField], byWeekday[dayField] = cronFields[weekdayField].all(), cronFields[dayField].all()
+		byDay[weekdayField] = cronFields[weekdayField].all()
+		byWeekday[dayField] = cronFields[dayField].all()
 		return []Calendar{byDay, byWeekday}, nil
 	}
 	hasFirstDay := func(month int) bool {
@@ -129,7 +133,8 @@ func (f cronField) bounds(text string, stepped bool) (first, last int, err error
 }
 
 func (f cronField) value(text string) (int, error) {
-	if i := slices.IndexFunc(f.words, func(word string) bool { return len(text) >= 3 && strings.HasPrefix(word, text) }); i >= 0 {
+	isShortFor := func(word string) bool { return len(text) >= 3 && strings.HasPrefix(word, text) }
+	if i := slices.IndexFunc(f.words, isShortFor); i >= 0 {
 		return f.min + i, nil
 	}
 	most := f.max
@@ -173,7 +178,8 @@ func (f cronField) format(values []int) string {
 		if n > 1 {
 			part += "-" + strconv.Itoa(values[n-1])
 		}
-		parts, values = append(parts, part), values[n:]
+		parts = append(parts, part)
+		values = values[n:]
 	}
 	return strings.Join(parts, ",")
 }

@@ -39,7 +39,8 @@ func ParsePattern(field, value string) (Pattern, error) {
 		case token == "{" || token == "}":
 			return p, Mistakef(field, "has a stray %s; put a column's name in braces, or double a brace to keep it", token)
 		case token[0] == '{':
-			p.Texts, p.Columns = append(p.Texts, ""), append(p.Columns, token[1:len(token)-1])
+			p.Columns = append(p.Columns, token[1:len(token)-1])
+			p.Texts = append(p.Texts, "")
 		default:
 			*text += token
 		}
@@ -87,7 +88,8 @@ func validateIndex(j Job) error {
 	if fault := IndexNameFault(name, maxIndexBytes); fault != "" {
 		return Mistakef("index", "%s", fault)
 	}
-	if pattern, _ := j.IndexPattern(); j.MaxIndices != 0 && len(pattern.Columns) == 0 {
+	pattern, _ := j.IndexPattern()
+	if j.MaxIndices != 0 && len(pattern.Columns) == 0 {
 		return Mistakef("max_indices", "needs a column in the index's name, such as index: \"%s-{month}\"", j.Index)
 	}
 	return nil

@@ -105,14 +105,16 @@ func (l Lookup) IsJSON() bool { return l.Format == "json" || l.Format == "avro" 
 
 // MakesSameIndex reports whether two jobs differ only in when they run, how fast and within what guards.
 func (j Job) MakesSameIndex(other Job) bool {
-	essence := func(j Job) jsontext.Value {
-		j.Schedule, j.MaxDeletes, j.MaxRejected, j.QueryTimeout, j.CompareAllEvery = "", "", nil, "", ""
-		j.PageRows, j.MaxScans, j.PagesAtOnce, j.DocsPerSecond, j.MaxAttempts, j.MaxIndices = 0, 0, 0, 0, 0, 0
+	definition := func(j Job) jsontext.Value {
+		j.Schedule, j.CompareAllEvery = "", ""
+		j.MaxDeletes, j.MaxRejected, j.MaxIndices = "", nil, 0
+		j.PageRows, j.MaxScans, j.PagesAtOnce, j.DocsPerSecond = 0, 0, 0, 0
+		j.MaxAttempts, j.QueryTimeout = 0, ""
 		text, _ := json.Marshal(j) // a job that was read from JSON can be written
 		_ = (*jsontext.Value)(&text).Canonicalize()
 		return text
 	}
-	return bytes.Equal(essence(j), essence(other))
+	return bytes.Equal(definition(j), definition(other))
 }
 
 // Limits are a job's bounds with the defaults filled in.
@@ -121,8 +123,8 @@ type Limits struct {
 	PageRows int64
 	// maxScans is the most pages that may share one range of the source, each scanning all of it.
 	maxScans int
-	// sparing means that the job sets neither page_rows nor max_scans, so Scans may choose fewer, larger pages.
-	sparing     bool
+	// autoPaging means that the job sets neither page_rows nor max_scans, so Scans may choose fewer, larger pages.
+	autoPaging  bool
 	PagesAtOnce int
 	// DocsPerSecond is over the whole run. Zero is no limit.
 	DocsPerSecond int
@@ -138,7 +140,7 @@ func (j Job) Limits() Limits {
 	limits := Limits{
 		PageRows:      cmp.Or(j.PageRows, 100_000),
 		maxScans:      cmp.Or(j.MaxScans, 4),
-		sparing:       j.MaxScans == 0 && j.PageRows == 0,
+		autoPaging:    j.MaxScans == 0 && j.PageRows == 0,
 		PagesAtOnce:   cmp.Or(j.PagesAtOnce, 4),
 		DocsPerSecond: j.DocsPerSecond,
 		MaxAttempts:   cmp.Or(j.MaxAttempts, 8),
@@ -158,9 +160,9 @@ func (l Limits) Scans(rows int64) int {
 	const sortRows = 1_000_000
 	pages := min((rows+l.PageRows-1)/l.PageRows, int64(l.maxScans))
 	switch {
-	case l.sparing && rows <= 2*sortRows:
+	case l.autoPaging && rows <= 2*sortRows:
 		pages = min(pages, 1)
-	case l.sparing:
+	case l.autoPaging:
 		pages = min(pages, (rows+sortRows-1)/sortRows)
 	}
 	return int(pages)

@@ -122,7 +122,8 @@ func (id *LogstashID) validate() error {
 			"id.logstash.method", "%q cannot be reproduced; the methods are %s", id.Method, strings.Join(FingerprintMethods, ", ")),
 		// The value is not quoted back: it may be the key itself.
 		mistakeIf(id.KeyEnv != "" && !secretName.MatchString(id.KeyEnv),
-			"id.logstash.key_env", "must be the name of a variable that begins with %s; set it to the key where the worker runs", SecretPrefix),
+			"id.logstash.key_env",
+			"must be the name of a variable that begins with %s; set it to the key where the worker runs", SecretPrefix),
 		id.Validate("id.logstash"),
 	)
 }
@@ -130,7 +131,8 @@ func (id *LogstashID) validate() error {
 func (s *LogstashShape) validate() error {
 	var errs []error
 	for _, column := range slices.Sorted(maps.Keys(s.Rename)) {
-		errs = append(errs, mistakeIf(s.Rename[column] == "", "logstash.rename", "gives %q no name; to leave a column out, list it in remove_field", column))
+		errs = append(errs, mistakeIf(s.Rename[column] == "", "logstash.rename",
+			"gives %q no name; to leave a column out, list it in remove_field", column))
 	}
 	return errors.Join(append(errs, s.Validate("logstash"))...)
 }

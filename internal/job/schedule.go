@@ -55,8 +55,11 @@ func (j Job) Timetable() (Timetable, error) {
 }
 
 func parseSchedule(words []string, zone string) (Timetable, error) {
-	if prefix, name, ok := strings.Cut(words[0], "="); ok && (strings.EqualFold(prefix, "CRON_TZ") || strings.EqualFold(prefix, "TZ")) {
-		words, zone = words[1:], name
+	prefix, name, hasPrefix := strings.Cut(words[0], "=")
+	namesZone := strings.EqualFold(prefix, "CRON_TZ") || strings.EqualFold(prefix, "TZ")
+	if hasPrefix && namesZone {
+		zone = name
+		words = words[1:]
 	}
 	location, err := sqltype.LoadZone(zone)
 	if err != nil {
@@ -66,7 +69,8 @@ func parseSchedule(words []string, zone string) (Timetable, error) {
 	if interval, ok := strings.CutPrefix(text, "@every"); ok {
 		every, err := Scalar(interval).Duration()
 		if err != nil || every < time.Second || every%time.Second != 0 {
-			return Timetable{}, fmt.Errorf("@every needs a whole number of seconds, such as @every 30s or @every 1h30m, not %q", strings.TrimSpace(interval))
+			return Timetable{}, fmt.Errorf("@every needs a whole number of seconds, such as @every 30s or @every 1h30m, not %q",
+				strings.TrimSpace(interval))
 		}
 		return Timetable{Every: every}, nil
 	}

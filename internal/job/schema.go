@@ -31,17 +31,21 @@ type Schema struct {
 func FileSchema() *Schema {
 	needs := func(field string) *Schema { return &Schema{Required: []string{field}} }
 	s := schemaOf(reflect.TypeFor[Job]())
-	s.Draft, s.Title, s.Required = "http://json-schema.org/draft-07/schema#", "A trino2es job", []string{"index"}
+	s.Draft = "http://json-schema.org/draft-07/schema#"
+	s.Title = "A trino2es job"
+	s.Required = []string{"index"}
 	s.OneOf = []*Schema{needs("query"), needs("query_file")}
 	s.AnyOf = []*Schema{needs("key"), {Required: []string{"id"}, Properties: map[string]*Schema{"id": needs("logstash")}}}
-	for field, most := range greatest {
+	for field, most := range maxCounts {
 		s.Properties[field].Maximum = most
 	}
-	id, lookup := s.Properties["id"], s.Properties["lookups"].Items
+	id := s.Properties["id"]
 	id.OneOf = []*Schema{needs("template"), needs("logstash")}
 	id.Properties["logstash"].Properties["method"].Enum = FingerprintMethods
 	id.Properties["logstash"].Properties["key_env"].Pattern = secretName.String()
-	lookup.Properties["format"].Enum, lookup.Properties["topic"].Pattern = lookupFormats, topicPattern.String()
+	lookup := s.Properties["lookups"].Items
+	lookup.Properties["format"].Enum = lookupFormats
+	lookup.Properties["topic"].Pattern = topicPattern.String()
 	return s
 }
 

@@ -20,7 +20,8 @@ type Set struct {
 // LoadAll reads job files, and folders of them at any depth. A file that is given twice counts once.
 func LoadAll(paths ...string) Set {
 	var set Set
-	seen, byName := map[string]bool{}, map[string]*File{}
+	seen := map[string]bool{}
+	byName := map[string]*File{}
 	for _, root := range paths {
 		for _, path := range set.filesIn(root) {
 			whole, _ := filepath.Abs(path) // it fails only where the file cannot be read either
@@ -29,11 +30,14 @@ func LoadAll(paths ...string) Set {
 			}
 			seen[whole] = true
 			file, findings := read(path)
-			set.Files, set.Mistakes = append(set.Files, file), append(set.Mistakes, findings...)
-			if name, other := file.Job.Name, byName[file.Job.Name]; other == nil {
+			set.Files = append(set.Files, file)
+			set.Mistakes = append(set.Mistakes, findings...)
+			name := file.Job.Name
+			if other := byName[name]; other == nil {
 				byName[name] = file
 			} else if name != "" {
-				set.Mistakes = append(set.Mistakes, file.findingf("name", "%q is also the name of the job in %s; rename one", name, other.Path))
+				clash := file.findingf("name", "%q is also the name of the job in %s; rename one", name, other.Path)
+				set.Mistakes = append(set.Mistakes, clash)
 			}
 		}
 	}
@@ -58,7 +62,8 @@ func (s *Set) filesIn(root string) (paths []string) {
 		path := filepath.Join(root, name)
 		switch {
 		case err != nil:
-			s.Mistakes = append(s.Mistakes, Finding{File: path, Mistake: Mistake{Message: fmt.Sprintf("cannot be read: %v", errors.Unwrap(err))}})
+			unreadable := Mistake{Message: fmt.Sprintf("cannot be read: %v", errors.Unwrap(err))}
+			s.Mistakes = append(s.Mistakes, Finding{File: path, Mistake: unreadable})
 		// Editors, git and Kubernetes keep their own copies of files under hidden names.
 		case name != "." && strings.HasPrefix(entry.Name(), "."):
 			if entry.IsDir() {

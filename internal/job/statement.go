@@ -17,7 +17,7 @@ const (
 // Statement returns the query ready to stand in parentheses: one query, with nothing after its
 // last token. Its lines keep their numbers.
 func (j Job) Statement() (string, error) {
-	statement, err := enclosable("query", j.Query, maxQueryBytes)
+	statement, err := checkSQL("query", j.Query, maxQueryBytes)
 	if err == nil && statement == "" {
 		err = Mistakef("query", "is missing; give the SQL in query, or name a file in query_file")
 	}
@@ -26,15 +26,15 @@ func (j Job) Statement() (string, error) {
 
 // DeleteCondition returns deleted_when ready to stand in parentheses. It is empty if the job has none.
 func (j Job) DeleteCondition() (string, error) {
-	condition, err := enclosable("deleted_when", j.DeletedWhen, maxConditionBytes)
+	condition, err := checkSQL("deleted_when", j.DeletedWhen, maxConditionBytes)
 	if err == nil && condition == "" && j.DeletedWhen != "" {
 		err = Mistakef("deleted_when", "holds no SQL; write a condition such as deleted_at IS NOT NULL")
 	}
 	return condition, err
 }
 
-// enclosable returns a field's SQL up to its last token, provided that it cannot break out of parentheses.
-func enclosable(field, sql string, maxBytes int) (string, error) {
+// checkSQL returns a field's SQL up to its last token, provided that it cannot break out of parentheses.
+func checkSQL(field, sql string, maxBytes int) (string, error) {
 	if len(sql) > maxBytes {
 		return "", Mistakef(field, "is %d bytes long; the limit is %d, so put part of it in a view", len(sql), maxBytes)
 	}
@@ -52,7 +52,7 @@ func enclosable(field, sql string, maxBytes int) (string, error) {
 		switch {
 		case token == "/*":
 			return "", mistake(at, "has a /* that is never closed")
-		case strings.HasPrefix(token, "--") || strings.HasPrefix(token, "/*"):
+		case isComment(token):
 			continue
 		case token == ";":
 			ended = true
@@ -60,7 +60,8 @@ func enclosable(field, sql string, maxBytes int) (string, error) {
 		case ended:
 			return "", mistake(at, "has a second statement; a job takes one query")
 		case isQuery && end == 0 && !startsQuery(token):
-			return "", mistake(at, "begins with %s, but must be a query (SELECT, WITH, VALUES or TABLE); nothing was run", strings.ToUpper(token))
+			return "", mistake(at, "begins with %s, but must be a query (SELECT, WITH, VALUES or TABLE); nothing was run",
+				strings.ToUpper(token))
 		case token == "'" || token == `"`:
 			return "", mistake(at, "has a %s that is never closed", token)
 		case token == "(":
@@ -128,6 +129,10 @@ func tokenSize(text string) int {
 	default:
 		return size
 	}
+}
+
+func isComment(token string) bool {
+	return strings.HasPrefix(token, "--") || strings.HasPrefix(token, "/*")
 }
 
 func isWordRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -79,13 +79,17 @@ func (f *File) explainYAML(text string, err error) error {
 	parts := yamlErrorLine.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
 	message := "this is not YAML: " + parts[2]
-	switch tab := strings.Index(text, "\n\t"); {
-	case tab >= 0 && (strings.Contains(message, "cannot start any token") || strings.Contains(message, "tab character")):
-		line, message = strings.Count(text[:tab], "\n")+2, "YAML is indented with spaces, and this line begins with a tab"
+	tab := strings.Index(text, "\n\t")
+	badStart := strings.Contains(message, "cannot start any token")
+	switch {
+	case tab >= 0 && (badStart || strings.Contains(message, "tab character")):
+		line = strings.Count(text[:tab], "\n") + 2
+		message = "YAML is indented with spaces, and this line begins with a tab"
 	case strings.Contains(text, ":\u00a0"):
 		before, _, _ := strings.Cut(text, ":\u00a0")
-		line, message = strings.Count(before, "\n")+1, "the colon is followed by a no-break space; type a plain space"
-	case strings.Contains(message, "expected alphabetic") || strings.Contains(message, "cannot start any token"):
+		line = strings.Count(before, "\n") + 1
+		message = "the colon is followed by a no-break space; type a plain space"
+	case strings.Contains(message, "expected alphabetic") || badStart:
 		message += "; put values that begin with *, @ or % in quotes"
 	case strings.Contains(message, "mapping values are not allowed"):
 		message += `; put values that contain ": " in quotes, or write them below "|"`

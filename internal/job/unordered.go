@@ -9,6 +9,9 @@ import (
 // orderedAggregates give a value that depends on the order in which rows reach them.
 var orderedAggregates = []string{"array_agg", "multimap_agg"}
 
+// orderlessFunctions give the same value in whatever order an array's items are.
+var orderlessFunctions = []string{"array_sort", "cardinality", "contains", "array_max", "array_min", "map_from_entries", "map"}
+
 // call is an open parenthesis of a query.
 type call struct {
 	// function is the word before it, in lower case.
@@ -24,9 +27,10 @@ func (j Job) QueryWarnings() (warnings []string) {
 	// closed is an aggregate that has just ended with no order, which a window may still give it.
 	var closed *call
 	depth := 0
-	settle := func() {
+	warnIfUnordered := func() {
 		if closed != nil && len(warnings) == 0 {
-			warnings = append(warnings, fmt.Sprintf("%s on line %d of the query has no ORDER BY, so its order can differ in each run, and rows are rewritten though they have not changed; write %[1]s(x ORDER BY x)",
+			warnings = append(warnings, fmt.Sprintf("%s on line %d of the query has no ORDER BY, so its order can differ in each run, "+
+				"and rows are rewritten though they have not changed; write %[1]s(x ORDER BY x)",
 				closed.function, strings.Count(j.Query[:closed.at], "\n")+1))
 		}
 		closed = nil
@@ -35,7 +39,7 @@ func (j Job) QueryWarnings() (warnings []string) {
 		if token == "/*" {
 			break
 		}
-		if strings.HasPrefix(token, "--") || strings.HasPrefix(token, "/*") {
+		if isComment(token) {
 			continue
 		}
 		token = strings.ToLower(token)
@@ -44,7 +48,7 @@ func (j Job) QueryWarnings() (warnings []string) {
 			case last == "over" && token != "(": // a named window
 				closed = nil
 			case token != "filter" && token != "over" && token != "(":
-				settle()
+				warnIfUnordered()
 			}
 		}
 		switch {
@@ -58,17 +62,19 @@ func (j Job) QueryWarnings() (warnings []string) {
 			if ended.function == "over" && ended.ordered && len(open) == depth {
 				closed = nil
 			}
-			if slices.Contains(orderedAggregates, ended.function) && !ended.ordered && !slices.ContainsFunc(open, call.ignoresOrder) {
-				settle()
-				closed, depth = &ended, len(open)
+			lacksOrder := slices.Contains(orderedAggregates, ended.function) && !ended.ordered
+			if lacksOrder && !slices.ContainsFunc(open, call.ignoresOrder) {
+				warnIfUnordered()
+				closed = &ended
+				depth = len(open)
 			}
 		}
 		last = token
 	}
-	settle()
+	warnIfUnordered()
 	return warnings
 }
 
 func (c call) ignoresOrder() bool {
-	return slices.Contains([]string{"array_sort", "cardinality", "contains", "array_max", "array_min", "map_from_entries", "map"}, c.function)
+	return slices.Contains(orderlessFunctions, c.function)
 }

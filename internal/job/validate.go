@@ -22,9 +22,15 @@ var (
 
 var lookupFormats = []string{"string", "json", "avro"}
 
-// greatest holds the highest value of each field that is a count.
-var greatest = map[string]int64{
-	"max_rejected": 1e12, "max_indices": 10_000, "page_rows": 1e9, "max_scans": 256, "pages_at_once": 256, "docs_per_second": 1e9, "max_attempts": 1000,
+// maxCounts holds the highest value of each field that is a count.
+var maxCounts = map[string]int64{
+	"max_rejected":    1e12,
+	"max_indices":     10_000,
+	"page_rows":       1e9,
+	"max_scans":       256,
+	"pages_at_once":   256,
+	"docs_per_second": 1e9,
+	"max_attempts":    1000,
 }
 
 // isName checks the length outside the regexp, where a bounded repeat would take megabytes to compile.
@@ -68,7 +74,8 @@ func validateName(j Job) error {
 
 func validateQuery(j Job) error {
 	if j.QueryFile != "" {
-		return Mistakef("query_file", "is read by the command line, never by a worker; put the SQL in query, as `trino2es schedule-command` does")
+		return Mistakef("query_file",
+			"is read by the command line, never by a worker; put the SQL in query, as `trino2es schedule-command` does")
 	}
 	_, err := j.Statement()
 	return err
@@ -93,7 +100,12 @@ func validateKey(j Job) error {
 func validateReading(j Job) error {
 	_, zone := sqltype.LoadZone(j.TimeZone)
 	_, condition := j.DeleteCondition()
-	errs := []error{inField("time_zone", zone), condition, validateConnection("trino", j.Trino), validateConnection("elasticsearch", j.Elasticsearch)}
+	errs := []error{
+		inField("time_zone", zone),
+		condition,
+		validateConnection("trino", j.Trino),
+		validateConnection("elasticsearch", j.Elasticsearch),
+	}
 	if j.Cursor != nil && j.Cursor.Column == "" {
 		errs = append(errs, Mistakef("cursor", "needs a column, such as cursor: {column: updated_at}"))
 	}
@@ -116,7 +128,8 @@ func validateDocuments(j Job) error {
 	errs := []error{
 		mistakeIf(!isObject(j.Mappings), "mappings", "must be an object, such as {properties: {title: {type: text}}}"),
 		mistakeIf(!isObject(j.Settings), "settings", "must be an object, such as {number_of_shards: 1}"),
-		mistakeIf(j.Merge && j.Pipeline != "", "pipeline", "cannot go with merge: the pipeline would run over its own output at each write; do its work in the query"),
+		mistakeIf(j.Merge && j.Pipeline != "", "pipeline",
+			"cannot go with merge: the pipeline would run over its own output at each write; do its work in the query"),
 		mistakeIf(j.ID != nil && (j.ID.Template == "") == (j.ID.Logstash == nil), "id", "needs either template or logstash"),
 	}
 	if j.ID != nil && j.ID.Logstash != nil {
@@ -134,8 +147,10 @@ func validateLookups(j Job) error {
 		at := fmt.Sprintf("lookups.%d", i)
 		errs = append(errs,
 			mistakeIf(l.Topic == "" || l.Column == "" || l.Into == "", at, "each needs topic, column and into"),
-			mistakeIf(l.Topic != "" && !topicPattern.MatchString(l.Topic), at+".topic", "%q is not a Kafka topic name; those have letters, digits, dots, dashes and underscores", l.Topic),
-			mistakeIf(l.Format != "" && !slices.Contains(lookupFormats, l.Format), at+".format", "is %s, not %q", strings.Join(lookupFormats, " or "), l.Format),
+			mistakeIf(l.Topic != "" && !topicPattern.MatchString(l.Topic), at+".topic",
+				"%q is not a Kafka topic name; those have letters, digits, dots, dashes and underscores", l.Topic),
+			mistakeIf(l.Format != "" && !slices.Contains(lookupFormats, l.Format), at+".format",
+				"is %s, not %q", strings.Join(lookupFormats, " or "), l.Format),
 			validateConnection(at+".kafka", l.Kafka))
 	}
 	return errors.Join(errs...)
@@ -145,7 +160,8 @@ func validateLimits(j Job) error {
 	_, deletes := cmp.Or(j.MaxDeletes, "0").countOf(0)
 	_, timeout := j.QueryTimeout.Duration()
 	within := func(field string, value int64) error {
-		return mistakeIf(value < 0 || value > greatest[field], field, "must be between 0 and %d, not %d", greatest[field], value)
+		most := maxCounts[field]
+		return mistakeIf(value < 0 || value > most, field, "must be between 0 and %d, not %d", most, value)
 	}
 	return errors.Join(
 		inField("max_deletes", deletes),

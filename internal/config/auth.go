@@ -22,7 +22,8 @@ func (s *settings) oauth() credentials.OAuth {
 		return o
 	}
 	if o.TokenURL == "" || o.ClientID == "" || o.ClientSecret == "" {
-		s.failf("%s, %s and %s go together; set all three", s.label("oauth_token_url"), s.label("oauth_client_id"), s.label("oauth_client_secret"))
+		s.failf("%s, %s and %s go together; set all three",
+			s.label("oauth_token_url"), s.label("oauth_client_id"), s.label("oauth_client_secret"))
 	}
 	switch u := s.server("oauth_token_url", o.TokenURL); {
 	case u.User != nil:
@@ -45,10 +46,11 @@ func (s *settings) aws(name string) string {
 
 // extraCredentials reads name=value pairs from a secret. They are split at line ends if there are any, and else at commas.
 func (s *settings) extraCredentials() map[string]string {
-	text, separator := strings.TrimSpace(s.secret("extra_credentials")), ","
+	text := strings.TrimSpace(s.secret("extra_credentials"))
 	if text == "" {
 		return nil
 	}
+	separator := ","
 	if strings.Contains(text, "\n") {
 		separator = "\n"
 	}
@@ -60,7 +62,8 @@ func (s *settings) extraCredentials() map[string]string {
 		case name+value == "":
 		// Checked here, as the Trino driver's own error would quote the secret.
 		case name == "" || value == "" || strings.ContainsFunc(name+value, func(r rune) bool { return r <= ' ' || r > '~' }):
-			s.failf("%s must be name=value pairs of ASCII with no spaces, set apart by commas or on lines of their own", s.label("extra_credentials"))
+			s.failf("%s must be name=value pairs of ASCII with no spaces, set apart by commas or on lines of their own",
+				s.label("extra_credentials"))
 		default:
 			pairs[name] = value
 		}
@@ -81,6 +84,7 @@ func (s *settings) registry() (conn registry.Connection) {
 	if (conn.User == "") != (conn.Password == "") {
 		s.failf("%s and %s go together; set both", s.label("schema_registry_user"), s.label("schema_registry_password"))
 	}
-	conn.URL, conn.CA = u.Scheme+"://"+u.Host+strings.TrimRight(u.EscapedPath(), "/"), s.content("ca_file")
+	conn.URL = u.Scheme + "://" + u.Host + strings.TrimRight(u.EscapedPath(), "/")
+	conn.CA = s.content("ca_file")
 	return conn
 }
