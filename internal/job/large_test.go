@@ -84,6 +84,7 @@ func TestLargestFilesReachEachLimitButDoNotPassIt(t *testing.T) {
 			rest := n - 3*repeated - len("query"+"SELECT 1 id"+"key"+"id"+"index"+"orders"+"settings"+"abcd")
 			return loadYAML(fmt.Sprintf("%ssettings: {a: &a %s, b: *a, c: *a, d: %s}", leastYAML, strings.Repeat("x", repeated), strings.Repeat("x", rest)))
 		}, "more text than the limit of 1048576 bytes, counting each alias"},
+		{1000, func(n int) error { return loadYAML(leastYAML + strings.Repeat(" ", n) + "# a") }, "is indented by 1001 columns"},
 		{10_000, func(n int) error { return loadYAML(leastYAML + "settings: {" + series(n, "k%d: 1", ", ") + "}") }, "more names side by side"},
 	} {
 		require.NoError(t, c.read(c.limit), c.refusal)

@@ -17,6 +17,8 @@ const (
 	maxYAMLTextBytes = 1 << 20
 	// maxYAMLNames bounds the names in one object, as the YAML library compares every two of them.
 	maxYAMLNames = 10_000
+	// maxYAMLIndent refuses deep nesting before parsing: with many comments, the parser takes half a minute over it.
+	maxYAMLIndent = 1000
 )
 
 // Error is input that is past a limit, or that has no JSON form.

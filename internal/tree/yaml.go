@@ -17,8 +17,8 @@ var tagDirective = regexp.MustCompile(`%TAG[ \t]+!`)
 // ParseYAML returns the roots of the first two documents that are not empty. The caller bounds the text's size.
 // Its errors are *Error, or the YAML library's for text that is not YAML.
 func ParseYAML(text string) (roots []*yaml.Node, err error) {
-	if at := tagDirective.FindStringIndex(text); at != nil {
-		return nil, errorf(strings.Count(text[:at[0]], "\n")+1, "has a %%TAG directive, which is not supported; take it out")
+	if err := checkBeforeParsing(text); err != nil {
+		return nil, err
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for len(roots) < 2 {
@@ -26,6 +26,9 @@ func ParseYAML(text string) (roots []*yaml.Node, err error) {
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
 			break
+		}
+		if err != nil && strings.Contains(err.Error(), "exceeded max depth") { // the parser's own limit is far past ours
+			return nil, checkDepth(0, MaxDepth+1)
 		}
 		if err != nil {
 			return nil, err
@@ -38,6 +41,22 @@ func ParseYAML(text string) (roots []*yaml.Node, err error) {
 	return roots, nil
 }
 
+// checkBeforeParsing refuses what the cap on size does not make cheap, as the parser cannot be stopped once it has begun.
+func checkBeforeParsing(text string) error {
+	if at := tagDirective.FindStringIndex(text); at != nil {
+		return errorf(strings.Count(text[:at[0]], "\n")+1, "has a %%TAG directive, which is not supported; take it out")
+	}
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		indent := len(line) - len(strings.TrimLeft(line, " \t-?:")) // "- - a" is nested too
+		if indent > maxYAMLIndent {
+			return errorf(number, "is indented by %d columns; the limit is %d", indent, maxYAMLIndent)
+		}
+	}
+	return nil
+}
+
 // Value has the library decode a node that is within the limits into map[string]any, []any and single values.
 // Names are the text that was written, as JSON has no others. Its errors are *Error.
 func Value(node *yaml.Node) (any, error) {
@@ -46,7 +65,11 @@ func Value(node *yaml.Node) (any, error) {
 	}
 	var value any
 	if err := node.Decode(&value); err != nil {
-		return nil, errorf(0, "cannot be read as YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		problem := strings.TrimPrefix(err.Error(), "yaml: ")
+		if strings.Contains(problem, "excessive aliasing") {
+			return nil, errorf(0, "gets more than 99%% of its values from aliases; write some of them out")
+		}
+		return nil, errorf(0, "this is not YAML: %s", problem)
 	}
 	return value, nil
 }
