@@ -58,7 +58,8 @@ func (c *Config) Trino(name string) (source.Connection, error) {
 	query.Del("schema")
 	switch {
 	case len(query) > 0:
-		s.failf("%s takes no parameters but catalog and schema; docs/reference/connections.md lists the settings for the rest", s.label("url"))
+		s.failf("%s takes no parameters but catalog and schema; docs/reference/connections.md lists the settings for the rest",
+			s.label("url"))
 	case conn.Password != "" && conn.Token != "":
 		s.failf("both %s and %s are set; keep one", s.label("password"), s.label("token"))
 	case usesOAuth && conn.Password+conn.Token != "":
