@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"trino2es/internal/fault"
 	"trino2es/internal/job"
 	"trino2es/internal/run"
+	"trino2es/internal/source/statement"
 	"trino2es/internal/sqltype"
 )
 
@@ -104,7 +104,7 @@ func (r *Relation) Bound(ctx context.Context, column sqltype.Column, typed strin
 		bound = text(values[0])
 		return nil
 	})
-	if _, ok := errors.AsType[queryError](err); ok && fault.IsPermanent(err) {
+	if statement.Failed(err) && fault.IsPermanent(err) {
 		return nil, job.Mistakef("page_by", "%q is not a value of %s, which has the type %s", typed, column.Name, column.Type)
 	}
 	return bound, err

@@ -2,6 +2,7 @@ package source
 
 import (
 	"crypto/tls"
+	"net/http"
 
 	"trino2es/internal/credentials"
 )
@@ -25,4 +26,19 @@ type Connection struct {
 	Session map[string]string
 	// TLS is nil for the system's trust store.
 	TLS *tls.Config
+}
+
+func (c Connection) newTransport() *http.Transport {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = c.TLS.Clone() // a transport writes to it
+	return transport
+}
+
+// authorize adds the token of single sign-on, if there is one. The driver can get tokens too, but would ask for a
+// new one in every step of every run.
+func (c Connection) authorize(transport http.RoundTripper) http.RoundTripper {
+	if c.OAuth.TokenURL == "" {
+		return transport
+	}
+	return c.OAuth.Authorize(transport)
 }

@@ -22,14 +22,9 @@ func CoordinatorID(ctx context.Context, conn Connection) (string, error) {
 	case conn.Token != "":
 		request.Header.Set("Authorization", "Bearer "+conn.Token)
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = conn.TLS.Clone() // a transport writes to it
+	transport := conn.newTransport()
 	defer transport.CloseIdleConnections()
-	var authorized http.RoundTripper = transport
-	if conn.OAuth.TokenURL != "" {
-		authorized = conn.OAuth.Authorize(transport)
-	}
-	response, err := authorized.RoundTrip(request)
+	response, err := conn.authorize(transport).RoundTrip(request)
 	if err != nil {
 		return "", err
 	}

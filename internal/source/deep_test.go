@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"trino2es/internal/job"
+	"trino2es/internal/source/statement"
 )
 
 // nest wraps a value and what it is read as in so many arrays of maps.
@@ -22,7 +23,7 @@ func nest(sql string, value any, pairs int) (string, any) {
 
 func TestTheDeepestColumnIsReadWithoutDeepLambdas(t *testing.T) {
 	t.Parallel()
-	sql, want := nest("TIMESTAMP '2024-03-31 02:30:00.120'", "2024-03-31 02:30:00.120", maxTypeDepth/2)
+	sql, want := nest("TIMESTAMP '2024-03-31 02:30:00.120'", "2024-03-31 02:30:00.120", statement.MaxTypeDepth/2)
 	r := open(t, job.Job{Query: "SELECT 1 AS id, " + sql + " AS deep"})
 	require.Equal(t, want, readRows(t, r, Selection{})[0].Values[1])
 

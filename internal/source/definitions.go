@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"trino2es/internal/source/statement"
 )
 
 // maxLookups bounds the views and functions whose definitions are asked for one by one.
@@ -58,14 +60,14 @@ type reference struct {
 // analyze returns nil if Trino will not say what the query uses.
 func (c *Client) analyze(ctx context.Context) (*analysis, error) {
 	var found analysis
-	err := c.inspect(ctx, "SELECT * FROM "+c.marked()+" LIMIT 0", func(details []byte) error {
+	err := c.trino.Inspect(ctx, "SELECT * FROM "+c.marked()+" LIMIT 0", func(details []byte) error {
 		// A gateway may answer with a page of its own.
-		if json.Unmarshal(details, &found, lenient) != nil || found.Tables == nil {
-			return errNoInfo
+		if json.Unmarshal(details, &found, jsontext.AllowInvalidUTF8(true)) != nil || found.Tables == nil {
+			return statement.ErrNoDetails
 		}
 		return nil
 	})
-	if errors.Is(err, errNoInfo) {
+	if errors.Is(err, statement.ErrNoDetails) {
 		return nil, nil
 	}
 	return &found, err
@@ -74,7 +76,7 @@ func (c *Client) analyze(ctx context.Context) (*analysis, error) {
 // define gathers a query's definitions. scanned has the names that are known to be tables.
 func (c *Client) define(ctx context.Context, uses *analysis, scanned map[string]string) (*definitions, error) {
 	d := &definitions{client: c, texts: map[string][]string{}, listed: uses != nil}
-	d.add("query", c.statement, c.condition)
+	d.add("query", c.sql, c.condition)
 	var err error
 	if d.listed {
 		err = d.addListed(ctx, uses, scanned)
@@ -144,7 +146,8 @@ func (d *definitions) addNamed(ctx context.Context, scanned map[string]string) e
 		for _, name := range parseTerms(text).relations(nil, false) {
 			// Such a name depends on the session that made the view, which SHOW CREATE VIEW does not give.
 			if len(name) < 3 {
-				return fmt.Errorf("%w, and the view %s names %s without its catalog and schema", errNoInfo, subject, strings.Join(name, "."))
+				return fmt.Errorf("%w, and the view %s names %s without its catalog and schema",
+					statement.ErrNoDetails, subject, strings.Join(name, "."))
 			}
 			names = append(names, name)
 		}
@@ -155,12 +158,12 @@ func (d *definitions) addNamed(ctx context.Context, scanned map[string]string) e
 }
 
 // show returns the first column of a statement's rows.
-func (d *definitions) show(ctx context.Context, statement string) (texts []string, err error) {
+func (d *definitions) show(ctx context.Context, sql string) (texts []string, err error) {
 	d.lookups++
 	if d.lookups > maxLookups {
 		return nil, fmt.Errorf("the query uses more than %d views and functions", maxLookups)
 	}
-	err = d.client.query(ctx, statement, func(values []any) error {
+	err = d.client.query(ctx, sql, func(values []any) error {
 		text, _ := values[0].(string)
 		texts = append(texts, text)
 		return nil
@@ -171,7 +174,7 @@ func (d *definitions) show(ctx context.Context, statement string) (texts []strin
 // showView returns a view's query, or "" for a table.
 func (d *definitions) showView(ctx context.Context, name []string) (string, error) {
 	says := func(err error, words string) bool {
-		return failedWith(err, "NOT_SUPPORTED") && strings.Contains(err.Error(), words)
+		return statement.FailedWith(err, "NOT_SUPPORTED") && strings.Contains(err.Error(), words)
 	}
 	created, err := d.show(ctx, "SHOW CREATE VIEW "+quoteParts(name))
 	if says(err, "is a materialized view, not a view") {
@@ -183,10 +186,10 @@ func (d *definitions) showView(ctx context.Context, name []string) (string, erro
 	if err != nil {
 		return "", fmt.Errorf("the definition of %s cannot be read (%w)", strings.Join(name, "."), err)
 	}
-	statement := strings.Join(created, "")
-	header := parseTerms(statement)
+	definition := strings.Join(created, "")
+	header := parseTerms(definition)
 	as := header.at(slices.IndexFunc(header, func(t term) bool { return t.is("as") }))
-	return statement[as.end:], nil
+	return definition[as.end:], nil
 }
 
 // addFunctions adds the stored functions that the texts call, and those that they call in turn.
@@ -207,7 +210,7 @@ func (d *definitions) addFunctions(ctx context.Context) error {
 			continue
 		}
 		overloads, err := d.show(ctx, "SHOW CREATE FUNCTION "+quoteParts(calls[i]))
-		if failedWith(err, "NOT_FOUND") {
+		if statement.FailedWith(err, "NOT_FOUND") {
 			d.opaque = call
 		} else if err != nil {
 			return fmt.Errorf("the definition of %s() cannot be read (%w)", call, err)

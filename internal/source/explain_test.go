@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"trino2es/internal/job"
+	"trino2es/internal/source/statement"
 )
 
 // intercept stands in front of Trino. It lets send change each request, and details each reply with a query's details.
@@ -139,7 +140,7 @@ func TestAQueryThatTrinoHasForgottenIsRunAgain(t *testing.T) {
 	defer s.drop()
 	var asked atomic.Int32
 	forgetful := intercept(t, nil, func(body []byte) (int, []byte) {
-		if asked.Add(1) < infoAttempts {
+		if asked.Add(1) < statement.DetailsAttempts {
 			return http.StatusGone, nil
 		}
 		return http.StatusOK, body

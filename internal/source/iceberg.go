@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"trino2es/internal/source/statement"
 	"trino2es/internal/sqltype"
 )
 
@@ -39,7 +40,7 @@ func (t icebergTable) unreadable(err error) error {
 	if strings.HasSuffix(t.name, storageSuffix) {
 		return fmt.Errorf("Trino does not give the history of the materialized view %s", strings.TrimSuffix(t.name, storageSuffix))
 	}
-	if failedWith(err, "TABLE_NOT_FOUND") {
+	if statement.FailedWith(err, "TABLE_NOT_FOUND") {
 		return fmt.Errorf("this Trino does not list the files of the commits to %s, as version 476 does", t.name)
 	}
 	return fmt.Errorf("the metadata of %s cannot be read (%w)", t.name, err)
@@ -123,10 +124,10 @@ func (t icebergTable) files(ctx context.Context, commits []commit, column tableC
 	for _, entries := range tables {
 		// A window cannot sort rows that have NULL in them, so the partition is hashed.
 		found, err = t.readEntries(ctx, entriesSQL(t.sql(entries), ids, column.id, "checksum(data_file.partition) OVER (ROWS CURRENT ROW)"), column)
-		if failedWith(err, "COLUMN_NOT_FOUND", "INVALID_COLUMN_REFERENCE") { // the table has never been partitioned
+		if statement.FailedWith(err, "COLUMN_NOT_FOUND", "INVALID_COLUMN_REFERENCE") { // the table has never been partitioned
 			found, err = t.readEntries(ctx, entriesSQL(t.sql(entries), ids, column.id, "0"), column)
 		}
-		if _, refused := errors.AsType[queryError](err); refused {
+		if statement.Failed(err) {
 			return found, t.unreadable(err)
 		}
 		if err != nil || found.entries >= expected {

@@ -9,6 +9,7 @@ import (
 	"trino2es/internal/fault"
 	"trino2es/internal/job"
 	"trino2es/internal/run"
+	"trino2es/internal/source/statement"
 	"trino2es/internal/sqltype"
 )
 
@@ -39,9 +40,11 @@ func (r *Relation) Key(ctx context.Context, typed []*string) (key Key, err error
 		case kind == sqltype.Real || kind == sqltype.Double: // these can be NaN
 			condition = name + " IS NOT DISTINCT FROM " + value
 		}
-		selected, key.conditions = append(selected, value+" AS "+name), append(key.conditions, condition)
+		selected = append(selected, value+" AS "+name)
+		key.conditions = append(key.conditions, condition)
 	}
-	err = r.read(ctx, reading{keysOnly: true, from: "FROM (SELECT " + strings.Join(selected, ", ") + ")"}, func(row Row) error {
+	from := "FROM (SELECT " + strings.Join(selected, ", ") + ")"
+	err = r.read(ctx, rowQuery{from: from, keysOnly: true}, func(row Row) error {
 		key.Row = row
 		return nil
 	})
@@ -71,7 +74,7 @@ func keyMistake(err error) error {
 	if mistake, ok := errors.AsType[*job.Mistake](err); ok {
 		return job.Mistakef("", "--key: %s", mistake.Message)
 	}
-	if _, refused := errors.AsType[queryError](err); refused && fault.IsPermanent(err) {
+	if statement.Failed(err) && fault.IsPermanent(err) {
 		return job.Mistakef("", "--key: a value is not of its column's type: %s", run.Clip(err.Error(), 500))
 	}
 	return err

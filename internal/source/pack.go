@@ -6,10 +6,8 @@ import (
 	"math"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-
+	"trino2es/internal/source/statement"
 	"trino2es/internal/sqltype"
 )
 
@@ -97,7 +95,7 @@ func (p pack) unpack(data []byte, values []any, dates *dateTexts) {
 			value, at = dates.of(int32(binary.BigEndian.Uint32(data[at:]))), at+4
 		default:
 			end := at + 4 + int(binary.BigEndian.Uint32(data[at:]))
-			value, at = mended(texts[at+4:end]), end
+			value, at = statement.ValidUTF8(texts[at+4:end]), end
 		}
 		values[member.column] = value
 	}
@@ -115,12 +113,4 @@ func (d *dateTexts) of(days int32) any {
 		slot.days, slot.text = days, time.Unix(int64(days)*24*60*60, 0).UTC().Format(time.DateOnly)
 	}
 	return slot.text
-}
-
-// mended replaces what is not UTF-8 with U+FFFD, as Trino did before version 466.
-func mended(text string) string {
-	if !utf8.ValidString(text) {
-		text, _ = unicode.UTF8.NewDecoder().String(text) // it replaces, and never fails
-	}
-	return text
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"trino2es/internal/job"
+	"trino2es/internal/source/statement"
 )
 
 // requirePackedAsPlain reads a query both ways. Its key is its first column.
@@ -71,7 +72,7 @@ func TestAnyDateIsPacked(t *testing.T) {
 func TestTextThatIsNotUTF8IsMended(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{"caf\xe9": "caf�", "\xe9\xe8a": "��a", "名"[:2]: "�", "😀"[:3] + "é": "�é", "\x80\x80": "��"} {
-		if got := mended(text); got != want {
+		if got := statement.ValidUTF8(text); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"trino2es/internal/run"
+	"trino2es/internal/source/statement"
 )
 
 // scanEveryTable keeps Trino from putting a table's partition values in the plan in place of its scan.
@@ -49,12 +50,12 @@ type planned struct {
 
 func (c *Client) plan(ctx context.Context) (*planned, error) {
 	p := &planned{snapshots: map[string]string{}, fields: map[string][]field{}}
-	statement := "EXPLAIN (FORMAT JSON) SELECT * FROM " + c.marked()
+	sql := "EXPLAIN (FORMAT JSON) SELECT * FROM " + c.marked()
 	var fragments map[string]*planNode
-	err := c.explain(ctx, statement, scanEveryTable, &fragments)
-	if failedWith(err, connectionFaults...) {
+	err := c.explain(ctx, sql, scanEveryTable, &fragments)
+	if statement.FailedWith(err, connectionFaults...) {
 		p.mayOmitScans = true
-		err = c.explain(ctx, statement, "", &fragments)
+		err = c.explain(ctx, sql, "", &fragments)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("Trino did not explain the query (%w)", err)
@@ -65,11 +66,14 @@ func (c *Client) plan(ctx context.Context) (*planned, error) {
 	return p, nil
 }
 
-func (c *Client) explain(ctx context.Context, statement, session string, into any) error {
-	return c.watchQuery(ctx, statement, &watch{session: session}, func(values []any) error {
+// explain runs an EXPLAIN, with a further session property if one is given, and decodes its JSON.
+func (c *Client) explain(ctx context.Context, sql, session string, into any) error {
+	decode := func(values []any) error {
 		plan, _ := values[0].(string)
 		return json.Unmarshal([]byte(plan), into)
-	})
+	}
+	_, err := c.trino.Run(ctx, statement.Statement{SQL: sql, Session: session}, statement.Values(decode))
+	return err
 }
 
 func (p *planned) visit(node *planNode) {

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"trino2es/internal/source/statement"
 )
 
 // schemaInPlan matches an Iceberg table's schema in a query's details. Its place there differs between versions of Trino.
@@ -40,12 +42,12 @@ func (c *Client) schemas(ctx context.Context, read map[string][]field) (map[stri
 // nestedTypes returns the types of the table's nested columns, with the ids of their fields. Trino shows those only
 // in the details of a query that scans the table. This one matches no file, and ends at once with its constant row.
 func (t icebergTable) nestedTypes(ctx context.Context) (types []string, err error) {
-	statement := "SELECT 1 UNION ALL SELECT 1 FROM " + t.sql("") + ` WHERE "$path" = '' LIMIT 1`
-	err = t.client.inspect(ctx, statement, func(details []byte) error {
+	sql := "SELECT 1 UNION ALL SELECT 1 FROM " + t.sql("") + ` WHERE "$path" = '' LIMIT 1`
+	err = t.client.trino.Inspect(ctx, sql, func(details []byte) error {
 		// A row filter may scan further tables.
 		matches := schemaInPlan.FindAllSubmatch(details, -1)
 		if len(matches) == 0 {
-			return errForgotten
+			return statement.ErrForgotten
 		}
 		for _, match := range matches {
 			nested, err := nestedTypesIn(match[1])

@@ -9,7 +9,7 @@ import (
 )
 
 // subquery gives the user's SQL lines of its own, so that Trino's line numbers are off by just one.
-func (c *Client) subquery() string { return "(\n" + c.statement + "\n)" }
+func (c *Client) subquery() string { return "(\n" + c.sql + "\n)" }
 
 // marked is the query with deletedColumn added, if the job has deleted_when.
 func (c *Client) marked() string {
@@ -34,8 +34,8 @@ func literal(text string, t sqltype.Type) string {
 	return fmt.Sprintf("CAST(%s AS %s)", sqltype.Quote(text), t)
 }
 
-// wire converts x to what package sqltype promises. Times travel as text, as the driver would
-// pass them through a zone and lose the hours that daylight saving skips or repeats.
+// wire converts x to what package sqltype promises. Times travel as text: passing them through a zone would lose the
+// hours that daylight saving skips or repeats.
 func wire(x string, t sqltype.Type, depth int) string {
 	if isDeep(t) && typeSQL(wireType(t)) != typeSQL(t) {
 		return wireFunction(t) + "(" + x + ")"

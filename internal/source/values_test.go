@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"trino2es/internal/job"
+	"trino2es/internal/source/statement"
 	"trino2es/internal/sqltype"
 )
 
@@ -188,7 +189,7 @@ func TestNamesStayNames(t *testing.T) {
 
 func TestDescribeExplainsMistakes(t *testing.T) {
 	t.Parallel()
-	tooDeep := strings.Repeat("ARRAY[", maxTypeDepth+1) + "1" + strings.Repeat("]", maxTypeDepth+1)
+	tooDeep := strings.Repeat("ARRAY[", statement.MaxTypeDepth+1) + "1" + strings.Repeat("]", statement.MaxTypeDepth+1)
 	for _, c := range []struct {
 		query, want string
 		line        int

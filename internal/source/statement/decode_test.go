@@ -1,9 +1,7 @@
-package source
+package statement
 
 import (
 	"encoding/json/v2"
-	"fmt"
-	"io"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -57,13 +55,12 @@ func randomValue(random *rand.Rand, t *sqltype.Type) any {
 }
 
 // decodeOne reads a row that has one value.
-func decodeOne(t *sqltype.Type, row string) (any, error) {
-	var in decoder
-	in.reset([]byte(row))
-	in.token('[')
-	value := in.value(t)
-	in.token(']')
-	return value, in.err
+func decodeOne(t *sqltype.Type, text string) (value any, err error) {
+	err = new(Row).readPage([]byte("["+text+"]"), nil, func(row *Row) error {
+		value = row.Value(t)
+		return row.End()
+	})
+	return value, err
 }
 
 func TestAnyValueIsDecodedAndNoCutOffOneIs(t *testing.T) {
@@ -78,7 +75,7 @@ func TestAnyValueIsDecodedAndNoCutOffOneIs(t *testing.T) {
 			require.NoError(t, err, row)
 			require.Equal(t, want, got, row)
 		}
-		_, err = decodeOne(of, string(text[:random.IntN(len(text))]))
+		_, err = decodeOne(of, string(text[:1+random.IntN(len(text)-1)]))
 		require.ErrorContains(t, err, "cannot be read", "a part of %s", text)
 	}
 }
@@ -96,29 +93,5 @@ func TestAValueOfAnotherTypeIsRefused(t *testing.T) {
 			_, err := decodeOne(&sqltype.Type{Kind: kind, Element: &sqltype.Type{Kind: sqltype.Varchar}}, row)
 			require.ErrorContains(t, err, "cannot be read", "%s as %s", row, kind)
 		}
-	}
-}
-
-func TestATicketStandsForTheRowsWhereverTheyAreInAReply(t *testing.T) {
-	const rows = `[[1,2,"\"data\":[]"], [3,4,null]]`
-	pages := &shelf{columns: 3}
-	swap := func(reply string) string {
-		swapped, err := pages.swap(strings.NewReader(reply))
-		require.NoError(t, err)
-		text, err := io.ReadAll(swapped)
-		require.NoError(t, err)
-		return string(text)
-	}
-	for i, reply := range []string{`{"data":%s}`, `{"id":"data", "stats":{"data":[[9]]}, "data" : %s , "nextUri":"x"}`} {
-		ticket := []any{int64(i + 1), nil, nil}
-		require.Equal(t, fmt.Sprintf(reply, fmt.Sprintf("[[%d,null,null]]", ticket[0])), swap(fmt.Sprintf(reply, rows)))
-		var got string
-		keep := func(rows []byte) error { got = string(rows); return nil }
-		require.NoError(t, pages.redeem(ticket, keep))
-		require.Equal(t, rows, got)
-		require.Error(t, pages.redeem(ticket, keep), "a ticket is good once")
-	}
-	for _, reply := range []string{``, `<html>`, `{"id":"a"}`, `{"data":{"segments":[]}}`, `{"data":[[1,2`} {
-		require.Equal(t, reply, swap(reply))
 	}
 }
