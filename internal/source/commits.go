@@ -3,12 +3,12 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"trino2es/internal/run"
+	"trino2es/internal/source/versioned"
 	"trino2es/internal/sqltype"
 )
 
@@ -34,61 +34,81 @@ type Touched struct {
 // Touched returns the values of page_by that the commits since a mark may have changed rows at.
 // Where that cannot be told for certain, the error says why.
 func (r *Relation) Touched(ctx context.Context, since Since) (touched Touched, err error) {
-	p := prober{r, since.Now, since.PageBy}
+	p := prober{relation: r, query: since.Now, pageBy: since.PageBy}
 	var changes []change
-	var extents []extent
+	var bounds []versioned.Bounds
 	for _, name := range slices.Sorted(maps.Keys(since.Now.Tables)) {
-		h := history{icebergTable{r.client, name}, since.Mark.From.Tables[name], since.Mark.To.Tables[name], since.Now.Tables[name]}
-		commits, err := h.newCommits(ctx)
-		if err == nil && !slices.ContainsFunc(commits, commit.changesRows) {
-			continue
-		}
-		c := change{table: name}
-		if err = cmp.Or(since.NoRanges, err); err == nil {
-			c.column, err = p.guess(ctx, name)
-		}
-		if err == nil {
-			c.extents, err = h.extents(ctx, commits, c.column)
-		}
+		c, err := p.changeOf(ctx, name, since)
 		if err != nil {
 			return touched, fmt.Errorf("%s has a new commit, and %w", name, err)
 		}
-		touched.Tables, changes, extents = append(touched.Tables, name), append(changes, c), append(extents, c.extents...)
+		if c != nil {
+			touched.Tables = append(touched.Tables, name)
+			changes = append(changes, *c)
+			bounds = append(bounds, c.bounds...)
+		}
 	}
-	also, err := extentsAt(since.Also, since.PageBy.Type)
+	also, err := boundsAt(since.Also, since.PageBy.Type)
 	if err != nil {
 		return touched, err
 	}
-	if touched.Spans = spansOf(append(extents, also...), since.PageBy.Type, r.client.zone); len(changes) > 0 {
-		if err := p.prove(ctx, touched.Spans, changes); err != nil {
-			return touched, fmt.Errorf("%s has a new commit, and %w", touched.Tables[0], err)
-		}
+	touched.Spans = spansOf(append(bounds, also...), since.PageBy.Type, r.client.zone)
+	if len(changes) == 0 {
+		return touched, nil
+	}
+	if err := p.prove(ctx, touched.Spans, changes); err != nil {
+		return touched, fmt.Errorf("%s has a new commit, and %w", touched.Tables[0], err)
 	}
 	return touched, nil
+}
+
+// changeOf returns where new commits touched a table, or nil if none changed its rows.
+func (p prober) changeOf(ctx context.Context, table string, since Since) (*change, error) {
+	history := versioned.History{From: since.Mark.From.Tables[table], To: since.Mark.To.Tables[table], Now: since.Now.Tables[table]}
+	commits, err := p.relation.client.table(table).Changes(ctx, history)
+	if err == nil && commits == nil {
+		return nil, nil
+	}
+	if err := cmp.Or(since.NoRanges, err); err != nil {
+		return nil, err
+	}
+	column, err := p.guess(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	bounds, err := commits.Bounds(ctx, column)
+	if err != nil {
+		return nil, err
+	}
+	return &change{table: table, column: column, bounds: bounds}, nil
 }
 
 // Follows says, for each of a query's tables, why a commit that touched only one value of page_by would not narrow
 // a run. A table's error is nil if such a commit would narrow it.
 func (r *Relation) Follows(ctx context.Context, query Explained, pageBy sqltype.Column, value string) map[string]error {
-	p, obstacles := prober{r, query, pageBy}, map[string]error{}
-	try := func(t icebergTable) error {
-		column, err := p.guess(ctx, t.name)
-		if err != nil {
-			return err
-		}
-		if err := r.client.query(ctx, "SELECT count(data_file) FROM "+t.sql("$entries")+" WHERE EXISTS (SELECT 1 FROM "+t.sql("$snapshots")+")", func([]any) error { return nil }); err != nil {
-			return t.unreadable(err)
-		}
-		extents, err := extentsAt([]string{value}, pageBy.Type)
-		if err != nil {
-			return err
-		}
-		return p.prove(ctx, spansOf(extents, pageBy.Type, r.client.zone), []change{{t.name, column, extents}})
-	}
+	p := prober{relation: r, query: query, pageBy: pageBy}
+	obstacles := map[string]error{}
 	for name := range query.Tables {
-		obstacles[name] = try(icebergTable{r.client, name})
+		obstacles[name] = p.tryCommitAt(ctx, name, value)
 	}
 	return obstacles
+}
+
+// tryCommitAt fails unless a commit to a table, at one value of page_by, would narrow a run.
+func (p prober) tryCommitAt(ctx context.Context, table, value string) error {
+	client := p.relation.client
+	column, err := p.guess(ctx, table)
+	if err != nil {
+		return err
+	}
+	if err := client.table(table).CheckHistory(ctx); err != nil {
+		return err
+	}
+	bounds, err := boundsAt([]string{value}, p.pageBy.Type)
+	if err != nil {
+		return err
+	}
+	return p.prove(ctx, spansOf(bounds, p.pageBy.Type, client.zone), []change{{table: table, column: column, bounds: bounds}})
 }
 
 // Furthest returns version with each table moved on to the last commit that followed its snapshot, if there is one. A
@@ -97,44 +117,9 @@ func (r *Relation) Furthest(ctx context.Context, version run.Version) run.Versio
 	version.Tables = maps.Clone(version.Tables)
 	for name, snapshot := range version.Tables {
 		// A user who may not read the metadata must still get the runs that read nothing.
-		if commits, _ := (icebergTable{r.client, name}).after(ctx, snapshot); len(commits) > 0 {
-			version.Tables[name] = slices.MaxFunc(commits, func(a, b commit) int { return a.rank - b.rank }).id
+		if latest, err := r.client.table(name).Latest(ctx, snapshot); err == nil {
+			version.Tables[name] = latest
 		}
 	}
 	return version
-}
-
-// history is a table, its snapshots before and after the last run, and the one that it has now.
-type history struct {
-	icebergTable
-	from, to, now string
-}
-
-func (h history) newCommits(ctx context.Context) ([]commit, error) {
-	if h.from == h.to && h.from == h.now {
-		return nil, nil
-	}
-	commits, err := h.after(ctx, h.from)
-	follows := func(id string) bool {
-		return id == h.from || slices.ContainsFunc(commits, func(c commit) bool { return c.id == id })
-	}
-	if err == nil && (!follows(h.to) || !follows(h.now)) {
-		err = errors.New("its history does not lead there from the last run's snapshot: it was rolled back or made again, or snapshots have expired")
-	}
-	return commits, err
-}
-
-// extents returns where in a column some commits added or deleted rows.
-func (h history) extents(ctx context.Context, commits []commit, column tableColumn) ([]extent, error) {
-	files, err := h.files(ctx, commits, column)
-	if err != nil || len(files.unbounded) == 0 {
-		return files.extents, err
-	}
-	// Rows that a compaction has moved, or that came and went during the last run, are at neither end of the history.
-	compacted := slices.ContainsFunc(commits, func(c commit) bool { return c.operation == "replace" })
-	if compacted || h.to != h.from || len(files.unbounded) > maxUnboundedFiles {
-		return nil, fmt.Errorf("its files have no bounds for %s", column.Name)
-	}
-	err = h.measure(ctx, &files, column, h.from, h.now)
-	return files.extents, err
 }

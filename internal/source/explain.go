@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"trino2es/internal/run"
+	"trino2es/internal/source/versioned"
 )
 
 // printedTime matches a date or a timestamp in a plan, which may be the clock's.
@@ -23,7 +24,7 @@ type Explained struct {
 	// Origin is zero if one of the query's definitions cannot be had.
 	Origin run.Origin
 	// fields are the columns that the query reads of each table.
-	fields map[string][]field
+	fields map[string][]versioned.Column
 }
 
 // Explain returns the version of the query's result, and reads no row. Where nothing identifies the result, the

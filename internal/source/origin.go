@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"trino2es/internal/sqltype"
 )
 
 // Continues fails unless each table has come from its snapshot in before to that in now by commits alone.
@@ -15,8 +13,7 @@ func (r *Relation) Continues(ctx context.Context, before, now map[string]string)
 		if before[name] == now[name] {
 			continue
 		}
-		table := icebergTable{r.client, name}
-		descends, err := table.descends(ctx, before[name], now[name])
+		descends, err := r.client.table(name).Descends(ctx, before[name], now[name])
 		if err != nil {
 			return err
 		}
@@ -26,22 +23,4 @@ func (r *Relation) Continues(ctx context.Context, before, now map[string]string)
 		}
 	}
 	return nil
-}
-
-// descends reports whether the table's current snapshot is known to descend from an earlier one.
-func (t icebergTable) descends(ctx context.Context, earlier, current string) (found bool, err error) {
-	commits, err := t.after(ctx, earlier)
-	if err != nil || slices.ContainsFunc(commits, func(c commit) bool { return c.id == current }) {
-		return err == nil, err
-	}
-	// The snapshots in between may have expired. A snapshot has no manifests but its own and its ancestors'.
-	sql := "SELECT 1 FROM " + t.sql("$manifests") + " WHERE CAST(added_snapshot_id AS varchar) = " + sqltype.Quote(earlier)
-	err = t.client.query(ctx, sql+" LIMIT 1", func([]any) error {
-		found = true
-		return nil
-	})
-	if err != nil {
-		return false, t.unreadable(err)
-	}
-	return found, nil
 }

@@ -5,28 +5,18 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"trino2es/internal/run"
 	"trino2es/internal/source/statement"
+	"trino2es/internal/source/versioned"
 )
 
 // scanEveryTable keeps Trino from putting a table's partition values in the plan in place of its scan.
 const scanEveryTable = "optimize_metadata_queries=false"
 
-var (
-	// icebergScan matches the table of a scan, such as iceberg:shop.orders$data@804219489402075763.
-	icebergScan = regexp.MustCompile(`^([^:]+):(.+)\$(?:data|materialized_view_storage)@(-?\d+)`)
-	// scannedField matches a column of such a scan, with its field id, name and type.
-	scannedField = regexp.MustCompile(`^.+? := (\d+):([^:]+):(.+)$`)
-	// sourceless are the nodes without children that read nothing outside the plan.
-	sourceless = []string{"Values", "RemoteSource", "RemoteMerge"}
-)
-
-// field is a column of an Iceberg table.
-type field struct{ id, name, typeName string }
+// sourceless are the nodes without children that read nothing outside the plan.
+var sourceless = []string{"Values", "RemoteSource", "RemoteMerge"}
 
 type planNode struct {
 	Name       string            `json:"name"`
@@ -37,9 +27,9 @@ type planNode struct {
 
 // planned is what Trino's plan says that a query reads.
 type planned struct {
-	// snapshots has that of each Iceberg table, and fields the columns that the query reads of it.
+	// snapshots has that of each table that has versions, and fields the columns that the query reads of it.
 	snapshots map[string]string
-	fields    map[string][]field
+	fields    map[string][]versioned.Column
 	// unversioned, if set, tells of something else that the query reads.
 	unversioned error
 	// mayOmitScans means that Trino's user may not set scanEveryTable.
@@ -49,7 +39,7 @@ type planned struct {
 }
 
 func (c *Client) plan(ctx context.Context) (*planned, error) {
-	p := &planned{snapshots: map[string]string{}, fields: map[string][]field{}}
+	p := &planned{snapshots: map[string]string{}, fields: map[string][]versioned.Column{}}
 	sql := "EXPLAIN (FORMAT JSON) SELECT * FROM " + c.marked()
 	var fragments map[string]*planNode
 	err := c.explain(ctx, sql, scanEveryTable, &fragments)
@@ -93,23 +83,20 @@ func (p *planned) visit(node *planNode) {
 }
 
 func (p *planned) visitScan(node *planNode, table string) {
-	parts := icebergScan.FindStringSubmatch(table)
-	if parts == nil {
-		name, _, _ := strings.Cut(table, " ")
-		name = run.Clip(strings.ReplaceAll(name, ":", "."), 100)
-		p.unversioned = fmt.Errorf("%s is not an Iceberg table with a snapshot", name)
+	scan, err := parseScan(table, node.Details)
+	if err != nil {
+		p.unversioned = err
 		return
 	}
-	name, snapshot := parts[1]+"."+parts[2], parts[3]
 	// A table that is read at two snapshots has a version, but not one whose commits can be followed.
-	if earlier, seen := p.snapshots[name]; seen && earlier != snapshot {
-		snapshot = earlier + "+" + snapshot
+	if earlier, seen := p.snapshots[scan.Table]; seen && earlier != scan.Version {
+		scan.Version = earlier + "+" + scan.Version
 	}
-	p.snapshots[name], node.Descriptor["table"] = snapshot, name
-	for _, detail := range node.Details {
-		f := scannedField.FindStringSubmatch(detail)
-		if f != nil && !slices.Contains(p.fields[name], field{f[1], f[2], f[3]}) {
-			p.fields[name] = append(p.fields[name], field{f[1], f[2], f[3]})
+	p.snapshots[scan.Table] = scan.Version
+	node.Descriptor["table"] = scan.Table // so that the printed plan has no snapshot
+	for _, column := range scan.Columns {
+		if !slices.Contains(p.fields[scan.Table], column) {
+			p.fields[scan.Table] = append(p.fields[scan.Table], column)
 		}
 	}
 }

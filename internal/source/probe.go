@@ -3,32 +3,13 @@ package source
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"trino2es/internal/run"
+	"trino2es/internal/source/versioned"
 	"trino2es/internal/sqltype"
 )
-
-// typeArguments matches a type's precision and scale.
-var typeArguments = regexp.MustCompile(`\((\d+)(?:, ?(\d+))?\)`)
-
-// tableColumn is the column of a table that page_by seems to come from.
-type tableColumn struct {
-	sqltype.Column
-	id string
-}
-
-func (f field) column() tableColumn {
-	t := sqltype.Type{Kind: sqltype.Kind(typeArguments.ReplaceAllString(f.typeName, ""))}
-	if numbers := typeArguments.FindStringSubmatch(f.typeName); numbers != nil {
-		t.Precision, _ = strconv.Atoi(numbers[1])
-		t.Scale, _ = strconv.Atoi(numbers[2]) // zero if there is none
-	}
-	return tableColumn{sqltype.Column{Name: f.name, Type: t}, f.id}
-}
 
 // scan is one read of a table in EXPLAIN (TYPE IO), with the values that its rows must have to count.
 type scan struct {
@@ -76,25 +57,32 @@ func (s scan) domainOf(column string) *domain {
 	return nil
 }
 
-// avoids reports whether no row that lies within the extents, or has NULL, counts in the scan.
-func (s scan) avoids(column tableColumn, extents []extent) bool {
+// avoids reports whether no row that lies within thb versioned.Boundss, or has NULL, counts in the scan.
+func (s scan) avoids(column versioned.Column, bounds []versioned.Bounds) bool {
 	d := s.domainOf(column.Name)
-	if s.Constraint.None || d == nil || d.NullsAllowed {
-		return s.Constraint.None
+	if s.Constraint.None {
+		return true
+	}
+	if d == nil || d.NullsAllowed {
+		return false
 	}
 	// keepsOut reports whether a point is on the outer side of a bound: below if side is -1, and above if it is 1.
 	keepsOut := func(m marker, side int) func(sqltype.Point) bool {
 		if m.Value == nil {
 			return func(sqltype.Point) bool { return false }
 		}
-		bound, err := sqltype.ParsePoint(*m.Value, column.Type)
+		bound, err := sqltype.ParsePoint(*m.Value, column.Type())
 		return func(p sqltype.Point) bool {
-			return err == nil && (p.Compare(bound) == side || (p.Compare(bound) == 0 && m.Bound != "EXACTLY"))
+			if err != nil {
+				return false
+			}
+			onOpenBound := p.Compare(bound) == 0 && m.Bound != "EXACTLY"
+			return onOpenBound || p.Compare(bound) == side
 		}
 	}
 	for _, r := range d.Ranges {
 		below, above := keepsOut(r.Low, -1), keepsOut(r.High, 1)
-		if slices.ContainsFunc(extents, func(e extent) bool { return !below(e.high) && !above(e.low) }) {
+		if slices.ContainsFunc(bounds, func(b versioned.Bounds) bool { return !below(b.High) && !above(b.Low) }) {
 			return false
 		}
 	}
@@ -126,19 +114,17 @@ func (p prober) scans(ctx context.Context, values run.Range) ([]scan, error) {
 }
 
 // guess picks the column of a table that page_by may come from. A wrong guess costs only the shortcut, as prove then fails.
-func (p prober) guess(ctx context.Context, table string) (tableColumn, error) {
-	fields := p.query.fields[table]
-	var alike []tableColumn
-	for _, f := range fields {
-		// A scan's constraints call a row's field by its own name alone.
-		shadowed := slices.ContainsFunc(fields, func(other field) bool {
-			return strings.HasPrefix(other.typeName, "row(") && strings.Contains(strings.ToLower(other.typeName), strings.ToLower(f.name))
-		})
-		if column := f.column(); column.Type.OrdersLike(p.pageBy.Type) && !shadowed {
-			if alike = append(alike, column); strings.EqualFold(column.Name, p.pageBy.Name) {
-				return column, nil
-			}
+func (p prober) guess(ctx context.Context, table string) (versioned.Column, error) {
+	columns := p.query.fields[table]
+	var candidates []versioned.Column
+	for _, column := range columns {
+		if !column.Type().OrdersLike(p.pageBy.Type) || mayNameRowField(column.Name, columns) {
+			continue
 		}
+		if strings.EqualFold(column.Name, p.pageBy.Name) {
+			return column, nil
+		}
+		candidates = append(candidates, column)
 	}
 	lowest := "0"
 	if p.pageBy.Type.Kind.IsTemporal() {
@@ -146,28 +132,42 @@ func (p prober) guess(ctx context.Context, table string) (tableColumn, error) {
 	}
 	unfiltered, err := p.scans(ctx, run.Range{Nulls: run.AndNulls})
 	if err != nil {
-		return tableColumn{}, err
+		return versioned.Column{}, err
 	}
 	filtered, err := p.scans(ctx, run.Range{From: &lowest})
 	if err != nil {
-		return tableColumn{}, err
+		return versioned.Column{}, err
 	}
-	constrains := func(scans []scan, column tableColumn) bool {
+	constrains := func(scans []scan, column versioned.Column) bool {
 		return slices.ContainsFunc(scans, func(s scan) bool { return s.table() == table && s.domainOf(column.Name) != nil })
 	}
-	alike = slices.DeleteFunc(alike, func(column tableColumn) bool { return !constrains(filtered, column) })
-	if len(alike) == 0 {
-		return tableColumn{}, p.doesNotNarrow(table)
+	candidates = slices.DeleteFunc(candidates, func(column versioned.Column) bool { return !constrains(filtered, column) })
+	if len(candidates) == 0 {
+		return versioned.Column{}, p.doesNotNarrow(table)
 	}
-	// The query's own filters constrain columns too.
-	return alike[max(slices.IndexFunc(alike, func(column tableColumn) bool { return !constrains(unfiltered, column) }), 0)], nil
+	// The query's own filters constrain columns too, so one that only page_by constrains is the better guess.
+	for _, column := range candidates {
+		if !constrains(unfiltered, column) {
+			return column, nil
+		}
+	}
+	return candidates[0], nil
+}
+
+// mayNameRowField reports whether a field of a row column may have a name too. A scan's constraints call such a field
+// by its own name alone, so they would be ambiguous.
+func mayNameRowField(name string, columns []versioned.Column) bool {
+	return slices.ContainsFunc(columns, func(column versioned.Column) bool {
+		isRow := strings.HasPrefix(column.TypeName, "row(")
+		return isRow && strings.Contains(strings.ToLower(column.TypeName), strings.ToLower(name))
+	})
 }
 
 // change is where some commits touched one table.
 type change struct {
-	table   string
-	column  tableColumn
-	extents []extent
+	table  string
+	column versioned.Column
+	bounds []versioned.Bounds
 }
 
 // prove fails unless Trino can produce the rows outside some spans of page_by without reading any changed file.
@@ -180,7 +180,7 @@ func (p prober) prove(ctx context.Context, spans []run.Span, changes []change) e
 	}
 	scans, err := p.scans(ctx, outside)
 	for _, c := range changes {
-		if slices.ContainsFunc(scans, func(s scan) bool { return s.table() == c.table && !s.avoids(c.column, c.extents) }) {
+		if slices.ContainsFunc(scans, func(s scan) bool { return s.table() == c.table && !s.avoids(c.column, c.bounds) }) {
 			return p.doesNotNarrow(c.table)
 		}
 	}

@@ -28,9 +28,9 @@ func TestSpansHoldTheirValuesAndTheirComplementNone(t *testing.T) {
 		{sqltype.Type{Kind: sqltype.TimestampTZ}, func() string { return moment().Format("2006-01-02T15:04:05.999999+00:00") }},
 	} {
 		compare := func(a, b string) int {
-			points, err := extentsAt([]string{a, b}, c.Type)
+			points, err := boundsAt([]string{a, b}, c.Type)
 			require.NoError(t, err)
-			return points[0].low.Compare(points[1].low)
+			return points[0].Low.Compare(points[1].Low)
 		}
 		holding := func(spans []run.Span, value string) (count int) {
 			for _, s := range spans {
@@ -60,9 +60,9 @@ func TestSpansEndAwayFromAChangeOfTheClocks(t *testing.T) {
 	berlin, err := sqltype.LoadZone("Europe/Berlin")
 	require.NoError(t, err)
 	timestamp := sqltype.Type{Kind: sqltype.Timestamp, Precision: 6}
-	extents, err := extentsAt([]string{"2024-03-31T02:30:00.5", "2024-06-01 12:00:00.999"}, timestamp)
+	bounds, err := boundsAt([]string{"2024-03-31T02:30:00.5", "2024-06-01 12:00:00.999"}, timestamp)
 	require.NoError(t, err)
 	require.Equal(t, []run.Span{
 		{From: new("2024-03-29 02:30:00"), To: new("2024-04-01 02:30:01")}, {From: new("2024-06-01 12:00:00"), To: new("2024-06-01 12:00:01")},
-	}, spansOf(extents, timestamp, berlin))
+	}, spansOf(bounds, timestamp, berlin))
 }

@@ -21,7 +21,7 @@ func (c *Client) marked() string {
 
 func (c *Client) deletedWhen() string { return "(\n" + c.condition + "\n)" }
 
-func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+func quoteName(name string) string { return sqltype.QuoteName(name) }
 
 // literal writes a value, given as package sqltype writes it, for comparing with a column of type t.
 func literal(text string, t sqltype.Type) string {

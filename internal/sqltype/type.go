@@ -139,3 +139,6 @@ func Names(columns []Column) []string {
 
 // Quote writes text as a varchar literal.
 func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// QuoteName writes the name of a column, a table or the like as an identifier.
+func QuoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }

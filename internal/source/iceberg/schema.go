@@ -1,4 +1,4 @@
-package source
+package iceberg
 
 import (
 	"context"
@@ -10,40 +10,37 @@ import (
 	"strings"
 
 	"trino2es/internal/source/statement"
+	"trino2es/internal/source/versioned"
 )
 
 // schemaInPlan matches an Iceberg table's schema in a query's details. Its place there differs between versions of Trino.
 var schemaInPlan = regexp.MustCompile(`"tableSchemaJson"\s*:\s*("(?:[^"\\]|\\.)*")`)
 
-// schemas identifies the columns that a query reads of each Iceberg table. A column or a field that is dropped and
-// added again keeps its name and its type, but gets a new id.
-func (c *Client) schemas(ctx context.Context, read map[string][]field) (map[string][]string, error) {
-	schemas := map[string][]string{}
-	for table, fields := range read {
-		var columns []string
-		for _, f := range fields {
-			columns = append(columns, fmt.Sprint(f))
-		}
-		hasRows := slices.ContainsFunc(fields, func(f field) bool { return strings.Contains(f.typeName, "row(") })
-		// Only a new definition changes the columns of a materialized view.
-		if hasRows && !strings.HasSuffix(table, storageSuffix) {
-			nested, err := icebergTable{c, table}.nestedTypes(ctx)
-			if err != nil {
-				return nil, fmt.Errorf("the ids of the row fields of %s cannot be read (%w)", table, err)
-			}
-			columns = append(columns, nested...)
-		}
-		slices.Sort(columns)
-		schemas[table] = columns
+// Schema identifies the columns that a query reads. A column or a field that is dropped and added again keeps its
+// name and its type, but gets a new id. Indices store a digest of the result, so its form must stay.
+func (t Table) Schema(ctx context.Context, read []versioned.Column) (schema []string, err error) {
+	hasRows := false
+	for _, column := range read {
+		schema = append(schema, fmt.Sprintf("{%s %s %s}", column.ID, column.Name, column.TypeName))
+		hasRows = hasRows || strings.Contains(column.TypeName, "row(")
 	}
-	return schemas, nil
+	// Only a new definition changes the columns of a materialized view.
+	if hasRows && !strings.HasSuffix(t.name, storageSuffix) {
+		nested, err := t.nestedTypes(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("the ids of the row fields of %s cannot be read (%w)", t.name, err)
+		}
+		schema = append(schema, nested...)
+	}
+	slices.Sort(schema)
+	return schema, nil
 }
 
 // nestedTypes returns the types of the table's nested columns, with the ids of their fields. Trino shows those only
 // in the details of a query that scans the table. This one matches no file, and ends at once with its constant row.
-func (t icebergTable) nestedTypes(ctx context.Context) (types []string, err error) {
+func (t Table) nestedTypes(ctx context.Context) (types []string, err error) {
 	sql := "SELECT 1 UNION ALL SELECT 1 FROM " + t.sql("") + ` WHERE "$path" = '' LIMIT 1`
-	err = t.client.trino.Inspect(ctx, sql, func(details []byte) error {
+	err = t.trino.Inspect(ctx, sql, func(details []byte) error {
 		// A row filter may scan further tables.
 		matches := schemaInPlan.FindAllSubmatch(details, -1)
 		if len(matches) == 0 {
