@@ -15,7 +15,9 @@ const capacitiesAtOnce = 100
 
 // Exceeding calls each for the capacities that some value in a scope exceeds: once for each combination of the
 // columns in groupBy that has such a value. each gets the capacity's position, and a row with only those columns.
-func (r *Relation) Exceeding(ctx context.Context, scope run.Scope, capacities []sqltype.Capacity, groupBy []int, each func(int, []any)) error {
+func (r *Relation) Exceeding(
+	ctx context.Context, scope run.Scope, capacities []sqltype.Capacity, groupBy []int, each func(int, []any),
+) error {
 	var groups []string
 	for _, i := range groupBy {
 		column := r.shape.Columns[i]
@@ -100,7 +102,8 @@ func exceedsNumberSQL(c sqltype.Capacity, x string, t sqltype.Type) string {
 	case c.Holds == sqltype.Magnitudes:
 		exceeds = fmt.Sprintf("(%s >= %.17[2]E OR %[1]s < -%.17[2]E)", number, c.Limit)
 	case c.Holds == sqltype.Floats:
-		exceeds = fmt.Sprintf("CAST(CAST(%s AS real) AS double) <> %[1]s AND CAST(format('%%s', CAST(%[1]s AS real)) AS double) <> %[1]s", number)
+		exceeds = fmt.Sprintf("CAST(CAST(%s AS real) AS double) <> %[1]s AND "+
+			"CAST(format('%%s', CAST(%[1]s AS real)) AS double) <> %[1]s", number)
 	case c.Holds == sqltype.HalfFloats: // it keeps three digits, and the integers up to 2,048
 		exceeds = fmt.Sprintf("TRY_CAST(format('%%.2e', %s) AS double) <> %[1]s AND (floor(%[1]s) <> %[1]s OR abs(%[1]s) > 2048)", number)
 	default:

@@ -92,7 +92,8 @@ func (c *Client) declare(query string) string {
 	callers := query
 	for _, f := range slices.Backward(c.inline) {
 		if strings.Contains(callers, f.name) {
-			declarations, callers = append(declarations, f.declaration), callers+f.declaration
+			declarations = append(declarations, f.declaration)
+			callers += f.declaration
 		}
 	}
 	if len(declarations) == 0 {
@@ -125,7 +126,8 @@ func (c *Client) prepareInline(columns []sqltype.Column) {
 	for _, column := range columns {
 		for _, f := range inlineFunctions(column.Type, c.zone.String()) {
 			if !known[f.name] {
-				functions, known[f.name] = append(functions, f), true
+				functions = append(functions, f)
+				known[f.name] = true
 			}
 		}
 	}

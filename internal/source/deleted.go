@@ -10,21 +10,23 @@ import (
 // the key's other rows too. A live row comes before a marked one, unless Shape.FirstBy says that the live row is
 // older. Marked rows are passed to each only if wanted is set.
 func Bury(shape Shape, wanted bool, each func(Row) error) func(Row) error {
-	// buried says of each key with the last row's key hash whether its first row was marked.
-	buried, lastKey := map[string]bool{}, int32(0)
+	// Keys that share a hash are read interleaved, so each one's first row is remembered until the hash changes.
+	firstIsDeleted := map[string]bool{}
+	var lastKey int32
 	return func(row Row) error {
 		if row.Key != lastKey {
-			clear(buried)
+			clear(firstIsDeleted)
 		}
-		if lastKey = row.Key; shape.FirstBy != "" {
+		lastKey = row.Key
+		if shape.FirstBy != "" {
 			key := ""
 			for _, column := range shape.Key {
 				key += fmt.Sprintf("%#v,", row.Values[sqltype.Find(shape.Columns, column.Name)])
 			}
-			if _, seen := buried[key]; !seen {
-				buried[key] = row.Deleted
+			if _, seen := firstIsDeleted[key]; !seen {
+				firstIsDeleted[key] = row.Deleted
 			}
-			row.Deleted = row.Deleted || buried[key]
+			row.Deleted = row.Deleted || firstIsDeleted[key]
 		}
 		if row.Deleted && !wanted {
 			return nil

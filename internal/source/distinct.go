@@ -16,7 +16,8 @@ func (r *Relation) Distinct(ctx context.Context, scope run.Scope, columns []int,
 		selected[n] = wire(quoteName(r.shape.Columns[i].Name), r.shape.Columns[i].Type, 0)
 	}
 	values := make([]any, len(r.shape.Columns))
-	return r.client.query(ctx, fmt.Sprintf("SELECT DISTINCT %s %s", strings.Join(selected, ", "), r.from(scope, liveRows)), func(fetched []any) error {
+	sql := fmt.Sprintf("SELECT DISTINCT %s %s", strings.Join(selected, ", "), r.from(scope, liveRows))
+	return r.client.query(ctx, sql, func(fetched []any) error {
 		for n, i := range columns {
 			values[i] = fetched[n]
 		}

@@ -121,7 +121,8 @@ func rowHashSQL(columns []sqltype.Column, salt, zone string) (hash string, parts
 func partDigest(columns []sqltype.Column, zone string) string {
 	var plain, digests []string
 	for _, column := range columns {
-		if name := quoteName(column.Name); castsToJSON(column.Type) {
+		name := quoteName(column.Name)
+		if castsToJSON(column.Type) {
 			plain = append(plain, name)
 		} else {
 			digests = append(digests, digest(name, column.Type, zone, 0))
@@ -138,7 +139,8 @@ func partDigest(columns []sqltype.Column, zone string) string {
 func keyDigestSQL(key []sqltype.Column) string {
 	parts := make([]string, len(key))
 	for i, column := range key {
-		name, kind := quoteName(column.Name), column.Type.Kind
+		name := quoteName(column.Name)
+		kind := column.Type.Kind
 		if kind.IsInteger() || kind == sqltype.Varchar || kind == sqltype.Date || kind == sqltype.UUID {
 			parts[i] = fmt.Sprintf("coalesce(to_utf8(CAST(%s AS varchar)), X'FE'), X'FF'", name)
 		} else {

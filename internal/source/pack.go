@@ -76,26 +76,34 @@ func (p pack) sql(columns []sqltype.Column) string {
 			pieces = append(pieces, "to_big_endian_32(CAST(length("+bytes+") AS integer))", bytes)
 		}
 	}
-	return fmt.Sprintf("concat(to_big_endian_32(%s), coalesce(%s, X''))", strings.Join(nulls, " + "), strings.Join(pieces, ", X''), coalesce("))
+	for i, piece := range pieces {
+		pieces[i] = "coalesce(" + piece + ", X'')"
+	}
+	return fmt.Sprintf("concat(to_big_endian_32(%s), %s)", strings.Join(nulls, " + "), strings.Join(pieces, ", "))
 }
 
 // unpack puts a pack's values in their columns' places.
 func (p pack) unpack(data []byte, values []any, dates *dateTexts) {
 	texts := string(data) // one copy for them all
-	nulls, at := binary.BigEndian.Uint32(data), 4
+	nulls := binary.BigEndian.Uint32(data)
+	at := 4
 	for bit, member := range p {
 		var value any
 		switch {
 		case nulls>>bit&1 == 1:
 		case member.form == asInteger:
-			value, at = int64(binary.BigEndian.Uint64(data[at:])), at+8
+			value = int64(binary.BigEndian.Uint64(data[at:]))
+			at += 8
 		case member.form == asDouble:
-			value, at = math.Float64frombits(binary.BigEndian.Uint64(data[at:])), at+8
+			value = math.Float64frombits(binary.BigEndian.Uint64(data[at:]))
+			at += 8
 		case member.form == asDate:
-			value, at = dates.of(int32(binary.BigEndian.Uint32(data[at:]))), at+4
+			value = dates.of(int32(binary.BigEndian.Uint32(data[at:])))
+			at += 4
 		default:
 			end := at + 4 + int(binary.BigEndian.Uint32(data[at:]))
-			value, at = statement.ValidUTF8(texts[at+4:end]), end
+			value = statement.ValidUTF8(texts[at+4 : end])
+			at = end
 		}
 		values[member.column] = value
 	}
@@ -110,7 +118,8 @@ type dateTexts [4096]struct {
 func (d *dateTexts) of(days int32) any {
 	slot := &d[uint32(days)%uint32(len(d))]
 	if slot.text == nil || slot.days != days {
-		slot.days, slot.text = days, time.Unix(int64(days)*24*60*60, 0).UTC().Format(time.DateOnly)
+		slot.days = days
+		slot.text = time.Unix(int64(days)*24*60*60, 0).UTC().Format(time.DateOnly)
 	}
 	return slot.text
 }

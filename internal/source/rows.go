@@ -49,7 +49,7 @@ func (r *Relation) Rows(ctx context.Context, s Selection, each func(Row) error) 
 	if s.Key != nil {
 		conditions = append(conditions, s.Key.conditions...)
 	}
-	which := r.rivals()
+	which := r.decidingRows()
 	if s.WithDeleted {
 		which = everyRow
 	}
@@ -82,22 +82,22 @@ func (r *Relation) Rows(ctx context.Context, s Selection, each func(Row) error) 
 // readPacked reports whether any row came. Trino's sort sees every row before it returns the first, so a row
 // that it cannot take fails the read before that, and the read can start again in another way.
 func (r *Relation) readPacked(ctx context.Context, plain rowQuery, each func(Row) error) (begun bool, err error) {
-	noting := func(row Row) error {
+	track := func(row Row) error {
 		begun = true
 		return each(row)
 	}
 	packed := plain
 	packed.pack = newPack(r.shape.Columns, r.shape.Key)
-	err = r.read(ctx, packed, noting)
+	err = r.read(ctx, packed, track)
 	// Trino cannot pack a row of over a megabyte.
 	if !begun && statement.FailedWith(err, "INVALID_FUNCTION_ARGUMENT") {
-		err = r.read(ctx, plain, noting)
+		err = r.read(ctx, plain, track)
 	}
 	return begun, err
 }
 
-// rivals are the rows that must be seen to know which of a key's rows counts.
-func (r *Relation) rivals() standing {
+// decidingRows are the rows that must be seen to know which of a key's rows counts.
+func (r *Relation) decidingRows() rowFilter {
 	if r.shape.FirstBy != "" {
 		return everyRow
 	}

@@ -15,45 +15,60 @@ const (
 	deletedColumn = `"trino2es.deleted"`
 )
 
-// standing picks rows by whether deleted_when marks them.
-type standing string
+// rowFilter picks rows by whether deleted_when marks them.
+type rowFilter string
 
 const (
-	everyRow    standing = ""
-	liveRows    standing = "NOT " + deletedColumn
-	deletedRows standing = deletedColumn
+	everyRow    rowFilter = ""
+	liveRows    rowFilter = "NOT " + deletedColumn
+	deletedRows rowFilter = deletedColumn
 )
 
 // from ends a SELECT over the scope's rows. onKey are further conditions, on the key alone.
-func (r *Relation) from(scope run.Scope, which standing, onKey ...string) string {
-	ofKey, ties := "PARTITION BY "+keyDigestSQL(r.shape.Key), r.rowHash
-	early, late := onKey, []string{rankColumn + " = 1"}
-	if r.client.condition != "" {
-		ties = deletedColumn + ", " + ties
+func (r *Relation) from(scope run.Scope, which rowFilter, onKey ...string) string {
+	if r.client.condition == "" {
+		which = everyRow
 	}
+	// Under latest_by, a condition applies either before each key's latest row is picked, or after.
+	before := onKey
+	after := []string{rankColumn + " = 1"}
 	switch {
-	case which == everyRow || r.client.condition == "":
+	case which == everyRow:
 	case r.shape.LatestBy == "":
-		early = append(early, string(which))
+		before = append(before, string(which))
 	default:
-		late = append(late, string(which))
+		after = append(after, string(which))
 	}
-	windows := []string{fmt.Sprintf("row_number() OVER (%s ORDER BY %s DESC NULLS LAST, %s) AS %s", ofKey, quoteName(r.shape.LatestBy), ties, rankColumn)}
+	byKey := "PARTITION BY " + keyDigestSQL(r.shape.Key)
+	windows := []string{r.rankSQL(byKey)}
 	for i, bounds := range scope {
-		switch condition, name := r.rangeSQL(bounds), fmt.Sprintf(`"trino2es.range%d"`, i); {
-		case r.sparesLatest(bounds):
-			early = append(early, condition)
+		condition := r.rangeSQL(bounds)
+		switch {
+		case r.keepsLatest(bounds):
+			before = append(before, condition)
 		case bounds.ByKey:
-			windows, late = append(windows, fmt.Sprintf("bool_or(%s) OVER (%s) AS %s", condition, ofKey, name)), append(late, name)
+			name := fmt.Sprintf(`"trino2es.range%d"`, i)
+			windows = append(windows, fmt.Sprintf("bool_or(%s) OVER (%s) AS %s", condition, byKey, name))
+			after = append(after, name)
 		default:
-			late = append(late, condition)
+			after = append(after, condition)
 		}
 	}
-	from := "FROM " + r.table + where(early)
+	from := "FROM " + r.table + where(before)
 	if r.shape.LatestBy == "" {
 		return from
 	}
-	return fmt.Sprintf("FROM (SELECT *, %s %s)%s", strings.Join(windows, ", "), from, where(late))
+	return fmt.Sprintf("FROM (SELECT *, %s %s)%s", strings.Join(windows, ", "), from, where(after))
+}
+
+// rankSQL selects rankColumn. Ties are broken in the same way in every run.
+func (r *Relation) rankSQL(byKey string) string {
+	ties := r.rowHash
+	if r.client.condition != "" {
+		ties = deletedColumn + ", " + ties
+	}
+	latest := quoteName(r.shape.LatestBy)
+	return fmt.Sprintf("row_number() OVER (%s ORDER BY %s DESC NULLS LAST, %s) AS %s", byKey, latest, ties, rankColumn)
 }
 
 func where(conditions []string) string {
@@ -63,16 +78,22 @@ func where(conditions []string) string {
 	return " WHERE " + strings.Join(conditions, " AND ")
 }
 
-// sparesLatest reports whether a range that holds any of a key's rows holds its latest too. Only such
+// keepsLatest reports whether a range that holds any of a key's rows holds its latest too. Only such
 // a range may be applied before the latest is picked, where Trino can use it to skip files.
-func (r *Relation) sparesLatest(bounds run.Range) bool {
-	openEnded := strings.EqualFold(bounds.Column, r.shape.LatestBy) && bounds.To == nil && bounds.Among == nil && bounds.Nulls == ""
-	return r.shape.LatestBy == "" || openEnded || sqltype.Find(r.shape.Key, bounds.Column) >= 0
+func (r *Relation) keepsLatest(bounds run.Range) bool {
+	if r.shape.LatestBy == "" {
+		return true
+	}
+	onKey := sqltype.Find(r.shape.Key, bounds.Column) >= 0
+	onLatestBy := strings.EqualFold(bounds.Column, r.shape.LatestBy)
+	openEnded := bounds.To == nil && bounds.Among == nil && bounds.Nulls == ""
+	return onKey || (onLatestBy && openEnded)
 }
 
 // rangeSQL compares the bare column with constants, which is what Trino can push down.
 func (r *Relation) rangeSQL(bounds run.Range) string {
-	name, t := quoteName(bounds.Column), r.shape.Columns[sqltype.Find(r.shape.Columns, bounds.Column)].Type
+	name := quoteName(bounds.Column)
+	t := r.shape.Columns[sqltype.Find(r.shape.Columns, bounds.Column)].Type
 	var spans []string
 	for _, span := range bounds.Spans() {
 		sql := name + " IS NOT NULL"

@@ -70,7 +70,8 @@ func wireInPlace(x string, t sqltype.Type, depth int) string {
 	case sqltype.Map:
 		return wireInPlace("map_entries("+x+")", entriesOf(t), depth)
 	case sqltype.Row:
-		fields, converted := make([]string, len(t.Fields)), false
+		fields := make([]string, len(t.Fields))
+		converted := false
 		for i, field := range t.Fields {
 			member := fmt.Sprintf("%s[%d]", x, i+1)
 			fields[i] = wire(member, field.Type, depth)
@@ -106,6 +107,7 @@ func setSQL(keyHash string, set bucket.Set) string {
 		return spanSQL(keyHash, hull)
 	}
 	at := fmt.Sprintf("(%s - %d)", bucketSQL(keyHash, set.Bits), set.First)
-	return fmt.Sprintf("IF(%s, bitwise_and(from_big_endian_32(substr(X'%X000000', %s / 8 + 1, 4)), bitwise_right_shift(2147483648, CAST(%s %% 8 AS integer))) <> 0, false)",
-		spanSQL(keyHash, hull), set.Bitmap, at, at)
+	word := fmt.Sprintf("from_big_endian_32(substr(X'%X000000', %s / 8 + 1, 4))", set.Bitmap, at)
+	bit := fmt.Sprintf("bitwise_right_shift(2147483648, CAST(%s %% 8 AS integer))", at)
+	return fmt.Sprintf("IF(%s, bitwise_and(%s, %s) <> 0, false)", spanSQL(keyHash, hull), word, bit)
 }

@@ -30,7 +30,9 @@ func parseTerms(sql string) terms {
 		if (token == ")" || token == "]") && len(open) > 1 {
 			inner := open[len(open)-1]
 			open = open[:len(open)-1]
-			next.start, next.text, next.inside = inner[0].start, sql[inner[0].start:next.end], inner[1:]
+			next.start = inner[0].start
+			next.text = sql[inner[0].start:next.end]
+			next.inside = inner[1:]
 		}
 		if token == "(" || token == "[" {
 			open = append(open, nil)
@@ -50,10 +52,14 @@ func (ts terms) add(next term, sql string) terms {
 	last, beforeLast := ts.at(len(ts)-1), ts.at(len(ts)-2)
 	switch {
 	case first == '"' && last.end == next.start && strings.HasSuffix(last.text, `"`): // a doubled quote
-		next.start, next.name, ts = last.start, last.name, ts[:len(ts)-1]
+		next.start = last.start
+		next.name = last.name
+		ts = ts[:len(ts)-1]
 		next.name[len(next.name)-1] += `"` + part
 	case last.text == "." && beforeLast.name != nil:
-		next.start, next.name, ts = beforeLast.start, append(beforeLast.name, part), ts[:len(ts)-2]
+		next.start = beforeLast.start
+		next.name = append(beforeLast.name, part)
+		ts = ts[:len(ts)-2]
 	default:
 		next.name = []string{part}
 	}
@@ -110,18 +116,24 @@ func (ts terms) functions() (names [][]string) {
 // relations returns the names of the tables and views that a query reads. local are the names that a WITH around
 // it has defined, and inFrom means that the terms stand where a FROM clause has a relation.
 func (ts terms) relations(local []string, inFrom bool) (names [][]string) {
-	expected, selects := inFrom, false
-	inWith, defining := ts.at(0).is("with"), ""
+	expected := inFrom
+	selects := false
+	inWith := ts.at(0).is("with")
+	defining := ""
 	for i, t := range ts {
 		wasExpected := expected
 		expected = false
 		switch {
 		case t.is("select", "values", "group", "order"):
-			inWith, inFrom, selects = false, false, selects || t.is("select")
+			inWith = false
+			inFrom = false
+			selects = selects || t.is("select")
 		case t.is("from") && selects && !ts.at(i-1).is("distinct"), t.is("join"):
-			inFrom, expected = true, true
+			inFrom = true
+			expected = true
 		case t.is("table"):
-			inWith, expected = false, true
+			inWith = false
+			expected = true
 		case t.is(","):
 			expected = inFrom && !inWith
 		case t.is("with", "as"):
@@ -135,8 +147,10 @@ func (ts terms) relations(local []string, inFrom bool) (names [][]string) {
 			if inWith && ts.at(i-1).is("as") {
 				local = append(slices.Clip(local), defining)
 			}
-		case wasExpected && !ts.isCall(i) && (len(t.name) > 1 || !slices.Contains(local, t.name[0])):
-			names = append(names, t.name)
+		case wasExpected && !ts.isCall(i):
+			if isLocal := len(t.name) == 1 && slices.Contains(local, t.name[0]); !isLocal {
+				names = append(names, t.name)
+			}
 		}
 	}
 	return names

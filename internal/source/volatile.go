@@ -108,8 +108,8 @@ func (c *Client) readClock(ctx context.Context, sql terms) (values []any, err er
 		return nil, err
 	}
 	slices.Sort(expressions)
-	statement := "SELECT CAST(" + strings.Join(slices.Compact(expressions), " AS varchar), CAST(") + " AS varchar)"
-	err = c.query(ctx, statement, func(row []any) error {
+	selected := "SELECT CAST(" + strings.Join(slices.Compact(expressions), " AS varchar), CAST(") + " AS varchar)"
+	err = c.query(ctx, selected, func(row []any) error {
 		values = slices.Clone(row)
 		return nil
 	})

@@ -49,13 +49,16 @@ func InZone(wall time.Time, zone *time.Location) time.Time {
 // A later one is moved to a zone in which it is still 9999: the given one, or else the nearest whole
 // hour west of UTC. It stays in UTC if no place on earth is so far behind.
 func BeforeYear10000(instant time.Time, zone *time.Location) time.Time {
-	if instant = instant.UTC(); instant.Year() <= 9999 {
+	instant = instant.UTC()
+	if instant.Year() <= 9999 {
 		return instant
 	}
 	if local := instant.In(zone); local.Year() <= 9999 {
 		return local
 	}
-	if west := instant.In(time.FixedZone("", -(instant.Hour()+1)*60*60)); west.Year() <= 9999 && instant.Hour()*60*60 < maxOffsetSeconds {
+	west := instant.In(time.FixedZone("", -(instant.Hour()+1)*60*60))
+	isRealOffset := instant.Hour()*60*60 < maxOffsetSeconds
+	if west.Year() <= 9999 && isRealOffset {
 		return west
 	}
 	return instant
