@@ -30,10 +30,15 @@ linters:
             - pkg: go.temporal.io
               desc: internal/ does the work; only activities/ and workflows/ adapt it to Temporal
         core:
-          files: ["${base-path}/internal/document/**", "${base-path}/internal/reconcile/**", "${base-path}/internal/target/**", "!$test"]
+          files: ["${base-path}/internal/document/**", "${base-path}/internal/reconcile/**", "${base-path}/internal/observe/**",
+            "${base-path}/internal/apply/**", "${base-path}/internal/connect/**", "${base-path}/internal/target/**", "!$test"]
           deny:
             - pkg: trino2es/internal/logstash
               desc: Logstash lives at the edge; the encoder is handed its ids and shape
+        pure:
+          list-mode: strict
+          files: ["${base-path}/internal/decide/**", "${base-path}/internal/report/**", "!$test"]
+          allow: [cmp, fmt, maps, math, slices, strings, time, trino2es/internal/decide, trino2es/internal/job, trino2es/internal/run, trino2es/internal/sqltype]
     errcheck:
       exclude-functions:
         - fmt.Fprint

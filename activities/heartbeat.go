@@ -85,7 +85,8 @@ func (h *heartbeat) checkLease(ctx context.Context) error {
 			return nil
 		}
 		if err := h.send(ctx); err != nil || time.Since(began) > 3*leaseTime {
-			return fmt.Errorf("the step stopped writing, as Temporal has not confirmed that it is still this worker's: %w", cmp.Or(err, context.DeadlineExceeded))
+			return fmt.Errorf("the step stopped writing, as Temporal has not confirmed that it is still this worker's: %w",
+				cmp.Or(err, context.DeadlineExceeded))
 		}
 	}
 }
@@ -96,11 +97,13 @@ func (h *heartbeat) tellProgress(page int) {
 	h.every(func() time.Duration { return max(10*time.Second, time.Since(began)/8) }, func() {
 		if at := h.checkpoint.Load(); at != told {
 			progress := PageProgress{page, at.Counts}
-			progress.Counts.Samples, told = nil, at
+			progress.Counts.Samples = nil
+			told = at
 			ctx, cancel := context.WithTimeout(h.ctx, 2*time.Second)
 			defer cancel()
 			execution := activity.GetInfo(ctx).WorkflowExecution
-			_ = activity.GetClient(ctx).SignalWorkflow(ctx, execution.ID, execution.RunID, ProgressSignal, progress) // only the display depends on it
+			// Only the display depends on it.
+			_ = activity.GetClient(ctx).SignalWorkflow(ctx, execution.ID, execution.RunID, ProgressSignal, progress)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 
+	"trino2es/internal/apply"
 	"trino2es/internal/job"
 	"trino2es/internal/run"
 )
@@ -16,7 +17,7 @@ type RollbackPlan struct {
 // PlanRollback finds the generation to go back to.
 func (a *Activities) PlanRollback(ctx context.Context, j job.Job, expected run.ServerSet) (plan RollbackPlan, err error) {
 	plan.Servers, err = a.firstStep(ctx, j, expected, func(ctx context.Context) (err error) {
-		plan.Generations, err = a.Env.PlanRollback(ctx, j)
+		plan.Generations, err = apply.PlanRollback(ctx, a.Env, j)
 		return err
 	})
 	return plan, err
@@ -36,6 +37,6 @@ func (a *Activities) RollBack(ctx context.Context, in RollBackInput) ([]string, 
 	if err := a.admit(ctx, in.Job, in.Servers); err != nil {
 		return nil, classify(ctx, err)
 	}
-	warnings, err := a.Env.RollBack(ctx, in.Job, in.Plan)
+	warnings, err := apply.RollBack(ctx, a.Env, in.Job, in.Plan)
 	return warnings, classify(ctx, err)
 }

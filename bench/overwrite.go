@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"trino2es/internal/apply"
 	"trino2es/internal/config"
 	"trino2es/internal/job"
 	"trino2es/internal/localtrino"
@@ -42,13 +43,14 @@ func (b *bench) writeBlindly(ctx context.Context, j job.Job) error {
 		return err
 	}
 	env := servers.Env(connections, nil, nil)
-	plan, err := env.Prepare(ctx, run.Request{Job: j, Kind: run.Sync}, b.programs.prefix)
+	plan, err := reconcile.Prepare(ctx, env, run.Request{Job: j, Kind: run.Sync})
 	if err != nil {
 		return err
 	}
 	// An index that is taken to be empty is neither compared nor read before a write.
-	plan.Empty, plan.Witnessed = true, false
-	survey, err := env.Survey(ctx, plan, nil)
+	plan.Index.Empty = true
+	plan.Write.TracksEffect = false
+	survey, err := apply.Survey(ctx, env, plan, nil)
 	if err != nil {
 		return err
 	}
@@ -56,7 +58,7 @@ func (b *bench) writeBlindly(ctx context.Context, j job.Job) error {
 	group.SetLimit(plan.PagesAtOnce())
 	for i, page := range survey.Pages {
 		group.Go(func() error {
-			_, err := env.Page(ctx, run.PageTask{Plan: plan, Page: page, Number: i + 1}, reconcile.Attempt{Report: func(run.Checkpoint) {}})
+			_, err := apply.Page(ctx, env, run.PageTask{Plan: plan, Page: page, Number: i + 1}, apply.Attempt{Report: func(run.Checkpoint) {}})
 			return err
 		})
 	}

@@ -24,12 +24,12 @@ type plantedFault struct {
 }
 
 var plantedFaults = map[string]plantedFault{
-	"a witness that always matches": {
-		file: "target/witness.go", function: "NewWitness", statement: "documents = bucket.Fingerprint{}",
+	"a checksum that always matches": {
+		file: "run/position.go", function: "NewChecksum", statement: "documents = bucket.Fingerprint{}",
 		seed: 974, steps: 4, complaint: `has the documents \[\]`,
 	},
 	"no deletes by default": {
-		file: "run/deletes.go", function: "MissingFor", statement: `if deleteMissing == nil { return "" }`,
+		file: "decide/deletes.go", function: "Missing", statement: `if j.DeleteMissing == nil { return "" }`,
 		seed: 29, steps: 3, complaint: `the document .* has no row`,
 	},
 	"a pipeline's edit is missed": {
@@ -37,11 +37,11 @@ var plantedFaults = map[string]plantedFault{
 		seed: 33, steps: 3, complaint: `has the document .*"price".*, and not`,
 	},
 	"a cursor outlives a view": {
-		file: "reconcile/cursor.go", function: "continues", statement: "before.Definitions = now.Definitions",
+		file: "changes/changes.go", function: "continues", statement: "before.Definitions = now.Definitions",
 		seed: 10, steps: 4, complaint: `has the document .*"extra":1,.*, and not`,
 	},
 	"a cursor outlives a history": {
-		file: "reconcile/cursor.go", function: "continues", statement: "before.Tables = now.Tables",
+		file: "changes/changes.go", function: "continues", statement: "before.Tables = now.Tables",
 		seed: 6, steps: 6, complaint: `the document .* has no row`,
 	},
 	"merge keeps a former field": {

@@ -25,7 +25,10 @@ With delete_missing: true, the job then deletes the former owners' documents tha
 			}
 			var former []string
 			exists := false
-			err = editRecord(command.Context(), a, j, func(record *target.Record) { former, exists = record.HandOver(j), true })
+			err = editRecord(command.Context(), a, j, func(record *target.Record) {
+				former = record.HandOver(j)
+				exists = true
+			})
 			switch {
 			case err != nil:
 				return err

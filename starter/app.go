@@ -13,8 +13,8 @@ import (
 
 	"trino2es/host"
 	"trino2es/internal/config"
+	"trino2es/internal/connect"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/servers"
 	"trino2es/internal/table"
 	"trino2es/starter/internal/runs"
@@ -37,10 +37,11 @@ type app struct {
 
 func (a *app) printJSON(value any) error {
 	a.printed = true
-	if err := json.MarshalWrite(a.out, value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true)); err != nil {
+	err := json.MarshalWrite(a.out, value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	if err != nil {
 		return err
 	}
-	_, err := fmt.Fprintln(a.out)
+	_, err = fmt.Fprintln(a.out)
 	return err
 }
 
@@ -96,7 +97,7 @@ func (a *app) schedules(ctx context.Context) (schedules.Store, error) {
 func (a *app) jobs() finder { return finder{a} }
 
 // env lets a command use the servers directly, without a workflow.
-func (a *app) env() (*reconcile.Env, error) {
+func (a *app) env() (*connect.Env, error) {
 	cfg, err := a.config()
 	if err != nil {
 		return nil, err
@@ -114,12 +115,12 @@ func (a *app) line(format string, args ...any) {
 }
 
 // withCluster lends a connection to a job's cluster.
-func (a *app) withCluster(ctx context.Context, j job.Job, use func(reconcile.Cluster) error) error {
+func (a *app) withCluster(ctx context.Context, j job.Job, use func(connect.Cluster) error) error {
 	env, err := a.env()
 	if err != nil {
 		return err
 	}
-	cluster, _, err := env.Connect(ctx, j)
+	cluster, _, err := env.Cluster(ctx, j)
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/target"
 	"trino2es/starter/internal/schedules"
 	"trino2es/starter/internal/status"
@@ -25,7 +25,7 @@ func warnOfDrift(ctx context.Context, a *app, jobs []job.Job, steps []schedules.
 			continue
 		}
 		ctx, cancel := context.WithTimeoutCause(ctx, driftPatience, errors.New("the cluster did not answer in time"))
-		err := a.withCluster(ctx, j, func(cluster reconcile.Cluster) error {
+		err := a.withCluster(ctx, j, func(cluster connect.Cluster) error {
 			drift, err := target.Drift(ctx, cluster.Indices, j)
 			steps[at].Warnings = append(steps[at].Warnings, drift...)
 			return err

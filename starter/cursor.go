@@ -6,8 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
+	"trino2es/internal/observe"
+	"trino2es/internal/run"
 	"trino2es/internal/target"
 )
 
@@ -37,15 +39,13 @@ func showOrResetCursor(ctx context.Context, a *app, name string, reset bool) err
 	if j.Cursor == nil {
 		return usagef("the job %s has no cursor", j.Name)
 	}
-	var cursor *target.Cursor
+	var position run.Position
 	if reset {
 		err = editRecord(ctx, a, j, func(record *target.Record) { record.ResetCursor(j.Name) })
 	} else if err = a.requireWorkersCluster(ctx, j, reading); err == nil {
-		err = a.withCluster(ctx, j, func(cluster reconcile.Cluster) error {
-			x, err := target.Find(ctx, cluster.Indices, cluster.Home(j))
-			if x != nil {
-				cursor = x.Record.Jobs[j.Name].Cursor
-			}
+		err = a.withCluster(ctx, j, func(cluster connect.Cluster) error {
+			owner, err := observe.Recorded(ctx, cluster, j)
+			position = owner.Position
 			return err
 		})
 	}
@@ -56,17 +56,17 @@ func showOrResetCursor(ctx context.Context, a *app, name string, reset bool) err
 		Job    string  `json:"job"`
 		Column string  `json:"column"`
 		Value  *string `json:"value"`
-	}{Job: j.Name, Column: j.Cursor.Column}
-	if cursor != nil {
-		shown.Column, shown.Value = cursor.Column, &cursor.Value
+	}{Job: j.Name, Column: j.Cursor.Column, Value: position.CursorValue()}
+	if shown.Value != nil {
+		shown.Column = position.Cursor.Column
 	}
 	switch {
 	case a.json:
 		return a.printJSON(shown)
-	case cursor == nil:
+	case shown.Value == nil:
 		fmt.Fprintf(a.out, "%s: the cursor is not set, so the next run reads every row\n", j.Name)
 	default:
-		fmt.Fprintf(a.out, "%s: %s is at %s\n", j.Name, cursor.Column, cursor.Value)
+		fmt.Fprintf(a.out, "%s: %s is at %s\n", j.Name, shown.Column, *shown.Value)
 	}
 	return nil
 }
@@ -80,7 +80,7 @@ func editRecord(ctx context.Context, a *app, j job.Job, edit func(*target.Record
 	if err := a.requireWorkersCluster(ctx, j, writing); err != nil {
 		return err
 	}
-	return a.withCluster(ctx, j, func(cluster reconcile.Cluster) error {
+	return a.withCluster(ctx, j, func(cluster connect.Cluster) error {
 		return r.Hold(ctx, j, func(ctx context.Context) error {
 			x, err := target.Find(ctx, cluster.Indices, cluster.Home(j))
 			if x == nil {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/rejects"
 	"trino2es/internal/run"
 )
@@ -49,7 +49,7 @@ func rejectsListCommand(a *app) *cobra.Command {
 			if err := a.requireWorkersCluster(command.Context(), l.job, reading); err != nil {
 				return err
 			}
-			return a.withCluster(command.Context(), l.job, func(cluster reconcile.Cluster) error {
+			return a.withCluster(command.Context(), l.job, func(cluster connect.Cluster) error {
 				if l.store = cluster.DeadLetters(l.job); a.json && !l.byCause {
 					return l.streamJSON(command.Context())
 				}

@@ -15,6 +15,7 @@ import (
 
 	"trino2es/host"
 	"trino2es/internal/job"
+	"trino2es/internal/observe"
 	"trino2es/starter/internal/status"
 )
 
@@ -97,7 +98,7 @@ func (a *app) statusReader(ctx context.Context) (*status.Reader, error) {
 	env := sync.OnceValues(a.env)
 	recall := func(ctx context.Context, j job.Job) (at time.Time, rejected int64) {
 		if env, err := env(); err == nil {
-			at, rejected, _ = env.Recall(ctx, j) // status must work where only Temporal can be reached
+			at, rejected, _ = observe.LastSuccess(ctx, env, j) // status must work where only Temporal can be reached
 		}
 		return at, rejected
 	}

@@ -30,7 +30,9 @@ func liveFrom(first, last int64, more ...[]any) (rows [][]any) {
 }
 
 func (l *lab) age(by time.Duration) {
-	l.editRecord(func(r *target.Record) { r.Edit("a", func(o *target.Owner) { o.ComparedAll = o.ComparedAll.Add(-by) }) })
+	l.editRecord(func(r *target.Record) {
+		r.Edit("a", func(o *target.Owner) { o.Position.ComparedAll = o.Position.ComparedAll.Add(-by) })
+	})
 }
 
 func TestCompareAllEveryEndsEveryShortcut(t *testing.T) {

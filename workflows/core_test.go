@@ -12,9 +12,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
 	"trino2es/internal/target"
@@ -31,7 +31,7 @@ var rebuilding = fields{"kind": "rebuild", "replace_index": true}
 // lab runs jobs on twins. Unless a job says otherwise it is called a, has the key k, and writes the index x.
 type lab struct {
 	*twin.Servers
-	reconcile.Cluster
+	connect.Cluster
 	t    *testing.T
 	runs int
 }
@@ -89,8 +89,8 @@ func (l *lab) editRecord(edit func(*target.Record)) *target.Index {
 	return x
 }
 
-func (l *lab) forgetWitness() {
-	l.editRecord(func(r *target.Record) { r.Edit("a", func(o *target.Owner) { o.Witness = target.Witness{} }) })
+func (l *lab) forgetChecksum() {
+	l.editRecord(func(r *target.Record) { r.Edit("a", func(o *target.Owner) { o.Position.Checksum = run.Checksum{} }) })
 }
 
 func (l *lab) renameJob() {
@@ -222,14 +222,14 @@ func TestACursorJobThatHasToCompareEverythingKeepsWorking(t *testing.T) {
 		log(1, last)
 		l.run(own, nil)
 	}
-	l.forgetWitness()
+	l.forgetChecksum()
 	result := l.run(own, nil)
 	require.Equal(t, run.Counts{Rows: 200, Unchanged: 200, Superseded: 100}, result.Counts)
 	require.Equal(t, run.ComparedCursor, l.run(own, nil).Compared)
 
 	log(151, 200)
-	l.forgetWitness()
-	comparedAll := func() time.Time { return l.editRecord(func(*target.Record) {}).Record.Jobs["a"].ComparedAll }
+	l.forgetChecksum()
+	comparedAll := func() time.Time { return l.editRecord(func(*target.Record) {}).Record.Jobs["a"].Position.ComparedAll }
 	l.age(time.Hour)
 	before := comparedAll()
 	for range 2 {

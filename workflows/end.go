@@ -9,26 +9,26 @@ import (
 
 	"trino2es/activities"
 	"trino2es/internal/job"
+	"trino2es/internal/report"
 	"trino2es/internal/run"
 )
 
 // runFailed is the type of a failed run's error, unless that is activities.InvalidJob.
 const runFailed = "RunFailed"
 
-// stop is a limit that the run itself enforces.
-type stop struct{ cause, next string }
-
-func (s *stop) Error() string { return s.cause }
-
 // end gives a run its result. A failure carries the result as its first detail, and leads with the cause.
 func (r *runner) end(ctx workflow.Context, err error) (run.Result, error) {
 	result := r.state.Result
-	result.Status, result.Seconds = run.Completed, float64(workflow.Now(ctx).Sub(r.state.Started).Milliseconds())/1000
-	mistake, cancelled := MistakeOf(err), ctx.Err() != nil && temporal.IsCanceledError(err)
+	result.Status = run.Completed
+	result.Seconds = float64(workflow.Now(ctx).Sub(r.state.Started).Milliseconds()) / 1000
+	mistake := MistakeOf(err)
+	cancelled := ctx.Err() != nil && temporal.IsCanceledError(err)
 	if err != nil {
-		result.Status, result.Error = run.Failed, explain(r.request, err, mistake)
+		result.Status = run.Failed
+		result.Error = explain(r.request, err, mistake)
 	}
-	r.state.Result, r.phase = result, result.Status
+	r.state.Result = result
+	r.phase = result.Status
 	workflow.SetCurrentDetails(ctx, describeEnd(result))
 
 	reporting, _ := workflow.NewDisconnectedContext(ctx)
@@ -47,14 +47,15 @@ func (r *runner) end(ctx workflow.Context, err error) (run.Result, error) {
 }
 
 func explain(request run.Request, err error, mistake *job.Mistake) string {
-	cause, next := err.Error(), "To carry on, run: "+resumeCommand(request.Job)
+	cause := err.Error()
+	next := "To carry on, run: " + report.Command("resume", request.Job)
 	failure, failed := errors.AsType[*temporal.ApplicationError](err)
-	limit, stopped := errors.AsType[*stop](err)
+	limit, stopped := errors.AsType[*report.Stop](err)
 	switch {
 	case mistake != nil:
 		return mistake.Error() + ". Correct the job, and try it with `trino2es check`"
 	case stopped:
-		next = limit.next
+		next = limit.Next
 	case temporal.IsCanceledError(err):
 		cause = "the run was cancelled"
 	case temporal.IsTerminatedError(err):
@@ -68,16 +69,6 @@ func explain(request run.Request, err error, mistake *job.Mistake) string {
 		return cause
 	}
 	return strings.TrimSuffix(cause, ".") + ". " + next
-}
-
-func resumeCommand(j job.Job) string { return "trino2es resume " + shellName(j) }
-
-// shellName needs only quotes: of the characters in a valid name, only a space means anything to a shell.
-func shellName(j job.Job) string {
-	if name := j.Name; strings.Contains(name, " ") {
-		return "'" + name + "'"
-	}
-	return j.Name
 }
 
 // checkpointOf returns how far a failed step got, if it said so.

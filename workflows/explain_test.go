@@ -11,10 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"trino2es/internal/connect"
 	row "trino2es/internal/explain"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
 	"trino2es/internal/target"
@@ -74,12 +74,12 @@ func (q *inquiry) body() string {
 // refusing is servers whose index x refuses every document.
 type refusing struct{ *twin.Servers }
 
-type refused struct{ reconcile.Documents }
+type refused struct{ connect.Documents }
 
-func (s refusing) Cluster(j job.Job) (reconcile.Cluster, error) {
+func (s refusing) Cluster(j job.Job) (connect.Cluster, error) {
 	c, err := s.Servers.Cluster(j)
 	documents := c.Documents
-	c.Documents = func(name string) reconcile.Documents {
+	c.Documents = func(name string) connect.Documents {
 		if name == "x" {
 			return refused{documents(name)}
 		}
@@ -118,7 +118,7 @@ func (q *inquiry) ask() *row.Report {
 		return nil
 	})
 	defer q.Intercept(nil)
-	report, err := row.Row(q.t.Context(), &reconcile.Env{Servers: q.Servers}, row.Question{Job: q.job(), Given: "a", Key: []row.Value{{Column: "K", Text: new("7")}}, Runs: q.runs})
+	report, err := row.Row(q.t.Context(), &connect.Env{Servers: q.Servers}, row.Question{Job: q.job(), Given: "a", Key: []row.Value{{Column: "K", Text: new("7")}}, Runs: q.runs})
 	require.NoError(q.t, err)
 	return report
 }
@@ -178,7 +178,7 @@ func TestExplainGivesEachStateAndCauseAndARemedyThatWorks(t *testing.T) {
 		"behind the cursor": {cursor, func(q *inquiry) { q.set(int64(8)); q.sync() }, row.Stale, row.BehindCursor, "v:8:7", "only v from 20", "backfill a"},
 		"within the lookback": {fields{"cursor": fields{"column": "v", "lookback": 12}}, func(q *inquiry) { q.set(int64(8)) }, row.Stale, row.NotRun, "v:8:7", "has changed",
 			"run a"},
-		"behind a void cursor":      {cursor, func(q *inquiry) { q.set(int64(8)); q.forgetWitness() }, row.Stale, row.NotRun, "v:8:7", "has changed", "run a"},
+		"behind a void cursor":      {cursor, func(q *inquiry) { q.set(int64(8)); q.forgetChecksum() }, row.Stale, row.NotRun, "v:8:7", "has changed", "run a"},
 		"deleted behind the cursor": {both(cursor, deletes), func(q *inquiry) { q.set(); q.sync() }, row.Extra, row.BehindCursor, "", "does not see", "backfill a"},
 		"marked past the cursor":    {both(cursor, marks), func(q *inquiry) { q.mark(70) }, row.Extra, row.NotRun, "", "deleted_when marks", "run a"},
 
@@ -188,7 +188,7 @@ func TestExplainGivesEachStateAndCauseAndARemedyThatWorks(t *testing.T) {
 		"kept":    {fields{"delete_missing": false}, func(q *inquiry) { q.set(); q.sync() }, row.Extra, row.Kept, "", "delete_missing", ""},
 		"foreign": {deletes, func(q *inquiry) { q.set(); q.put(`{"k":7}`, "") }, row.Extra, row.Foreign, "", "never deletes", ""},
 		"guarded": {guarded, func(q *inquiry) { q.set(); q.sync() }, row.Extra, row.DeleteGuard, "", "max_deletes", "resume a --allow-deletes 1"},
-		"guarded beside a cursor": {both(cursor, guarded), func(q *inquiry) { q.set(); q.forgetWitness(); q.sync() }, row.Extra, row.DeleteGuard, "", "max_deletes",
+		"guarded beside a cursor": {both(cursor, guarded), func(q *inquiry) { q.set(); q.forgetChecksum(); q.sync() }, row.Extra, row.DeleteGuard, "", "max_deletes",
 			"backfill a --allow-deletes 1"},
 
 		"no entry yet": {looksUp, func(*inquiry) {}, row.InSync, row.Lookup, "", "the topic t has no entry", "table status t"},

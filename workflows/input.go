@@ -20,8 +20,21 @@ func (in *RunInput) UnmarshalJSON(data []byte) error {
 	type lenient RunInput
 	_ = json.Unmarshal(data, (*lenient)(in)) // whatever it refuses, the strict reading names
 	request, err := run.RequestFromJSON(data)
-	if in.mistake = err; err == nil {
+	in.mistake = err
+	if err == nil {
 		in.Request = request
 	}
-	return nil
+	if in.State == nil {
+		return nil
+	}
+	// A continued run's plan is stored without its request.
+	var stored struct {
+		State struct{ Plan json.RawMessage }
+	}
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	plan, err := run.ReadPlan(stored.State.Plan, &in.Request)
+	in.State.Plan = &plan
+	return err
 }

@@ -16,22 +16,6 @@ import (
 // turnWait is how long a run waits for other jobs' syncs of the same index.
 const turnWait = 10 * time.Minute
 
-// glance reports whether a scheduled sync has nothing to do. Such a sync needs neither the lock nor a child
-// workflow.
-func (r *runner) glance(ctx workflow.Context) bool {
-	if workflow.GetVersion(ctx, "glance", workflow.DefaultVersion, 1) == workflow.DefaultVersion {
-		return false
-	}
-	r.phase = "looking for new commits"
-	var plan *run.Plan
-	// Errors are ignored here: the full run that follows meets them again and reports them.
-	if r.introduce(ctx) != nil || workflow.ExecuteLocalActivity(forGlance(ctx), "Glance", r.request.Job).Get(ctx, &plan) != nil || plan == nil {
-		return false
-	}
-	r.take(plan)
-	return true
-}
-
 // delegate takes the index's lock by running the request as a child under the writer's id.
 func (r *runner) delegate(ctx workflow.Context) (run.Result, error) {
 	j, id := r.request.Job, WriterID(r.request.Job)
@@ -41,7 +25,11 @@ func (r *runner) delegate(ctx workflow.Context) (run.Result, error) {
 	}
 	workflow.SetCurrentDetails(ctx, "The work and its progress are in the child workflow "+escape(id)+".")
 	asChild := workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID: id, WaitForCancellation: true, StaticSummary: Summary(j), StaticDetails: Details(j), Memo: Memo(r.request),
+		WorkflowID:          id,
+		WaitForCancellation: true,
+		StaticSummary:       Summary(j),
+		StaticDetails:       Details(j),
+		Memo:                Memo(r.request),
 	})
 	for pause := time.Second; ; pause = min(pause*3/2, 15*time.Second) {
 		var result run.Result
@@ -57,7 +45,8 @@ func (r *runner) delegate(ctx workflow.Context) (run.Result, error) {
 		if _, busy := errors.AsType[*temporal.ChildWorkflowExecutionAlreadyStartedError](err); !busy {
 			return r.end(ctx, err)
 		}
-		if r.state.Result.Skipped = r.reasonToSkip(ctx, id); r.state.Result.Skipped != "" {
+		if reason := r.reasonToSkip(ctx, id); reason != "" {
+			r.state.Result.Skipped = reason
 			return r.end(ctx, nil)
 		}
 		if err := workflow.Sleep(ctx, pause); err != nil {

@@ -10,16 +10,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"trino2es/internal/check"
+	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
+	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
 	"trino2es/internal/target"
 	"trino2es/internal/twin"
 )
 
-var homeAlias = "x-trino2es_" + target.Digest("x-{t}")[:8]
+var homeAlias = "x-trino2es_" + run.Digest("x-{t}")[:8]
 
 // wrappedIndices puts something between a run and the cluster's indices.
 type wrappedIndices struct {
@@ -27,7 +28,7 @@ type wrappedIndices struct {
 	wrap func(target.Indices) target.Indices
 }
 
-func (w wrappedIndices) Cluster(j job.Job) (reconcile.Cluster, error) {
+func (w wrappedIndices) Cluster(j job.Job) (connect.Cluster, error) {
 	c, err := w.Servers.Cluster(j)
 	c.Indices = w.wrap(c.Indices)
 	return c, err
@@ -176,7 +177,7 @@ func TestACheckKnowsWhichNamesTheJobCannotHave(t *testing.T) {
 	l := newLab(t)
 	l.SetResult(theQuery, tenants("a"))
 	l.run(fields{"name": "other", "index": "x-a"}, nil)
-	env, j := &reconcile.Env{Servers: l.Servers}, job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}"}
+	env, j := &connect.Env{Servers: l.Servers}, job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}"}
 	_, err := check.Job(t.Context(), env, j, false)
 	require.ErrorContains(t, err, `no row that was tried would go in`)
 	require.ErrorContains(t, err, `belongs to the job "other"`)

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"trino2es/e2e/model"
+	"trino2es/internal/run"
 	"trino2es/internal/target"
 )
 
@@ -17,11 +18,11 @@ func TestTheModelFindsFaults(t *testing.T) {
 		// needs are the options of a job that can meet the fault.
 		needs []model.Option
 	}{
-		"a witness that always matches": {func(w *twinWorld) model.World { return gullible{w} }, []model.Option{model.Cursor}},
-		"no deletes by default":         {func(w *twinWorld) model.World { return hoarding{w} }, []model.Option{model.Bare}},
-		"a pipeline's edit is missed":   {func(w *twinWorld) model.World { return opaquePipeline{w} }, []model.Option{model.Pipeline}},
-		"a cursor outlives a history":   {func(w *twinWorld) model.World { return oneHistory{w} }, []model.Option{model.Cursor}},
-		"a cursor outlives a view":      {opaqueViews, []model.Option{model.Cursor, model.View}},
+		"a checksum that always matches": {func(w *twinWorld) model.World { return gullible{w} }, []model.Option{model.Cursor}},
+		"no deletes by default":          {func(w *twinWorld) model.World { return hoarding{w} }, []model.Option{model.Bare}},
+		"a pipeline's edit is missed":    {func(w *twinWorld) model.World { return opaquePipeline{w} }, []model.Option{model.Pipeline}},
+		"a cursor outlives a history":    {func(w *twinWorld) model.World { return oneHistory{w} }, []model.Option{model.Cursor}},
+		"a cursor outlives a view":       {opaqueViews, []model.Option{model.Cursor, model.View}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			faulty := func() model.World { return fault.world(newTwinWorld(t)) }
@@ -55,10 +56,10 @@ func (w gullible) Run(j model.Job, command model.Command, fault model.Fault) mod
 	}
 	x, err := target.Find(ctx, w.cluster.Indices, twinNames.Index)
 	require.NoError(w.t, err)
-	if x != nil && x.Record.Jobs[twinNames.Job].Witness != (target.Witness{}) {
+	if x != nil && x.Record.Jobs[twinNames.Job].Position.Checksum != (run.Checksum{}) {
 		now, err := target.Tally(ctx, w.cluster.Documents(x.Name), true)
 		require.NoError(w.t, err)
-		x.Record.Edit(twinNames.Job, func(owner *target.Owner) { owner.Witness.Documents = target.NewWitness(now, nil).Documents })
+		x.Record.Edit(twinNames.Job, func(owner *target.Owner) { owner.Position.Checksum.Documents = run.NewChecksum(now, nil).Documents })
 		require.NoError(w.t, x.Save(ctx))
 	}
 	return w.twinWorld.Run(j, command, fault)

@@ -13,11 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"trino2es/e2e/model"
+	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
 	"trino2es/internal/twin"
@@ -29,7 +29,7 @@ var twinNames = model.Names{Job: "shop", Index: "shop", Table: "shop", Notes: "n
 type twinWorld struct {
 	t       *testing.T
 	servers *twin.Servers
-	cluster reconcile.Cluster
+	cluster connect.Cluster
 	tables  model.Tables
 	// hidesViews keeps the view's text from the core.
 	hidesViews bool

@@ -32,7 +32,11 @@ func stepOptions(summary string, attempts int) workflow.ActivityOptions {
 		HeartbeatTimeout:    heartbeatTimeout,
 		WaitForCancellation: true,
 		// Temporal's default has no end, so a lasting fault would never fail the run.
-		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: time.Minute, MaximumAttempts: int32(attempts)},
+		RetryPolicy: &temporal.RetryPolicy{
+			InitialInterval: time.Second,
+			MaximumInterval: time.Minute,
+			MaximumAttempts: int32(attempts),
+		},
 	}
 }
 
@@ -57,14 +61,19 @@ func forPage(ctx workflow.Context, task run.PageTask, large bool) workflow.Conte
 	return ctx
 }
 
-// forGlance times out before a workflow task does, as outlasting the task would add events to the history.
-func forGlance(ctx workflow.Context) workflow.Context {
+// forIdleCheck times out before a workflow task does, as outlasting the task would add events to the history.
+func forIdleCheck(ctx workflow.Context) workflow.Context {
 	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		ScheduleToCloseTimeout: 7 * time.Second, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1}, Summary: "See whether anything is new",
+		ScheduleToCloseTimeout: 7 * time.Second,
+		RetryPolicy:            &temporal.RetryPolicy{MaximumAttempts: 1},
+		Summary:                "See whether anything is new",
 	})
 }
 
 // forLocal is for what is too small to be worth a task of its own, and that a run can do without.
 func forLocal(ctx workflow.Context, summary string) workflow.Context {
-	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{ScheduleToCloseTimeout: 5 * time.Second, Summary: summary})
+	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		ScheduleToCloseTimeout: 5 * time.Second,
+		Summary:                summary,
+	})
 }

@@ -1,8 +1,6 @@
 package workflows
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	"go.temporal.io/sdk/workflow"
@@ -63,19 +61,9 @@ func (r *runner) drainPages(ctx workflow.Context) error {
 	w.ctx, w.cancel = workflow.WithCancel(ctx)
 	defer w.cancel()
 	w.selector.AddReceive(workflow.GetSignalChannel(ctx, activities.ProgressSignal), w.receiveProgress)
-
-	s, limits := &r.state, r.request.Job.Limits()
-	limits.PagesAtOnce = cmp.Or(s.Plan.MostPages, limits.PagesAtOnce)
 	for {
-		for w.failure == nil && len(s.Pages) > 0 && len(r.running) < limits.PagesAtOnce && !r.historyIsFull(ctx) {
-			sharing := min(limits.PagesAtOnce, len(r.running)+len(s.Pages))
-			s.PagesStarted++
-			r.pagesHere++
-			page := &runningPage{task: run.PageTask{
-				Plan: *s.Plan, Page: s.Pages[0], Number: s.PagesStarted, DocsPerSecond: float64(limits.DocsPerSecond) / float64(sharing),
-			}}
-			s.Pages, r.running = s.Pages[1:], append(r.running, page)
-			w.start(page)
+		for w.failure == nil && r.mayStartPage(ctx) {
+			w.start(r.nextPage())
 		}
 		if len(r.running) == 0 {
 			return w.failure
@@ -85,26 +73,50 @@ func (r *runner) drainPages(ctx workflow.Context) error {
 	}
 }
 
+func (r *runner) mayStartPage(ctx workflow.Context) bool {
+	return len(r.state.Pages) > 0 && len(r.running) < r.state.Plan.PagesAtOnce() && !r.historyIsFull(ctx)
+}
+
+// nextPage moves a page from those that wait to those that run.
+func (r *runner) nextPage() *runningPage {
+	s := &r.state
+	sideBySide := min(s.Plan.PagesAtOnce(), len(r.running)+len(s.Pages))
+	s.PagesStarted++
+	r.pagesHere++
+	page := &runningPage{task: run.PageTask{
+		Plan:          *s.Plan,
+		Page:          s.Pages[0],
+		Number:        s.PagesStarted,
+		DocsPerSecond: float64(r.request.Job.Limits().DocsPerSecond) / float64(sideBySide),
+	}}
+	s.Pages = s.Pages[1:]
+	r.running = append(r.running, page)
+	return page
+}
+
 func (w *pageWindow) start(page *runningPage) {
-	if w.runner.state.Fetching.IsZero() {
-		w.runner.state.Fetching = workflow.Now(w.ctx)
+	s := &w.runner.state
+	if s.Fetching.IsZero() {
+		s.Fetching = workflow.Now(w.ctx)
 	}
-	future := workflow.ExecuteActivity(forPage(w.ctx, page.task, w.runner.state.Large), steps.SyncPage, page.task)
+	future := workflow.ExecuteActivity(forPage(w.ctx, page.task, s.Large), steps.SyncPage, page.task)
 	w.selector.AddFuture(future, func(workflow.Future) {
 		var outcome run.PageOutcome
 		err := future.Get(w.ctx, &outcome)
 		if at, ok := checkpointOf(err); ok {
-			page.counts, outcome.Checkpoint = at.Counts, at
+			page.counts = at.Counts
+			outcome.Checkpoint = at
 		}
 		if err == nil {
-			page.counts, page.effect = outcome.Counts, outcome.Effect
+			page.counts = outcome.Counts
+			page.effect = outcome.Effect
 		}
 		if err == nil && page.task.Page.MayDelete == 0 {
-			err = w.checkRejected(outcome.Counts)
+			err = s.CheckRejected(*s.Plan, outcome.Counts)
 		}
-		if (wasLeft(err) || (err == nil && outcome.Unfinished)) && w.failure == nil {
-			// The page's worker is too old for the plan, or is stopping. Starting a new activity saves the retry attempts for
-			// real faults.
+		// The page's worker is too old for the plan, or is stopping. A new activity saves the attempts for real faults.
+		wasHandedBack := wasLeft(err) || (err == nil && outcome.Unfinished)
+		if wasHandedBack && w.failure == nil {
 			page.task.From = &outcome.Checkpoint
 			w.start(page)
 			return
@@ -120,14 +132,10 @@ func (w *pageWindow) settle(page *runningPage, err error) {
 		w.cancel()
 	}
 	s := &w.runner.state
-	s.Effect.Add(page.effect)
-	if allowed := page.task.Page.MayDelete; allowed > 0 {
-		// The page's rows were counted when it was first read.
-		s.Result.Deleted += page.counts.Deleted
-		s.Result.Outdated += page.counts.Outdated - allowed
+	s.AddPage(page.task.Page, page.counts, page.effect)
+	if isSecondRead := page.task.Page.MayDelete > 0; isSecondRead {
 		return
 	}
-	s.Result.Add(page.counts)
 	s.Fetched += page.counts.Rows
 	if w.failure == nil {
 		s.PagesDone++
@@ -137,19 +145,6 @@ func (w *pageWindow) settle(page *runningPage, err error) {
 		again.MayDelete = page.counts.Outdated
 		s.Dropping = append(s.Dropping, again)
 	}
-}
-
-func (w *pageWindow) checkRejected(more run.Counts) error {
-	all, limit := w.runner.state.Result.Counts, w.runner.request.Job.Limits().MaxRejected
-	all.Samples = slices.Clone(all.Samples)
-	if all.Add(more); all.Rejected <= limit || w.runner.request.DryRun {
-		return nil
-	}
-	cause := fmt.Sprintf("more rows were rejected than the %s that max_rejected allows", run.Number(limit))
-	if i := slices.IndexFunc(all.Samples, func(s run.Sample) bool { return s.Sort == run.SampleRejected }); i >= 0 {
-		cause += "; the first: " + all.Samples[i].Reason
-	}
-	return &stop{cause, fmt.Sprintf("See them with `trino2es rejects list %s`, put that right, then run: %s", shellName(w.runner.request.Job), resumeCommand(w.runner.request.Job))}
 }
 
 func (w *pageWindow) receiveProgress(signals workflow.ReceiveChannel, _ bool) {

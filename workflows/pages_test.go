@@ -37,7 +37,7 @@ type manyPages struct {
 }
 
 func (m *manyPages) Prepare(_ context.Context, in activities.PrepareInput) (run.Plan, error) {
-	return run.Plan{Version: run.PlanVersion, Request: in.Request, Target: "big"}, nil
+	return run.Plan{Version: run.PlanVersion, Request: in.Request, Index: run.Index{Name: "big"}}, nil
 }
 
 func (m *manyPages) Survey(_ context.Context, in activities.SurveyInput) (run.Survey, error) {

@@ -14,16 +14,24 @@ import (
 
 // enter notes what the run is doing, for the query and the Web UI.
 func (r *runner) enter(ctx workflow.Context, phase string) {
-	r.phase, r.now = phase, workflow.Now(ctx)
+	r.phase = phase
+	r.now = workflow.Now(ctx)
 	workflow.SetCurrentDetails(ctx, describeProgress(r.progress()))
 }
 
 func (r *runner) progress() run.Progress {
 	s := r.state
 	p := run.Progress{
-		Job: s.Result.Job, Kind: s.Result.Kind, Phase: r.phase, Started: s.Started,
-		TotalRows: s.TotalRows, Counts: s.Result.Counts, SettledRows: s.Result.Rows,
-		Pages: s.Result.Pages, PagesDone: s.PagesDone, PagesSkipped: s.Result.PagesSkipped,
+		Job:          s.Result.Job,
+		Kind:         s.Result.Kind,
+		Phase:        r.phase,
+		Started:      s.Started,
+		TotalRows:    s.TotalRows,
+		Counts:       s.Result.Counts,
+		SettledRows:  s.Result.Rows,
+		Pages:        s.Result.Pages,
+		PagesDone:    s.PagesDone,
+		PagesSkipped: s.Result.PagesSkipped,
 	}
 	p.Samples = nil
 	for _, page := range r.running {

@@ -15,7 +15,7 @@ func (r *runner) rollBack(ctx workflow.Context) error {
 	if err := planning.Get(ctx, &plan); err != nil {
 		return r.failedToPlan(err)
 	}
-	r.nameServers(plan.Servers)
+	r.state.NameServers(plan.Servers)
 	if r.request.DryRun {
 		r.state.Result.Rollback = &plan.Generations
 		return nil
@@ -27,6 +27,6 @@ func (r *runner) rollBack(ctx workflow.Context) error {
 		return err
 	}
 	r.state.Result.Rollback = &plan.Generations
-	r.warn(warnings...)
+	r.state.Warn(warnings...)
 	return nil
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 	"trino2es/internal/target"
 	"trino2es/internal/twin"
@@ -94,7 +94,7 @@ type faultyIndices struct {
 	fault func(apply func() error) error
 }
 
-func (f faultyAliases) Cluster(j job.Job) (reconcile.Cluster, error) {
+func (f faultyAliases) Cluster(j job.Job) (connect.Cluster, error) {
 	c, err := f.Servers.Cluster(j)
 	c.Indices = faultyIndices{c.Indices, f.fault}
 	return c, err

@@ -2,13 +2,12 @@ package workflows
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
 
 	"trino2es/activities"
+	"trino2es/internal/report"
 	"trino2es/internal/run"
 )
 
@@ -19,19 +18,20 @@ var errContinue = errors.New("continue as new")
 
 // State is what a run carries across continue-as-new.
 type State struct {
-	// Plan is nil until the job has been prepared. Its request is left out, as RunInput has it.
-	Plan    *run.Plan  `json:"plan,omitzero"`
-	Result  run.Result `json:"result"`
-	Started time.Time  `json:"started"`
+	// Plan is nil until the job has been prepared. It is carried without its request, as RunInput has that.
+	Plan *run.Plan `json:"plan,omitzero"`
+	report.Totals
+	Started time.Time `json:"started"`
+
 	// Pages are those yet to start, and Later the ranges yet to survey.
 	Pages []run.Page  `json:"pages,omitzero"`
 	Later []run.Range `json:"later,omitzero"`
 	// Dropping are the pages to read again if the guard allows it, to delete the documents of their dropped rows.
 	Dropping []run.Page `json:"dropping,omitzero"`
-	// Guarded means that the guard has decided, and Refused that it said no. Left counts the extras that must stay.
-	Guarded bool  `json:"guarded,omitzero"`
-	Refused bool  `json:"refused,omitzero"`
-	Left    int64 `json:"left,omitzero"`
+	// Guarded means that the guard has decided on the run's deletes.
+	Guarded bool `json:"guarded,omitzero"`
+	// Large sends the pages to the queue for large runs.
+	Large bool `json:"large,omitzero"`
 
 	TotalRows    int64 `json:"total_rows"`
 	PagesStarted int   `json:"pages_started"`
@@ -39,12 +39,6 @@ type State struct {
 	// Fetching is when the first page began, and Fetched the rows that pages have read since.
 	Fetching time.Time `json:"fetching,omitzero"`
 	Fetched  int64     `json:"fetched,omitzero"`
-	// Large sends the pages to the queue for large runs.
-	Large bool `json:"large,omitzero"`
-	// Effect is what the run's writes have done to the index.
-	Effect run.Effect `json:"effect,omitzero"`
-	// WrittenBefore counts the rows that the run wrote before it found that it must compare everything.
-	WrittenBefore int64 `json:"written_before,omitzero"`
 }
 
 type runner struct {
@@ -64,14 +58,18 @@ func newRunner(ctx workflow.Context, in RunInput) *runner {
 	if in.State != nil {
 		r.state = *in.State
 		requireKnown(r.state.Plan)
-		r.state.Plan.Request = in.Request
 		return r
 	}
 	execution := workflow.GetInfo(ctx).WorkflowExecution
 	r.state.Started = r.now
 	r.state.Result = run.Result{
-		Job: in.Job.Name, Index: in.Job.Index, Kind: in.Kind, DryRun: in.DryRun, Ranged: in.IsRanged(),
-		WorkflowID: execution.ID, RunID: execution.RunID,
+		Job:        in.Job.Name,
+		Index:      in.Job.Index,
+		Kind:       in.Kind,
+		DryRun:     in.DryRun,
+		Ranged:     in.IsRanged(),
+		WorkflowID: execution.ID,
+		RunID:      execution.RunID,
 	}
 	return r
 }
@@ -88,81 +86,82 @@ func (r *runner) introduce(ctx workflow.Context) error {
 }
 
 func (r *runner) run(ctx workflow.Context) (run.Result, error) {
-	err := r.introduce(ctx)
-	if err != nil {
+	if err := r.introduce(ctx); err != nil {
 		return r.end(ctx, err)
 	}
 	if r.request.Kind == run.Rollback {
 		return r.end(ctx, r.rollBack(ctx))
 	}
-	for _, step := range []func(workflow.Context) error{r.prepare, r.syncPages, r.sweep, r.syncPages, r.finish} {
-		if err = step(ctx); err != nil || r.endsWithPlan() {
-			break
-		}
-	}
+	err := r.takeSteps(ctx)
 	if errors.Is(err, errContinue) {
 		r.state.Plan.Request = run.Request{}
-		return run.Result{}, workflow.NewContinueAsNewError(ctx, TypeOf(r.request.Kind), RunInput{Request: r.request, State: &r.state})
+		next := RunInput{Request: r.request, State: &r.state}
+		return run.Result{}, workflow.NewContinueAsNewError(ctx, TypeOf(r.request.Kind), next)
 	}
 	return r.end(ctx, err)
 }
 
-func (r *runner) endsWithPlan() bool {
-	return r.state.Plan != nil && (r.request.PreviewOnly || r.state.Plan.Idle != nil)
-}
-
-// take stores a plan in the run's state. An idle run's plan also holds its whole result.
-func (r *runner) take(plan *run.Plan) {
-	requireKnown(plan)
-	result := &r.state.Result
-	r.state.Plan, result.Comparison, result.Rebuild = plan, plan.Comparison, plan.Rebuild
-	result.Flaws = plan.Flaws
-	r.nameServers(plan.Servers)
-	r.warn(plan.Warnings...)
-	if plan.Idle != nil {
-		result.Rows, result.Unchanged, result.Foreign, result.Cursor = plan.Idle.Rows, plan.Idle.Rows, plan.Idle.Foreign, plan.NextCursor
-		r.reportLeft(plan.LeftBefore)
-		r.warnOfCounts()
+// takeSteps has the order of every run but a rollback. After continue-as-new it goes on with the pages.
+func (r *runner) takeSteps(ctx workflow.Context) error {
+	if r.state.Plan == nil {
+		if err := r.prepare(ctx); err != nil {
+			return err
+		}
+		if r.state.Plan.EndsRun() {
+			return nil
+		}
+		if err := r.survey(ctx, nil); err != nil {
+			return err
+		}
 	}
+	if err := r.syncPages(ctx); err != nil {
+		return err
+	}
+	if err := r.deleteExtras(ctx); err != nil {
+		return err
+	}
+	if err := r.syncPages(ctx); err != nil { // those whose dropped rows have documents to delete
+		return err
+	}
+	return r.finish(ctx)
 }
 
 func (r *runner) prepare(ctx workflow.Context) error {
-	if r.state.Plan != nil {
-		return nil
-	}
 	var plan run.Plan
 	r.enter(ctx, "preparing")
 	in := activities.PrepareInput{Request: r.request, RunID: r.state.Result.RunID, Expected: launchOf(ctx).Expected}
 	if err := workflow.ExecuteActivity(forPrepare(ctx, r.request.Job), steps.Prepare, in).Get(ctx, &plan); err != nil {
 		return r.failedToPlan(err)
 	}
-	if r.take(&plan); r.endsWithPlan() {
-		return nil
-	}
-	return r.survey(ctx, nil)
+	r.take(&plan)
+	return nil
+}
+
+func (r *runner) take(plan *run.Plan) {
+	requireKnown(plan)
+	r.state.Plan = plan
+	r.state.AddPlan(*plan)
 }
 
 func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
-	summary := "Compare fingerprints"
+	s := &r.state
+	summary := "Find the pages that differ"
 	if within != nil {
 		summary += ": " + codeSpan(run.Clip(within.String(), 120))
 	}
 	var survey run.Survey
 	r.enter(ctx, "surveying")
-	in := activities.SurveyInput{Plan: *r.state.Plan, Within: within}
+	in := activities.SurveyInput{Plan: *s.Plan, Within: within}
 	if err := execute(forStep(ctx, r.request.Job, summary), steps.Survey, in, &survey); err != nil {
 		return err
 	}
-	s := &r.state
 	if within == nil {
 		s.TotalRows = survey.Rows
 		s.Large = survey.IsLarge() || r.request.Job.DocsPerSecond > 0
 	}
-	s.Pages, s.Later = append(s.Pages, survey.Pages...), append(survey.Later, s.Later...)
-	s.Result.Add(run.Counts{Rows: survey.Unchanged, Unchanged: survey.Unchanged})
-	s.Result.Pages += len(survey.Pages) + survey.Skipped
-	s.Result.PagesSkipped += survey.Skipped
-	r.warn(survey.Warnings...)
+	s.Pages = append(s.Pages, survey.Pages...)
+	s.Later = append(survey.Later, s.Later...)
+	s.AddSurvey(survey)
 	return nil
 }
 
@@ -172,61 +171,10 @@ func (r *runner) finish(ctx workflow.Context) error {
 	if err := execute(forStep(ctx, r.request.Job, "Refresh and conclude"), steps.Finish, r.counted(), &closing); err != nil {
 		return err
 	}
-	result := &r.state.Result
-	result.Cursor, result.Foreign, result.Owed = r.state.Plan.NextCursor, closing.Foreign, closing.Owed
-	result.Add(run.Counts{Rows: closing.Untouched, Unchanged: closing.Untouched})
-	r.warn(closing.Warnings...)
-	result.Flaws = append(result.Flaws, closing.Flaws...)
-	r.reportLeft(closing.Left)
-	// Until a repair stamps them, rows' own documents are among the foreign ones.
-	switch {
-	case r.request.Kind != run.Verify:
-	case r.request.DryRun && result.Unclaimed > 0:
-		result.Extra += max(closing.Foreign-result.Unclaimed, 0)
-	default:
-		result.Extra += closing.Foreign
-		r.keep(run.SampleExtra, closing.ForeignSamples)
-	}
-	r.warnOfCounts()
+	r.state.AddClosing(*r.state.Plan, closing)
 	return nil
 }
 
-func (r *runner) warnOfCounts() {
-	result := r.state.Result
-	for _, warning := range []struct {
-		count int64
-		text  string
-	}{
-		{result.Duplicates, "rows that share a key or an id with another: %s; their pages differ in every run until the key is unique, or latest_by picks one"},
-		{result.Rejected - result.Duplicates, "rows that were refused: %s; their pages differ in every run until they go in"},
-		{result.Owed - result.Rejected, "rows that an earlier run rejected, and that this one did not read: %s"},
-		{result.Superseded, "rows that a newer row of their key has replaced: %s; latest_by says so, and spares reading them"},
-		{result.NonFinite, "NaN or infinite values written as null: %s"},
-		{result.Foreign, "documents that trino2es did not write, and never deletes: %s"},
-	} {
-		if warning.count > 0 {
-			r.warn(fmt.Sprintf(warning.text, run.Number(warning.count)))
-		}
-	}
-}
-
 func (r *runner) counted() activities.CountedInput {
-	in := activities.CountedInput{Plan: *r.state.Plan, Counts: r.state.Result.Counts, Effect: r.state.Effect}
-	in.Counts.Extra = r.state.Left
-	in.Counts.Samples = nil
-	return in
-}
-
-func (r *runner) keep(sort string, ids []string) {
-	for _, id := range ids {
-		r.state.Result.Keep(run.Sample{Sort: sort, ID: id})
-	}
-}
-
-func (r *runner) warn(warnings ...string) {
-	for _, warning := range warnings {
-		if !slices.Contains(r.state.Result.Warnings, warning) {
-			r.state.Result.Warnings = append(r.state.Result.Warnings, warning)
-		}
-	}
+	return activities.CountedInput{Plan: *r.state.Plan, Counts: r.state.Counts(), Effect: r.state.Effect}
 }

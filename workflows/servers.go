@@ -39,14 +39,8 @@ func routed(ctx workflow.Context, options workflow.ActivityOptions) workflow.Con
 	return workflow.WithActivityOptions(ctx, options)
 }
 
-// nameServers puts the servers that the run uses in its result.
-func (r *runner) nameServers(servers run.ServerSet) {
-	r.state.Result.Servers = servers.Summary()
-	r.state.Result.ClusterUUID = servers.Of(run.Elasticsearch).ID
-}
-
 // failedToPlan names the servers that a run's first step had tried, and returns the step's error.
 func (r *runner) failedToPlan(err error) error {
-	r.nameServers(activities.ServersOf(err))
+	r.state.NameServers(activities.ServersOf(err))
 	return err
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"trino2es/internal/apply"
+	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
@@ -76,11 +78,11 @@ type watchedValues struct {
 }
 
 type watchedSource struct {
-	reconcile.Source
+	connect.Source
 	asked func(run.Scope)
 }
 
-func (w watchedValues) Source(j job.Job, shape source.Shape) (reconcile.Source, error) {
+func (w watchedValues) Source(j job.Job, shape source.Shape) (connect.Source, error) {
 	s, err := w.Servers.Source(j, shape)
 	return watchedSource{s, w.asked}, err
 }
@@ -227,7 +229,7 @@ func TestADeletedIndexIsFilledAgainWhateverTheCursorSays(t *testing.T) {
 	})
 	_, err := l.try(own, nil)
 	require.ErrorContains(t, err, "deleted during the run")
-	for _, lost := range []string{"x-a", "x-trino2es_" + target.Digest("x-{t}")[:8], "x-b"} {
+	for _, lost := range []string{"x-a", "x-trino2es_" + run.Digest("x-{t}")[:8], "x-b"} {
 		l.DeleteIndex(lost)
 		require.Equal(t, run.ComparedEverything, l.run(own, nil).Compared)
 		require.Equal(t, map[string][]int{"x-a": {1}, "x-b": {2, 3}}, l.keysIn("all"))
@@ -286,15 +288,15 @@ func TestALargePageWritesEveryRowInFewRequests(t *testing.T) {
 		values[i] = fmt.Sprint(i % 3)
 	}
 	l.SetResult(theQuery, tenants(values...))
-	env := reconcile.Env{Servers: l.Servers}
-	plan, err := env.Prepare(t.Context(), run.Request{Kind: run.Sync, Job: job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}"}}, "1")
+	env := &connect.Env{Servers: l.Servers}
+	plan, err := reconcile.Prepare(t.Context(), env, run.Request{Kind: run.Sync, Job: job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}"}})
 	require.NoError(t, err)
 	var sizes []int
 	l.Intercept(func(_ string, ops []*index.Op, apply func() error) error {
 		sizes = append(sizes, len(ops))
 		return apply()
 	})
-	outcome, err := env.Page(t.Context(), run.PageTask{Plan: plan, Page: run.Page{Rows: 100_000}}, reconcile.Attempt{Report: func(run.Checkpoint) {}})
+	outcome, err := apply.Page(t.Context(), env, run.PageTask{Plan: plan, Page: run.Page{Rows: 100_000}}, apply.Attempt{Report: func(run.Checkpoint) {}})
 	require.NoError(t, err)
 	require.EqualValues(t, len(values), outcome.Counts.Written)
 	require.Equal(t, []int{5000, 5000, 5000, 5000}, sizes)
@@ -322,7 +324,7 @@ func TestAJobWithAnIndexForEachValueFollowsCommits(t *testing.T) {
 	// A scheduled run that has no rows to read still puts the alias back.
 	idle := func() bool {
 		j := job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}", Alias: "all", PageBy: "v", DeleteMissing: new(true)}
-		plan, err := (&reconcile.Env{Servers: l.Servers}).Glance(t.Context(), j)
+		plan, err := reconcile.PlanIfIdle(t.Context(), &connect.Env{Servers: l.Servers}, j)
 		require.NoError(t, err)
 		return plan != nil
 	}
@@ -338,7 +340,7 @@ func TestTheIndicesGoWithTheJobWhenItIsRenamed(t *testing.T) {
 	l.SetResult(theQuery, tenants("a", "b"))
 	l.run(split(nil), nil)
 	l.run(split(nil), rebuilding)
-	home, err := target.Find(t.Context(), l.Indices, "x-trino2es_"+target.Digest("x-{t}")[:8])
+	home, err := target.Find(t.Context(), l.Indices, "x-trino2es_"+run.Digest("x-{t}")[:8])
 	require.NoError(t, err)
 	home.Record.HandOver(job.Job{Name: "b"})
 	require.NoError(t, home.Save(t.Context()))

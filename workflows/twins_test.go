@@ -17,6 +17,8 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"trino2es/activities"
+	"trino2es/internal/apply"
+	"trino2es/internal/connect"
 	"trino2es/internal/fault"
 	"trino2es/internal/job"
 	"trino2es/internal/reconcile"
@@ -24,7 +26,7 @@ import (
 )
 
 // plainSteps are the activities without their leases and checkpoints, which need a real Temporal.
-type plainSteps struct{ env *reconcile.Env }
+type plainSteps struct{ env *connect.Env }
 
 func classified[T any](value T, err error) (T, error) {
 	if mistake, ok := errors.AsType[*job.Mistake](err); ok {
@@ -37,45 +39,47 @@ func classified[T any](value T, err error) (T, error) {
 }
 
 func (s plainSteps) Prepare(ctx context.Context, in activities.PrepareInput) (run.Plan, error) {
-	return classified(s.env.Prepare(ctx, in.Request, in.RunID))
+	plan, err := reconcile.Prepare(ctx, s.env, in.Request)
+	plan.RunID = in.RunID
+	return classified(plan, err)
 }
 
 func (s plainSteps) Survey(ctx context.Context, in activities.SurveyInput) (run.Survey, error) {
-	return classified(s.env.Survey(ctx, in.Plan, in.Within))
+	return classified(apply.Survey(ctx, s.env, in.Plan, in.Within))
 }
 
 func (s plainSteps) SyncPage(ctx context.Context, task run.PageTask) (run.PageOutcome, error) {
-	attempt := reconcile.Attempt{Report: func(run.Checkpoint) {}}
+	attempt := apply.Attempt{Report: func(run.Checkpoint) {}}
 	if activity.GetInfo(ctx).Attempt > 1 {
 		attempt.From = &run.Checkpoint{}
 	}
-	return classified(s.env.Page(ctx, task, attempt))
+	return classified(apply.Page(ctx, s.env, task, attempt))
 }
 
 func (s plainSteps) FindExtras(ctx context.Context, in activities.CountedInput) (run.Extras, error) {
-	return classified(s.env.FindExtras(ctx, in.Plan, in.Counts))
+	return classified(apply.FindExtras(ctx, s.env, in.Plan, in.Counts))
 }
 
 func (s plainSteps) Sweep(ctx context.Context, in activities.SweepInput) (int64, error) {
-	return classified(s.env.Sweep(ctx, in.Plan, in.Extras, activity.GetInfo(ctx).Attempt > 1))
+	return classified(apply.Sweep(ctx, s.env, in.Plan, in.Extras, activity.GetInfo(ctx).Attempt > 1))
 }
 
 func (s plainSteps) Finish(ctx context.Context, in activities.CountedInput) (run.Closing, error) {
-	return classified(s.env.Finish(ctx, in.Plan, in.Counts, in.Effect))
+	return classified(apply.Finish(ctx, s.env, in.Plan, in.Counts, in.Effect))
 }
 
 func (s plainSteps) PlanRollback(ctx context.Context, j job.Job) (run.Generations, error) {
-	return classified(s.env.PlanRollback(ctx, j))
+	return classified(apply.PlanRollback(ctx, s.env, j))
 }
 
 func (s plainSteps) RollBack(ctx context.Context, in activities.RollBackInput) ([]string, error) {
-	return classified(s.env.RollBack(ctx, in.Job, in.Plan))
+	return classified(apply.RollBack(ctx, s.env, in.Job, in.Plan))
 }
 
 func (s plainSteps) Report(context.Context, run.Result) error { return nil }
 
 // runOn carries out a workflow's input on some servers, in Temporal's test environment.
-func runOn(t *testing.T, servers reconcile.Servers, index, runID string, input any) (result run.Result, err error) {
+func runOn(t *testing.T, servers connect.Servers, index, runID string, input any) (result run.Result, err error) {
 	t.Helper()
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(quiet)
@@ -86,7 +90,7 @@ func runOn(t *testing.T, servers reconcile.Servers, index, runID string, input a
 		Interceptors: []interceptor.WorkerInterceptor{&keepAlive{}}, MaxHeartbeatThrottleInterval: activities.HeartbeatInterval,
 	})
 	Register(env)
-	steps := &oneRun{plainSteps: plainSteps{&reconcile.Env{Servers: servers}}, id: runID}
+	steps := &oneRun{plainSteps: plainSteps{&connect.Env{Servers: servers}}, id: runID}
 	defer steps.end()
 	env.RegisterActivity(steps)
 	text, err := json.Marshal(input)

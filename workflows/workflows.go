@@ -1,4 +1,5 @@
-// Package workflows decides the order of a run's steps. It does no I/O and holds no rows.
+// Package workflows has the order of a run's steps, and their retries. It does no I/O and holds no rows. What a run
+// does is for package decide to say, and what it reports for package report.
 package workflows
 
 import (
@@ -69,10 +70,26 @@ func Sync(ctx workflow.Context, input json.RawMessage) (run.Result, error) {
 		return r.end(ctx, cmp.Or(r.introduce(ctx), err))
 	case workflow.GetInfo(ctx).WorkflowExecution.ID == WriterID(j):
 		return r.run(ctx)
-	case r.glance(ctx):
+	case r.isIdle(ctx):
 		return r.end(ctx, nil)
 	}
 	return r.delegate(ctx)
+}
+
+// isIdle reports whether a scheduled sync has nothing to do. Such a sync needs neither the lock nor a child workflow.
+// It ignores errors: the full run that follows meets them again, and reports them.
+func (r *runner) isIdle(ctx workflow.Context) bool {
+	r.phase = "looking for new commits"
+	if r.introduce(ctx) != nil {
+		return false
+	}
+	var plan *run.Plan
+	err := workflow.ExecuteLocalActivity(forIdleCheck(ctx), activities.PlanIfIdleType, r.request.Job).Get(ctx, &plan)
+	if err != nil || plan == nil {
+		return false
+	}
+	r.take(plan)
+	return true
 }
 
 // Run carries out a request of any kind. One that names no kind is a sync.
@@ -84,20 +101,16 @@ func Backfill(ctx workflow.Context, in RunInput) (run.Result, error) {
 }
 
 func carryOut(ctx workflow.Context, in RunInput, usual run.Kind) (run.Result, error) {
-	// The version check lets a history recorded without input checks replay as it ran.
-	checked := in.State == nil && (in.mistake != nil || in.Kind == "") &&
-		workflow.GetVersion(ctx, "strict-input", workflow.DefaultVersion, 1) == 1
-	if checked {
-		in.Kind = cmp.Or(in.Kind, usual)
-	}
+	in.Kind = cmp.Or(in.Kind, usual)
 	r := newRunner(ctx, in)
+	holdsLock := workflow.GetInfo(ctx).WorkflowExecution.ID == WriterID(in.Job)
 	switch {
-	case checked && in.mistake != nil:
+	case in.mistake != nil && in.State == nil:
 		return r.end(ctx, cmp.Or(r.introduce(ctx), in.mistake))
-	case !in.DryRun && workflow.GetInfo(ctx).WorkflowExecution.ID != WriterID(in.Job):
-		return r.delegate(ctx)
+	case holdsLock || in.DryRun:
+		return r.run(ctx)
 	}
-	return r.run(ctx)
+	return r.delegate(ctx)
 }
 
 // Memo returns the memo of a request's workflow.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
@@ -55,87 +56,91 @@ type ReportSample struct {
 }
 
 // Job tries a job against the servers, and writes nothing. readOnly means that the credentials are not those of a worker.
-func Job(ctx context.Context, env *reconcile.Env, j job.Job, readOnly bool) (*Report, error) {
-	plan, err := env.Prepare(ctx, run.Request{Job: j, Kind: run.Backfill, DryRun: true}, "")
+func Job(ctx context.Context, env *connect.Env, j job.Job, readOnly bool) (*Report, error) {
+	plan, err := reconcile.Plan(ctx, env, run.Request{Job: j, Kind: run.Backfill, DryRun: true})
 	if err != nil {
 		return nil, err
 	}
-	s, err := env.Open(plan)
+	conn, err := env.Open(plan)
 	if err != nil {
 		return nil, err
 	}
-	defer s.Close()
-	if _, err := env.OpenTables(ctx, j, s.Encoder); err != nil {
+	defer conn.Close()
+	if _, err := conn.OpenLookups(ctx); err != nil {
 		return nil, err
 	}
 	var warnings []string
 	if !readOnly {
-		if warnings, err = tryPrivileges(ctx, s.Cluster, plan); err != nil {
+		if warnings, err = tryPrivileges(ctx, conn.Cluster, plan); err != nil {
 			return nil, err
 		}
 	}
 	report := &Report{Job: j.Name, Index: j.Index, Warnings: slices.Concat(plan.Flaws, plan.Warnings, warnings)}
-	if err := describeIndex(ctx, s, plan, report); err != nil {
+	if err := describeIndex(ctx, conn, plan, report); err != nil {
 		return nil, err
 	}
-	for _, column := range s.Encoder.Key() {
+	for _, column := range conn.Encoder.Key() {
 		report.Key = append(report.Key, column.Name)
 	}
 	for _, column := range plan.Columns {
-		described := ReportColumn{Name: column.Name, Type: column.Type.String(), Field: s.Encoder.Field(column.Name)}
+		described := ReportColumn{Name: column.Name, Type: column.Type.String(), Field: conn.Encoder.Field(column.Name)}
 		if field := report.Mapping.Find(described.Field); field != nil {
 			described.MappedAs = field.Type()
 		}
 		report.Columns = append(report.Columns, described)
 	}
 	for _, lookup := range j.Lookups {
-		report.Notes = append(report.Notes, fmt.Sprintf("The field %s holds the value that the topic %s has for %s.", lookup.Into, lookup.Topic, lookup.Column))
+		note := fmt.Sprintf("The field %s holds the value that the topic %s has for %s.", lookup.Into, lookup.Topic, lookup.Column)
+		report.Notes = append(report.Notes, note)
 	}
-	rows, err := trySomeRows(ctx, s, plan, report)
+	rows, err := trySomeRows(ctx, conn, plan, report)
 	if err != nil {
 		return nil, err
 	}
-	report.Level = findLevel(ctx, env, s, plan, report, rows)
+	report.Level = findLevel(ctx, conn, plan, report, rows)
 	style, err := env.Servers.Style(j, plan.Columns)
 	if ids, inherited := style.IDs.(*logstash.IDs); inherited && err == nil {
-		err = checkLogstashIDs(ctx, ids, s.Source, s.Cluster.Documents(plan.Target), rows, report)
+		err = checkLogstashIDs(ctx, ids, conn.Source, conn.Cluster.Documents(plan.Index.Name), rows, report)
 	}
 	return report, err
 }
 
-func describeIndex(ctx context.Context, s *reconcile.Sides, plan run.Plan, report *Report) (err error) {
-	name := s.Keeper.Job.Index
-	if plan.Split && plan.Target != "" {
-		members, err := target.Members(ctx, s.Cluster.Indices, plan.Target)
+func describeIndex(ctx context.Context, conn *connect.Conn, plan run.Plan, report *Report) (err error) {
+	name := conn.Cluster.Home(plan.Job)
+	if plan.Index.Split && plan.Index.Name != "" {
+		members, err := target.Members(ctx, conn.Cluster.Indices, plan.Index.Name)
 		if err != nil {
 			return err
 		}
-		if report.Indices = len(members); len(members) > 0 {
+		report.Indices = len(members)
+		if len(members) > 0 {
 			name = slices.Max(slices.Collect(maps.Keys(members)))
 		}
 	}
-	info, err := s.Cluster.Indices.Inspect(ctx, name)
+	info, err := conn.Cluster.Indices.Inspect(ctx, name)
 	if err != nil {
 		return err
 	}
-	if info == nil || (plan.Split && report.Indices == 0) {
-		definition, err := s.Keeper.Fresh(ctx)
+	if info == nil || (plan.Index.Split && report.Indices == 0) {
+		definition, err := conn.Set.Fresh(ctx)
 		report.Mapping = definition.Mapping
 		return err
 	}
-	report.Exists, report.Mapping = true, info.Mapping
-	report.Documents, err = s.Cluster.Documents(plan.Target).Count(ctx, index.All())
+	report.Exists = true
+	report.Mapping = info.Mapping
+	report.Documents, err = conn.Cluster.Documents(plan.Index.Name).Count(ctx, index.All())
 	return err
 }
 
 // trySomeRows returns some rows' values, and puts the first one's document in the report.
-func trySomeRows(ctx context.Context, s *reconcile.Sides, plan run.Plan, report *Report) (values [][]any, err error) {
+func trySomeRows(ctx context.Context, conn *connect.Conn, plan run.Plan, report *Report) (values [][]any, err error) {
 	var rows []source.Row
 	names := map[string]bool{}
-	err = s.Source.Sample(ctx, sampleRows, func(row source.Row) error {
+	err = conn.Source.Sample(ctx, sampleRows, func(row source.Row) error {
 		row.Values = slices.Clone(row.Values)
-		rows, values = append(rows, row), append(values, row.Values)
-		if name := s.Encoder.Indices.Of(row.Values); name != "" {
+		rows = append(rows, row)
+		values = append(values, row.Values)
+		if name := conn.Encoder.Indices.Of(row.Values); name != "" {
 			names[name] = true
 		}
 		return nil
@@ -143,17 +148,17 @@ func trySomeRows(ctx context.Context, s *reconcile.Sides, plan run.Plan, report 
 	if err != nil {
 		return nil, err
 	}
-	barred, err := s.Admit(ctx, plan, slices.Sorted(maps.Keys(names)))
+	barred, err := refusedIndices(ctx, conn, plan, slices.Sorted(maps.Keys(names)))
 	if err != nil {
 		return nil, err
 	}
-	trial, err := newTrial(ctx, s.Keeper, rows, barred, report)
+	trial, err := newTrial(ctx, conn, rows, barred, report)
 	if err != nil {
 		return nil, err
 	}
 	seen := map[string]bool{}
 	for _, row := range rows {
-		_, doc, err := s.Encoder.Append(nil, row.Key, row.Hash, row.Values)
+		_, doc, err := conn.Encoder.Append(nil, row.Key, row.Hash, row.Values)
 		if err != nil {
 			return nil, err
 		}
@@ -161,7 +166,8 @@ func trySomeRows(ctx context.Context, s *reconcile.Sides, plan run.Plan, report 
 			doc.Refusal = "another row has the same key"
 		}
 		seen[string(doc.KeyID)] = true
-		if trial.try(&doc); report.Sample == nil {
+		trial.try(&doc)
+		if report.Sample == nil {
 			report.Sample = &ReportSample{string(doc.ID), doc.Body}
 		}
 	}

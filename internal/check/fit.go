@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
-	"trino2es/internal/target"
 )
 
 // trial tests sample documents against the index's definition, as a run would leave it.
@@ -26,29 +26,21 @@ type trial struct {
 	first string
 }
 
-// newTrial starts a trial, and sets the encoder's date formats to the index's. The keeper must be a dry run's.
+// newTrial starts a trial, and sets the encoder's date formats to the index's.
 // For a job with an index for each value, it tests the index of the first row that can be written.
-func newTrial(ctx context.Context, keeper target.Keeper, rows []source.Row, barred map[string]string, report *Report) (*trial, error) {
+func newTrial(ctx context.Context, conn *connect.Conn, rows []source.Row, barred map[string]string, report *Report) (*trial, error) {
+	var name string
 	for _, row := range rows {
-		if _, doc, err := keeper.Encoder.Append(nil, row.Key, row.Hash, row.Values); err == nil && doc.Refusal == "" && barred[string(doc.Index)] == "" {
-			keeper.Job.Index = cmp.Or(string(doc.Index), keeper.Job.Index)
+		_, doc, err := conn.Encoder.Append(nil, row.Key, row.Hash, row.Values)
+		if err == nil && doc.Refusal == "" && barred[string(doc.Index)] == "" {
+			name = string(doc.Index)
 			break
 		}
 	}
-	live, err := target.Find(ctx, keeper.Indices, keeper.Job.Index)
+	definition, fit, err := conn.Set.Planned(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	t := &trial{barred: barred}
-	if live == nil {
-		t.Definition, err = keeper.Fresh(ctx)
-	} else if live, _, err = keeper.Join(ctx, live); err == nil {
-		t.Definition = live.Definition
-	}
-	if err != nil {
-		return nil, err
-	}
-	fit, err := keeper.Fit(ctx, t.Definition)
 	if len(fit.Unwritable) > 0 {
 		return nil, job.Mistakef("", "%s", fit.Unwritable[0])
 	}
@@ -57,9 +49,8 @@ func newTrial(ctx context.Context, keeper target.Keeper, rows []source.Row, barr
 			report.Warnings = append(report.Warnings, warning)
 		}
 	}
-	t.piped = fit.Piped
-	keeper.Encoder.UseFormats(fit.Formats)
-	return t, err
+	conn.Encoder.UseFormats(fit.Formats)
+	return &trial{Definition: definition, piped: fit.Piped, barred: barred}, nil
 }
 
 // try counts a document, which may have a Refusal already.
@@ -73,10 +64,13 @@ func (t *trial) try(doc *document.Document) {
 			refusal += " (unless the pipeline changes that)"
 		}
 	}
-	if t.tried++; refusal != "" {
-		if t.refused++; t.first == "" {
-			t.first = fmt.Sprintf("the row with the key %s would be rejected: %s", run.Clip(string(doc.KeyJSON), 200), refusal)
-		}
+	t.tried++
+	if refusal == "" {
+		return
+	}
+	t.refused++
+	if t.first == "" {
+		t.first = fmt.Sprintf("the row with the key %s would be rejected: %s", run.Clip(string(doc.KeyJSON), 200), refusal)
 	}
 }
 
@@ -90,4 +84,22 @@ func (t *trial) conclude(report *Report) error {
 		report.Warnings = append(report.Warnings, t.first)
 	}
 	return nil
+}
+
+// refusedIndices says why rows may not go to some of the indices that they name.
+func refusedIndices(ctx context.Context, conn *connect.Conn, plan run.Plan, names []string) (map[string]string, error) {
+	if !plan.Index.Split {
+		return nil, nil
+	}
+	layout, err := conn.Set.Reopen(ctx, plan.Index)
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.Set.Include(ctx, layout, names); err != nil {
+		return nil, err
+	}
+	if err := conn.Set.Misfits(ctx, layout, plan.Write.Encoding.Formats); err != nil {
+		return nil, err
+	}
+	return layout.Refusals(), layout.Validate(ctx)
 }

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"trino2es/internal/reconcile"
+	"trino2es/internal/connect"
+	"trino2es/internal/observe"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
 	"trino2es/internal/sqltype"
@@ -30,7 +31,7 @@ type Level struct {
 }
 
 // findLevel finds the job's level by asking Trino what a run would ask after a commit. rows are a sample of the query's.
-func findLevel(ctx context.Context, env *reconcile.Env, s *reconcile.Sides, plan run.Plan, report *Report, rows [][]any) Level {
+func findLevel(ctx context.Context, conn *connect.Conn, plan run.Plan, report *Report, rows [][]any) Level {
 	j, always := plan.Job, "every run compares every row"
 	if lasts, _ := j.ShortcutsLast(); lasts == 0 {
 		return Level{levelEverything, always + ", as compare_all_every is always", "give compare_all_every a duration"}
@@ -38,25 +39,30 @@ func findLevel(ctx context.Context, env *reconcile.Env, s *reconcile.Sides, plan
 	if j.Cursor != nil {
 		always = "every run reads the rows past the cursor"
 	}
-	query, err := env.Servers.Explain(ctx, j)
+	query, err := conn.Explain(ctx)
 	switch {
-	case err != nil && query.Origin.IsZero():
+	case err != nil && query.Definitions == "":
 		const advice = "let Trino's user read the definitions of all that the query uses, and its own queries' details at /v1/query"
 		return Level{levelEverything, "every run compares every row, as " + err.Error(), advice}
 	case errors.Is(err, source.ErrUnrounded):
-		return Level{levelEverything, always + ", as " + err.Error(), "round the time, as with current_date or date_trunc('hour', now())"}
+		const advice = "round the time, as with current_date or date_trunc('hour', now())"
+		return Level{levelEverything, always + ", as " + err.Error(), advice}
 	case err != nil:
-		return Level{levelEverything, always + ", as " + err.Error(), "read only Iceberg tables, with functions that answer the same each time"}
+		const advice = "read only Iceberg tables, with functions that answer the same each time"
+		return Level{levelEverything, always + ", as " + err.Error(), advice}
 	}
 	const idle = "a run reads no rows if there is no new commit"
 	if j.Cursor != nil {
-		return Level{levelIdle, idle + ", and otherwise those past the cursor", "page_by in place of the cursor follows every commit, deletes included"}
+		const advice = "page_by in place of the cursor follows every commit, deletes included"
+		return Level{levelIdle, idle + ", and otherwise those past the cursor", advice}
 	}
-	followed, obstacles, advice := followedTables(ctx, s, plan, report, query, rows)
+	followed, obstacles, advice := followedTables(ctx, conn, plan, report, query, rows)
 	if len(followed) == 0 {
 		return Level{levelIdle, idle + ", and otherwise compares every row, as " + obstacles[0], advice}
 	}
-	level := Level{Level: levelRanges, Because: fmt.Sprintf("%s, and after one to %s compares only the ranges of %s that it touched", idle, strings.Join(followed, " or "), j.PageBy)}
+	tables := strings.Join(followed, " or ")
+	level := Level{Level: levelRanges}
+	level.Because = fmt.Sprintf("%s, and after one to %s compares only the ranges of %s that it touched", idle, tables, j.PageBy)
 	if len(obstacles) > 0 {
 		level.Because += "; other commits make it compare every row, as " + strings.Join(obstacles, ", and ")
 	}
@@ -64,12 +70,17 @@ func findLevel(ctx context.Context, env *reconcile.Env, s *reconcile.Sides, plan
 }
 
 // followedTables returns the tables whose commits narrow a run, why the others' do not, and what would help.
-func followedTables(ctx context.Context, s *reconcile.Sides, plan run.Plan, report *Report, query source.Explained, rows [][]any) (followed, obstacles []string, advice string) {
+func followedTables(
+	ctx context.Context, conn *connect.Conn, plan run.Plan, report *Report, query source.Explained, rows [][]any,
+) (followed, obstacles []string, advice string) {
 	const betterColumn = "set page_by to a column that the table is partitioned or sorted by, and that the query gives unchanged"
-	if err := reconcile.NoRanges(plan, s.Encoder, report.Mapping); plan.Job.PageBy == "" {
-		return nil, []string{err.Error()}, betterColumn
-	} else if err != nil {
-		return nil, []string{err.Error()}, "set page_by to a column that reaches the index unchanged, and is mapped as a long, a date or a keyword"
+	const betterField = "set page_by to a column that reaches the index unchanged, and is mapped as a long, a date or a keyword"
+	noRanges := observe.NoRanges(plan.Job, plan.Columns, plan.Index, conn.Encoder, report.Mapping)
+	switch {
+	case plan.Job.PageBy == "":
+		return nil, []string{noRanges.Error()}, betterColumn
+	case noRanges != nil:
+		return nil, []string{noRanges.Error()}, betterField
 	}
 	i := sqltype.Find(plan.Columns, plan.Job.PageBy)
 	// Any value will do, unless the query's own filter leaves it out.
@@ -80,7 +91,7 @@ func followedTables(ctx context.Context, s *reconcile.Sides, plan run.Plan, repo
 	if at := slices.IndexFunc(rows, func(row []any) bool { return row[i] != nil }); at >= 0 {
 		value = fmt.Sprint(rows[at][i])
 	}
-	tried := s.Source.Follows(ctx, query, plan.Columns[i], value)
+	tried := conn.Source.Follows(ctx, query, plan.Columns[i], value)
 	for _, table := range slices.Sorted(maps.Keys(tried)) {
 		if err := tried[table]; err != nil {
 			obstacles = append(obstacles, err.Error())

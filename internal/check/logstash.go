@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/index"
 	"trino2es/internal/logstash"
-	"trino2es/internal/reconcile"
 )
 
 // checkLogstashIDs says what narrow ids will lose, and whether they are the ids that the index has.
-func checkLogstashIDs(ctx context.Context, ids *logstash.IDs, source reconcile.Source, documents reconcile.Documents, sample [][]any, report *Report) error {
+func checkLogstashIDs(
+	ctx context.Context, ids *logstash.IDs, source connect.Source, documents connect.Reader, sample [][]any, report *Report,
+) error {
 	if ids.ExpectedCollisions(1<<32) > 0 {
 		rows, err := source.Count(ctx, nil)
 		if err != nil {
@@ -29,11 +31,12 @@ func collisionWarning(lost float64, rows int64) string {
 	if lost < 1 {
 		loss = "less than one"
 	}
-	return fmt.Sprintf("MURMUR3 ids have only 32 bits, so keys can collide: the expected loss is %s of these %d rows (116 of a million), each reported as rejected; "+
+	return fmt.Sprintf("MURMUR3 ids have only 32 bits, so keys can collide: "+
+		"the expected loss is %s of these %d rows (116 of a million), each reported as rejected; "+
 		"for wide ids, take id out of the job and run `trino2es backfill --rebuild`", loss, rows)
 }
 
-func matchLogstashIDs(ctx context.Context, ids *logstash.IDs, documents reconcile.Documents, sample [][]any, report *Report) error {
+func matchLogstashIDs(ctx context.Context, ids *logstash.IDs, documents connect.Reader, sample [][]any, report *Report) error {
 	found, err := documents.Count(ctx, index.WithIDs(ids.Of(sample)))
 	if err != nil {
 		return err
@@ -49,11 +52,13 @@ func matchLogstashIDs(ctx context.Context, ids *logstash.IDs, documents reconcil
 	switch {
 	case match.Change != "":
 		report.Warnings = append(report.Warnings, fmt.Sprintf(
-			"the ids do not match Logstash's, so a run would write rows a second time: %d of %d sampled ids are on its documents, but %d would be with `%s` under id.logstash",
+			"the ids do not match Logstash's, so a run would write rows a second time: "+
+				"%d of %d sampled ids are on its documents, but %d would be with `%s` under id.logstash",
 			match.Found, size, match.Best, match.Change))
 	case found*2 < size:
 		report.Warnings = append(report.Warnings, fmt.Sprintf(
-			"the ids may not match Logstash's: only %d of %d sampled ids are in the index, and no other time zone or version does better; "+
+			"the ids may not match Logstash's: only %d of %d sampled ids are in the index, "+
+				"and no other time zone or version does better; "+
 				"unless those rows are new, compare id.logstash with the pipeline before a run writes them a second time", found, size))
 	default:
 		report.Notes = append(report.Notes, fmt.Sprintf("the ids match: %d of %d sampled ids are in the index", found, size))

@@ -6,8 +6,8 @@ import (
 	"encoding/json/jsontext"
 	"time"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 )
 
@@ -107,7 +107,7 @@ type Runs struct {
 }
 
 // Row looks one key up on both sides.
-func Row(ctx context.Context, env *reconcile.Env, q Question) (*Report, error) {
+func Row(ctx context.Context, env *connect.Env, q Question) (*Report, error) {
 	e, err := gather(ctx, env, q)
 	if err != nil {
 		return nil, err

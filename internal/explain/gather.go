@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
@@ -48,38 +49,40 @@ type evidence struct {
 	refused *rejects.DeadLetter
 }
 
-func gather(ctx context.Context, env *reconcile.Env, q Question) (_ *evidence, err error) {
+func gather(ctx context.Context, env *connect.Env, q Question) (_ *evidence, err error) {
 	e := &evidence{Question: q}
-	if e.plan, err = env.Foresee(ctx, q.Job); err != nil {
+	nextSync := run.Request{Job: q.Job, Kind: run.Sync, DryRun: true, PreviewOnly: true}
+	if e.plan, err = reconcile.Plan(ctx, env, nextSync); err != nil {
 		return nil, err
 	}
-	s, err := env.Open(e.plan)
+	conn, err := env.Open(e.plan)
 	if err != nil {
 		return nil, err
 	}
-	defer s.Close()
-	typed, err := inKeyOrder(q.Key, s.Encoder.Key())
+	defer conn.Close()
+	typed, err := inKeyOrder(q.Key, conn.Encoder.Key())
 	if err != nil {
 		return nil, err
 	}
-	if _, err := env.OpenTables(ctx, q.Job, s.Encoder); err != nil {
+	if _, err := conn.OpenLookups(ctx); err != nil {
 		return nil, err
 	}
-	key, err := s.Source.Key(ctx, typed)
+	key, err := conn.Source.Key(ctx, typed)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.readRow(ctx, s, key); err != nil || e.plan.Target == "" {
+	if err := e.readRow(ctx, conn, key); err != nil || e.plan.Index.Name == "" {
 		return e, err
 	}
-	if err := e.readDocuments(ctx, s); err != nil {
+	if err := e.readDocuments(ctx, conn); err != nil {
 		return nil, err
 	}
-	if err := e.readLetters(ctx, s); err != nil {
+	if err := e.readLetters(ctx, conn); err != nil {
 		return nil, err
 	}
-	if e.plan.FollowsCursor() && !e.agrees() {
-		within, err := firstRows(ctx, s.Source, source.Selection{Key: &key, Scope: e.plan.Scope, KeysOnly: true})
+	followsCursor := q.Job.Cursor != nil && len(e.plan.Read.Scope) > 0
+	if followsCursor && !e.agrees() {
+		within, err := firstRows(ctx, conn.Source, source.Selection{Key: &key, Scope: e.plan.Read.Scope, KeysOnly: true})
 		e.unread = len(within) == 0
 		return e, err
 	}
@@ -90,7 +93,8 @@ func gather(ctx context.Context, env *reconcile.Env, q Question) (_ *evidence, e
 func inKeyOrder(values []Value, key []sqltype.Column) ([]*string, error) {
 	var names, wanted []string
 	for _, column := range key {
-		names, wanted = append(names, column.Name), append(wanted, "--key "+column.Name+"=VALUE")
+		names = append(names, column.Name)
+		wanted = append(wanted, "--key "+column.Name+"=VALUE")
 	}
 	typed, given := make([]*string, len(key)), map[int]bool{}
 	for _, value := range values {
@@ -99,12 +103,14 @@ func inKeyOrder(values []Value, key []sqltype.Column) ([]*string, error) {
 		case value.Column == "" && len(key) == 1:
 			at = 0
 		case at < 0:
-			return nil, job.Mistakef("", "the job's key has no column %q%s; give %s", value.Column, job.Suggest(value.Column, names), strings.Join(wanted, " "))
+			return nil, job.Mistakef("", "the job's key has no column %q%s; give %s",
+				value.Column, job.Suggest(value.Column, names), strings.Join(wanted, " "))
 		}
 		if given[at] {
 			return nil, job.Mistakef("", "%s is given twice; one row is explained at a time", key[at].Name)
 		}
-		typed[at], given[at] = value.Text, true
+		typed[at] = value.Text
+		given[at] = true
 	}
 	if len(given) < len(key) {
 		return nil, job.Mistakef("", "each column of the job's key needs a value: %s", strings.Join(wanted, " "))
@@ -113,11 +119,12 @@ func inKeyOrder(values []Value, key []sqltype.Column) ([]*string, error) {
 }
 
 // firstRows returns up to two of a key's rows, of which the first is the one that counts.
-func firstRows(ctx context.Context, rows reconcile.Source, selection source.Selection) (first []source.Row, err error) {
+func firstRows(ctx context.Context, rows connect.Source, selection source.Selection) (first []source.Row, err error) {
 	selection.WithDeleted = true
 	err = rows.Rows(ctx, selection, func(row source.Row) error {
 		row.Values = slices.Clone(row.Values)
-		if first = append(first, row); len(first) == 2 {
+		first = append(first, row)
+		if len(first) == 2 {
 			return errSeenEnough
 		}
 		return nil
@@ -128,24 +135,30 @@ func firstRows(ctx context.Context, rows reconcile.Source, selection source.Sele
 	return first, err
 }
 
-func (e *evidence) readRow(ctx context.Context, s *reconcile.Sides, key source.Key) error {
-	rows, err := firstRows(ctx, s.Source, source.Selection{Key: &key})
+func (e *evidence) readRow(ctx context.Context, conn *connect.Conn, key source.Key) error {
+	rows, err := firstRows(ctx, conn.Source, source.Selection{Key: &key})
 	if err != nil {
 		return err
 	}
 	row := key.Row
 	if len(rows) > 0 {
-		row, e.hasRow, e.marked, e.several = rows[0], !rows[0].Deleted, rows[0].Deleted, len(rows) > 1 && !rows[1].Deleted
+		row = rows[0]
+		e.hasRow = !row.Deleted
+		e.marked = row.Deleted
+		e.several = len(rows) > 1 && !rows[1].Deleted
 	}
-	if _, e.wanted, err = s.Encoder.Append(nil, row.Key, row.Hash, row.Values); err != nil {
+	if _, e.wanted, err = conn.Encoder.Append(nil, row.Key, row.Hash, row.Values); err != nil {
 		return err
 	}
-	if len(rows) == 0 && !s.Encoder.IDs.FollowKey() {
+	if len(rows) == 0 && !conn.Encoder.IDs.FollowKey() {
 		e.wanted.ID = nil
 	}
 	fields := members(e.wanted.Body)
 	for _, lookup := range e.Job.Lookups {
-		if value := fields[lookup.Into]; row.Values[sqltype.Find(e.plan.Columns, lookup.Column)] != nil && (value == nil || (e.Job.Merge && value.Kind() == 'n')) {
+		value := fields[lookup.Into]
+		hasKey := row.Values[sqltype.Find(e.plan.Columns, lookup.Column)] != nil
+		lacksValue := value == nil || (e.Job.Merge && value.Kind() == 'n')
+		if hasKey && lacksValue {
 			e.unfound = append(e.unfound, lookup)
 		}
 	}
@@ -153,8 +166,8 @@ func (e *evidence) readRow(ctx context.Context, s *reconcile.Sides, key source.K
 }
 
 // readDocuments looks at the row's address, and by the key's hash for a document that is elsewhere.
-func (e *evidence) readDocuments(ctx context.Context, s *reconcile.Sides) error {
-	documents := s.Cluster.Documents(e.plan.Target)
+func (e *evidence) readDocuments(ctx context.Context, conn *connect.Conn) error {
+	documents := conn.Cluster.Documents(e.plan.Index.Name)
 	address, query := e.address(), index.WithKeys([]int32{e.wanted.Key})
 	if address.ID != "" {
 		query = index.Any(query, index.WithIDs([]string{address.ID}))
@@ -178,7 +191,7 @@ func (e *evidence) readDocuments(ctx context.Context, s *reconcile.Sides) error 
 		return nil
 	}
 	ours, theirs := members(e.wanted.Body), members(e.stored.Source)
-	for _, name := range s.Encoder.Differences(&e.wanted, e.stored.Source, e.plan.Piped) {
+	for _, name := range conn.Encoder.Differences(&e.wanted, e.stored.Source, e.plan.Index.Piped) {
 		e.fields = append(e.fields, Field{name, ours[name], theirs[name]})
 	}
 	return nil
@@ -192,13 +205,13 @@ func (e *evidence) isOfKey(hit *index.Hit) bool {
 	if !ours {
 		return sameID
 	}
-	return e.plan.Sharing.OtherOwner(stamp.Job) == "" && (sameKey || (sameID && stamp.Key == e.wanted.Key))
+	return e.plan.Index.Sharing.OtherOwner(stamp.Job) == "" && (sameKey || (sameID && stamp.Key == e.wanted.Key))
 }
 
-func (e *evidence) readLetters(ctx context.Context, s *reconcile.Sides) error {
-	verbatim := *s.Encoder
+func (e *evidence) readLetters(ctx context.Context, conn *connect.Conn) error {
+	verbatim := *conn.Encoder
 	verbatim.Synthetic = false // a dead letter has the row as it was sent
-	return s.Cluster.DeadLetters(e.Job).EachOf(ctx, string(e.wanted.KeyID), func(letter rejects.DeadLetter) error {
+	return conn.Cluster.DeadLetters(e.Job).EachOf(ctx, string(e.wanted.KeyID), func(letter rejects.DeadLetter) error {
 		// A row that was too long to keep whole cannot be compared.
 		same := letter.Row.Kind() != '{' || len(verbatim.Differences(&e.wanted, letter.Row, false)) == 0
 		if e.hasRow && same && !letter.IsDuplicate() {

@@ -10,6 +10,7 @@ import (
 
 	"trino2es/internal/document"
 	"trino2es/internal/rejects"
+	"trino2es/internal/run"
 )
 
 // allowDeletes finds the advice in the words of a run that the delete guard stopped.
@@ -25,11 +26,19 @@ type reason struct {
 func (e *evidence) judge() *Report {
 	state, r := e.verdict()
 	report := &Report{
-		Job: e.Job.Name, Key: e.wanted.KeyJSON, State: state, ID: string(e.wanted.ID), Index: cmp.Or(string(e.wanted.Index), e.Job.Index),
-		Fields: e.fields, Cause: r.cause, Why: r.why, Next: r.next,
+		Job:    e.Job.Name,
+		Key:    e.wanted.KeyJSON,
+		State:  state,
+		ID:     string(e.wanted.ID),
+		Index:  cmp.Or(string(e.wanted.Index), e.Job.Index),
+		Fields: e.fields,
+		Cause:  r.cause,
+		Why:    r.why,
+		Next:   r.next,
 	}
 	if e.stored != nil {
-		report.ID, report.Index = e.stored.ID, cmp.Or(e.stored.Index, report.Index)
+		report.ID = e.stored.ID
+		report.Index = cmp.Or(e.stored.Index, report.Index)
 	}
 	return report
 }
@@ -43,15 +52,18 @@ func (e *evidence) verdict() (State, reason) {
 	case !e.hasRow:
 		return Extra, e.whyNotDeleted()
 	case e.wanted.Refusal != "":
-		return Rejected, reason{Refused, "The row cannot be written: " + e.wanted.Refusal + ". Correct the row or the job first.", e.commands("run")}
+		why := "The row cannot be written: " + e.wanted.Refusal + ". Correct the row or the job first."
+		return Rejected, reason{Refused, why, e.commands("run")}
 	case e.several && e.refused == nil && e.agrees() && slices.ContainsFunc(e.letters, rejects.DeadLetter.IsDuplicate):
-		return Rejected, reason{Duplicate, "Several rows have this key. The index has one, and the others are rejected. Make the key unique, or pick a row with latest_by.",
-			e.commands("rejects list")}
+		const why = "Several rows have this key. The index has one, and the others are rejected. " +
+			"Make the key unique, or pick a row with latest_by."
+		return Rejected, reason{Duplicate, why, e.commands("rejects list")}
 	case e.agrees():
 		return InSync, e.whyInSync()
 	case e.refused != nil:
-		return Rejected, reason{Refused, fmt.Sprintf("The row was rejected at %s: %s. Correct the row, the query or the mapping first.", stamp(e.refused.Time), e.refused.Reason),
-			e.commands("rejects retry")}
+		why := fmt.Sprintf("The row was rejected at %s: %s. Correct the row, the query or the mapping first.",
+			timestamp(e.refused.Time), e.refused.Reason)
+		return Rejected, reason{Refused, why, e.commands("rejects retry")}
 	case e.stored == nil:
 		return Missing, e.whyMissing()
 	case len(e.fields) == 0 && !e.hasMoved():
@@ -65,20 +77,24 @@ func (e *evidence) whyInSync() reason {
 		return reason{"", "The document is what the row makes.", nil}
 	}
 	l := e.unfound[0]
-	return reason{Lookup, fmt.Sprintf("The document is what the row makes, but it waits on a lookup: the topic %s has no entry for the row's %s, so there is no %s. The first run after an entry arrives adds it.",
-		l.Topic, l.Column, l.Into), [][]string{{"trino2es", "table", "status", l.Topic}}}
+	why := fmt.Sprintf("The document is what the row makes, but it waits on a lookup: the topic %s has no entry for the row's %s, "+
+		"so there is no %s. The first run after an entry arrives adds it.", l.Topic, l.Column, l.Into)
+	return reason{Lookup, why, [][]string{{"trino2es", "table", "status", l.Topic}}}
 }
 
 func (e *evidence) whyMissing() reason {
-	if runs := e.Runs; e.plan.Piped && runs != nil && runs.Success != nil && runs.Success.Dropped > 0 {
-		return reason{Pipeline, "The row has no document. The ingest pipeline dropped rows in the last run; if it is still missing after another, it is one of them.", e.commands("run")}
+	if runs := e.Runs; e.plan.Index.Piped && runs != nil && runs.Success != nil && runs.Success.Dropped > 0 {
+		const why = "The row has no document. The ingest pipeline dropped rows in the last run; " +
+			"if it is still missing after another, it is one of them."
+		return reason{Pipeline, why, e.commands("run")}
 	}
 	return e.whyUnread("The row has no document.")
 }
 
 func (e *evidence) whyCopies() reason {
-	const fact = "The row's document is right, but the key has another, under an earlier id, routing value or index."
-	return reason{Kept, fact + " A run that compares every row removes one under the same id; another id takes delete_missing.", e.commands("backfill")}
+	const why = "The row's document is right, but the key has another, under an earlier id, routing value or index. " +
+		"A run that compares every row removes one under the same id; another id takes delete_missing."
+	return reason{Kept, why, e.commands("backfill")}
 }
 
 func (e *evidence) whyDifferent() (State, reason) {
@@ -93,18 +109,22 @@ func (e *evidence) whyDifferent() (State, reason) {
 	case stored.Lookups != e.wanted.Lookups:
 		r := e.whyNotRun("The row is unchanged, but an entry that it looks up has changed since the document was written.")
 		return Stale, reason{Lookup, r.why, r.next}
-	case e.plan.Piped:
-		return InSync, reason{Pipeline, "The document was made from the row as it is now. The fields that differ are the ingest pipeline's work, or an edit by hand.", nil}
+	case e.plan.Index.Piped:
+		const why = "The document was made from the row as it is now. " +
+			"The fields that differ are the ingest pipeline's work, or an edit by hand."
+		return InSync, reason{Pipeline, why, nil}
 	}
-	return Stale, reason{Edited, "The document was made from the row as it is now, and then edited by something else. A sync goes by hashes, and does not see that.",
-		e.commands("verify --repair")}
+	const why = "The document was made from the row as it is now, and then edited by something else. " +
+		"A sync goes by hashes, and does not see that."
+	return Stale, reason{Edited, why, e.commands("verify --repair")}
 }
 
 // whyUnread explains a row that a run would write if it read it.
 func (e *evidence) whyUnread(fact string) reason {
 	if e.unread {
-		return reason{BehindCursor, fmt.Sprintf("%s It is behind the cursor: a sync reads only %s, so it waits for the next full comparison. Rows that arrive or change this late need a longer lookback.",
-			fact, e.plan.Scope[0]), e.commands("backfill")}
+		why := fmt.Sprintf("%s It is behind the cursor: a sync reads only %s, so it waits for the next full comparison. "+
+			"Rows that arrive or change this late need a longer lookback.", fact, e.plan.Read.Scope[0])
+		return reason{BehindCursor, why, e.commands("backfill")}
 	}
 	if len(e.letters) > 0 && !e.several {
 		fact += " An earlier form of the row was rejected, and the next run tries again."
@@ -120,17 +140,18 @@ func (e *evidence) whyNotDeleted() reason {
 	if _, ours := document.ReadStamp(e.stored.Source); !ours && !e.marked {
 		return reason{Foreign, fact + " trino2es did not write it, and so never deletes it. Delete it by hand if it should go.", nil}
 	}
-	if !e.marked && e.plan.ReportsMissing() {
+	if !e.marked && e.plan.Delete.Missing == run.ReportMissing {
 		return reason{Kept, fact + " The index may hold history, so it is kept until the job says delete_missing: true.", nil}
 	}
-	if !e.marked && !e.plan.DeletesMissing() {
+	if !e.marked && e.plan.Delete.Missing == run.KeepMissing {
 		return reason{Kept, fact + " With delete_missing: false a document outlives its row; set it to true if it should go.", nil}
 	}
 	if r, held := e.guard(fact); held {
 		return r
 	}
 	if e.unread {
-		return reason{BehindCursor, fmt.Sprintf("%s A sync reads only %s, and so does not see this.", fact, e.plan.Scope[0]), e.commands("backfill")}
+		why := fmt.Sprintf("%s A sync reads only %s, and so does not see this.", fact, e.plan.Read.Scope[0])
+		return reason{BehindCursor, why, e.commands("backfill")}
 	}
 	return e.whyNotRun(fact)
 }
@@ -149,8 +170,9 @@ func (e *evidence) guard(fact string) (reason, bool) {
 	if advice == nil {
 		return reason{}, false
 	}
-	return reason{DeleteGuard, fmt.Sprintf("%s The delete guard holds it: the last run had %s documents to delete, which max_deletes does not allow. See that the source is right first.", fact, advice[1]),
-		e.commands("backfill --dry-run", command+" --allow-deletes "+advice[1])}, true
+	why := fmt.Sprintf("%s The delete guard holds it: the last run had %s documents to delete, which max_deletes does not allow. "+
+		"See that the source is right first.", fact, advice[1])
+	return reason{DeleteGuard, why, e.commands("backfill --dry-run", command+" --allow-deletes "+advice[1])}, true
 }
 
 // whyNotRun explains a difference that the next run to succeed puts right.
@@ -162,7 +184,7 @@ func (e *evidence) whyNotRun(fact string) reason {
 	if runs.Succeeded.IsZero() {
 		fact += " The job has no success on record."
 	} else {
-		fact += " The job last succeeded at " + stamp(runs.Succeeded) + "."
+		fact += " The job last succeeded at " + timestamp(runs.Succeeded) + "."
 	}
 	switch {
 	case runs.Failure != "":
@@ -170,13 +192,14 @@ func (e *evidence) whyNotRun(fact string) reason {
 	case runs.Running:
 		return reason{Running, fact + " A run is under way; if it began before the change, the next one is needed.", e.commands("status")}
 	case runs.Paused != "":
-		return reason{Paused, fact + " Its schedule is paused.", [][]string{{"temporal", "schedule", "toggle", "--schedule-id", runs.Paused, "--unpause"}}}
+		unpause := []string{"temporal", "schedule", "toggle", "--schedule-id", runs.Paused, "--unpause"}
+		return reason{Paused, fact + " Its schedule is paused.", [][]string{unpause}}
 	case len(runs.Problems) > 0:
 		return reason{NotRun, fact + " It is not running: " + strings.Join(runs.Problems, "; ") + ".", e.commands("status")}
 	case runs.Next.IsZero():
 		return reason{NotRun, fact + " It has not run since, and has no schedule.", e.commands("run")}
 	}
-	return reason{NotRun, fact + " It has not run since; the next tick is at " + stamp(runs.Next) + ".", e.commands("run")}
+	return reason{NotRun, fact + " It has not run since; the next tick is at " + timestamp(runs.Next) + ".", e.commands("run")}
 }
 
 // commands puts the job between each command's name and its flags.
@@ -192,4 +215,4 @@ func (e *evidence) commands(lines ...string) (all [][]string) {
 	return all
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -111,16 +111,16 @@ func (d *Documents) Stamps(ctx context.Context, keys []int32, withAddresses bool
 	}
 }
 
-// Glimpse is what one cheap search tells of our documents that have the key hashes of some stamps.
-type Glimpse struct {
+// Probe is what one cheap search tells of our documents that have the key hashes of some stamps.
+type Probe struct {
 	bucket.Fingerprint
 	// MayMatch means that a document may have one of the stamps. If it is false, none has.
 	MayMatch bool
 }
 
-// Glimpse costs a fraction of Stamps, which returns a hit for each document. It looks for the row hashes with an
+// Probe costs a fraction of Stamps, which returns a hit for each document. It looks for the row hashes with an
 // aggregation, because older servers cannot search a field that is not indexed.
-func (d *Documents) Glimpse(ctx context.Context, stamps []document.Stamp) (Glimpse, error) {
+func (d *Documents) Probe(ctx context.Context, stamps []document.Stamp) (Probe, error) {
 	type matches struct {
 		Lows struct {
 			Buckets []struct{} `json:"buckets"`
@@ -138,7 +138,7 @@ func (d *Documents) Glimpse(ctx context.Context, stamps []document.Stamp) (Glimp
 	reply, err := search[Hit, matches](ctx, d, object{
 		"query": All(WithKeys(keys)), "size": 1, "stored_fields": "_none_", "track_total_hits": true, "aggs": aggregations,
 	}, "hits.total", "aggregations")
-	return Glimpse{reply.Aggregations.fingerprint(reply.Hits.Total.Value), len(reply.Aggregations.Lows.Buckets) > 0}, err
+	return Probe{reply.Aggregations.fingerprint(reply.Hits.Total.Value), len(reply.Aggregations.Lows.Buckets) > 0}, err
 }
 
 // ScanBuckets yields our documents that match and are in a set of buckets, in key-hash order,

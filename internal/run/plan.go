@@ -5,99 +5,195 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
-	"fmt"
-	"slices"
+	"math"
 	"time"
 
-	"trino2es/internal/bucket"
 	"trino2es/internal/sqltype"
 )
 
-// PlanVersion is the format of a Plan and of the steps' other inputs. Version 1 lacks the fields
-// from Before on, and a step does without what they give. Version 2 lacks Naming, and version 3 Missing.
+// PlanVersion is the format of a Plan and of the steps' other inputs.
 const PlanVersion = 4
 
 // ErrNewerPlan is what a worker says of a step that it must leave to a newer one.
-var ErrNewerPlan = errors.New("the run was planned by a newer trino2es, and waits for a worker of that version; finish the upgrade")
+var ErrNewerPlan = errors.New("the run was planned by a newer trino2es, " +
+	"and waits for a worker of that version; finish the upgrade")
 
-// Plan is what every step after the first works from.
+// Plan is all that a run means to do, and why. Package decide makes it, and every later step works from it.
 type Plan struct {
 	Version int `json:"version"`
 	Request
 	// RunID names the run in dead letters. It lasts across continue-as-new.
-	RunID   string           `json:"run_id"`
-	Columns []sqltype.Column `json:"columns"`
+	RunID string    `json:"run_id"`
+	Began time.Time `json:"began,omitzero"`
 	// Servers are those that the run was planned on. No step may use others.
-	Servers ServerSet `json:"used_servers,omitempty"`
-	Naming
-	// Target is the index itself, behind any alias. It is empty in a dry run on a missing index.
-	Target string `json:"target,omitzero"`
-	// TargetUUID shows when the index has been dropped or replaced under the run.
-	TargetUUID string `json:"target_uuid,omitzero"`
-	// Empty means the index had no documents, so there is nothing to compare with.
-	Empty bool `json:"empty,omitzero"`
-	// HasDeadLetters means that earlier runs left dead letters, which this run may clear.
-	HasDeadLetters bool  `json:"has_letters,omitzero"`
-	Scope          Scope `json:"scope,omitzero"`
-	// Fields maps page_by and the cursor's column to fields that can be searched by range.
-	Fields map[string]string `json:"fields,omitzero"`
-	// NextCursor is where the cursor moves once everything is acknowledged. Nil leaves it.
-	NextCursor *string  `json:"next_cursor,omitzero"`
-	Warnings   []string `json:"warnings,omitzero"`
-	// Flaws are the ways in which searches get the rows wrong, whatever the run writes.
-	Flaws []string `json:"flaws,omitzero"`
+	Servers ServerSet        `json:"used_servers,omitempty"`
+	Columns []sqltype.Column `json:"columns"`
+	Index   Index            `json:"into"`
 
-	// Before counts our documents as the run found them. It has their sums only if Witnessed is set.
-	Before *bucket.Fingerprint `json:"before,omitzero"`
-	// Witnessed means that the run must leave a witness, and so know what each write replaces.
-	Witnessed bool `json:"witnessed,omitzero"`
-	// Intact means that the index matched the job's witness.
-	Intact bool `json:"intact,omitzero"`
-	// InDoubt means that the stored cursor fits the job as it is now, but the run could not trust it and compares
-	// everything.
-	InDoubt bool `json:"in_doubt,omitzero"`
-	// Comparison is what the result will say of the rows that the run read.
-	Comparison
-	// Missing is what the run does about documents whose rows are gone.
-	Missing Missing `json:"missing,omitzero"`
-	// LeftBefore counts such documents that the last run had to leave.
-	LeftBefore int64 `json:"left_before,omitzero"`
-	// Foreign counts the documents that trino2es did not write, as the run found them.
-	Foreign int64 `json:"foreign,omitzero"`
-	// Former are the fields that a job with merge once wrote, and now takes out of its documents.
-	Former []string `json:"former,omitzero"`
-	// PipelineEdit joins the salt once the steps of an ingest pipeline have changed.
-	PipelineEdit string `json:"pipeline_edit,omitzero"`
-	// Sharing is nil unless other jobs write the index too.
-	Sharing *Sharing `json:"sharing,omitzero"`
-	// Piped means that documents pass through an ingest pipeline, the job's or the index's.
-	Piped bool `json:"piped,omitzero"`
-	// Withheld has patterns of the fields that the index does not give back, and Synthetic means that it gives back other text than it was sent.
-	Withheld  []string `json:"withheld,omitempty"`
-	Synthetic bool     `json:"synthetic,omitzero"`
+	// Setup lists the changes to indices' definitions that come before the first document.
+	Setup  []string     `json:"setup,omitempty"`
+	Read   Reading      `json:"read"`
+	Write  Writing      `json:"write"`
+	Delete Deleting     `json:"delete"`
+	Next   NextPosition `json:"next,omitzero"`
+
 	// MostPages, if set, is how many pages may be in progress, in place of the job's own limit.
 	MostPages int `json:"most_pages,omitzero"`
-	// ForeignCopies means that a row's document may be in the index under another routing, from another writer.
-	ForeignCopies bool `json:"foreign_copies,omitzero"`
+	// Rebuild says what a rebuild changes and loses.
+	Rebuild  *Preview `json:"rebuild,omitzero"`
+	Warnings []string `json:"warnings,omitzero"`
+	// Flaws are the ways in which searches get the rows wrong, whatever the run writes.
+	Flaws []string `json:"flaws,omitzero"`
+}
+
+// Rows says which rows a run reads.
+type Rows string
+
+// The values of Rows.
+const (
+	// NoRows makes an idle run, which ends with its plan.
+	NoRows Rows = "none"
+	// TouchedRows are those in the ranges of page_by that new commits touched.
+	TouchedRows Rows = "touched"
+	// CursorRows are those past the job's cursor.
+	CursorRows Rows = "cursor"
+	// RejectedRows are those that have dead letters.
+	RejectedRows Rows = "rejected"
+	// GivenRows are those between --from and --to.
+	GivenRows Rows = "given"
+	AllRows   Rows = "all"
+)
+
+// Reading is which rows a run compares with the index, and why those.
+type Reading struct {
+	Rows    Rows   `json:"rows"`
+	Because string `json:"because,omitzero"`
+	// Scope bounds the rows. In an idle run of a job with a cursor, it is what a run that is not idle would read.
+	Scope Scope `json:"scope,omitzero"`
+	// Unread counts the documents that NoRows or TouchedRows passes over, as no commit has touched their rows.
+	Unread int64 `json:"unread,omitzero"`
+	// Kept counts the documents in the whole index that have outlived their rows. It is set with TouchedRows.
+	Kept int64 `json:"kept,omitzero"`
+}
+
+// Comparison returns what the result says of the reading.
+func (r Reading) Comparison() Comparison {
+	compared := ComparedRanges
+	switch r.Rows {
+	case NoRows:
+		compared = ComparedNothing
+	case CursorRows:
+		compared = ComparedCursor
+	case AllRows:
+		compared = ComparedEverything
+	}
+	return Comparison{Compared: compared, Because: r.Because}
+}
+
+// CoversRejected reports whether every row that has a dead letter is read.
+func (r Reading) CoversRejected() bool {
+	return len(r.Scope) == 0 || r.Rows == TouchedRows || len(r.Scope[0].AndKeys) > 0
+}
+
+// Destination is where a run's writes go.
+type Destination string
+
+// The values of Destination.
+const (
+	// Nowhere makes a dry run, which only counts.
+	Nowhere Destination = ""
+	// Live is the index that people search.
+	Live Destination = "live"
+	// Generation is a new index, which nobody reads until it takes the live one's place.
+	Generation Destination = "generation"
+)
+
+// Writing is how a run finds the rows that differ, and writes them.
+type Writing struct {
+	To Destination `json:"to,omitzero"`
+	// ComparesBodies means that documents themselves are compared with rows, and not their hashes.
+	ComparesBodies bool `json:"compares_bodies,omitzero"`
+	// TracksEffect means that the run stores a checksum of the index, and so must know what each write replaces.
+	TracksEffect bool `json:"tracks_effect,omitzero"`
+	// SkipsOlderRows means that a key's further rows are no duplicates: a cursor has replaced them with the newest.
+	SkipsOlderRows bool     `json:"skips_older_rows,omitzero"`
+	Encoding       Encoding `json:"encoding,omitzero"`
+}
+
+// Encoding is how the index wants its documents written, and how it gives them back.
+type Encoding struct {
 	// Formats is a document.IndexFormats: how dates are written where a field does not take their usual text.
 	Formats map[string]map[string]string `json:"formats,omitempty"`
-	// Lenient are the fields that drop a malformed value and keep the document.
-	Lenient []string `json:"lenient,omitempty"`
-	// Rebuild says what a rebuild changes and loses.
-	Rebuild *Preview `json:"rebuild,omitzero"`
-
-	// Began is when the run was planned, and Source the version of the query's result then, if it has one.
-	Began  time.Time `json:"began,omitzero"`
-	Source *Version  `json:"source,omitzero"`
-	// Origin is what a cursor that the run stores will depend on.
-	Origin Origin `json:"origin,omitzero"`
-	// Due means that the run compares everything because compare_all_every says so.
-	Due bool `json:"due,omitzero"`
-	// Idle is set if the run has nothing to do, and ends with this plan.
-	Idle *Idle `json:"idle,omitzero"`
-	// Untouched is set if Scope is what the new commits touched.
-	Untouched *Untouched `json:"untouched,omitzero"`
+	// Former are the fields that a job with merge once wrote, and now takes out of its documents.
+	Former []string `json:"former,omitempty"`
+	// PipelineEdit joins the salt once the steps of an ingest pipeline have changed.
+	PipelineEdit string `json:"pipeline_edit,omitzero"`
+	// Withheld has patterns of the fields that the index does not give back.
+	Withheld []string `json:"withheld,omitempty"`
+	// Synthetic means that the index gives back other text than it was sent.
+	Synthetic bool `json:"synthetic,omitzero"`
 }
+
+// Missing is what a job wants done with documents whose rows are gone.
+type Missing string
+
+// The values of Missing.
+const (
+	KeepMissing   Missing = ""
+	DeleteMissing Missing = "delete"
+	// ReportMissing keeps them, as a flaw: the job has not said whether they are history or are stale.
+	ReportMissing Missing = "report"
+)
+
+// Action is what one run does about some documents.
+type Action string
+
+// The values of Action.
+const (
+	Ignore Action = ""
+	Count  Action = "count"
+	Delete Action = "delete"
+)
+
+// Search is when a run looks for some documents.
+type Search string
+
+// The values of Search.
+const (
+	Never       Search = ""
+	AfterWrites Search = "after_writes"
+	Always      Search = "always"
+)
+
+// Deleting is what a run may delete, if max_deletes allows it.
+type Deleting struct {
+	Missing Missing `json:"missing,omitzero"`
+	// Rowless is what this run does about documents that have no row. Not every run can tell that a row is gone.
+	Rowless Action `json:"rowless,omitzero"`
+	// Marked means that the documents of the rows that deleted_when marks are deleted.
+	Marked bool `json:"marked,omitzero"`
+	// Copies says when to look for documents that rows have left at earlier addresses, and that no page has met.
+	Copies Search `json:"copies,omitzero"`
+	// TrustsCounts means that the search for extras is left out if the counts leave no room for one.
+	TrustsCounts bool `json:"trusts_counts,omitzero"`
+	// OutlastsRefusal means that too many rowless documents are a flaw, and do not fail the run.
+	OutlastsRefusal bool `json:"outlasts_refusal,omitzero"`
+	// LeftBefore counts the documents that the last run should have deleted, and had to leave.
+	LeftBefore int64 `json:"left_before,omitzero"`
+}
+
+// EndsRun reports whether no step follows the plan.
+func (p Plan) EndsRun() bool { return p.Read.Rows == NoRows || p.PreviewOnly }
+
+// Writes reports whether the run changes anything.
+func (p Plan) Writes() bool { return p.Write.To != Nowhere }
+
+// RowsMove reports whether a row's document may be at another address than the row gives: under
+// another routing value, or in another of the job's indices.
+func (p Plan) RowsMove() bool { return p.Job.Routing != "" || p.Index.Split }
+
+// PagesAtOnce returns how many pages may be in progress.
+func (p Plan) PagesAtOnce() int { return cmp.Or(p.MostPages, p.Job.Limits().PagesAtOnce) }
 
 // FitPages sets MostPages where the job's own limit is too high.
 func (p *Plan) FitPages() {
@@ -109,127 +205,16 @@ func (p *Plan) FitPages() {
 	const room, pageBytes = 3 << 20, 2 << 10
 	// Temporal's converter writes <, > and & as six bytes each.
 	text, _ := json.Marshal(p, jsontext.EscapeForHTML(true)) // it holds only what JSON can
-	if most := max(room/(len(text)+pageBytes), 1); most < p.PagesAtOnce() {
+	most := max(room/(len(text)+pageBytes), 1)
+	if most < p.PagesAtOnce() {
 		p.MostPages = most
 	}
 }
 
-// PagesAtOnce returns how many pages may be in progress.
-func (p Plan) PagesAtOnce() int { return cmp.Or(p.MostPages, p.Job.Limits().PagesAtOnce) }
-
-// FollowsCursor reports whether Scope is the rows past the job's cursor.
-func (p Plan) FollowsCursor() bool {
-	return p.Kind == Sync && len(p.Scope) > 0 && p.Untouched == nil
-}
-
-// MayHaveCopies reports whether rows may have left documents at earlier addresses, which
-// no page has met: something went wrong before this run, or a row moved between two of its pages.
-func (p Plan) MayHaveCopies(counts Counts) bool {
-	disturbed := !p.Intact && !p.Empty && len(p.Scope) == 0 && p.Kind != Retry
-	return p.Witnessed && p.RowsMove() && (disturbed || (p.Job.PageBy != "" && counts.Written > 0))
-}
-
-// RowsMove reports whether a row's document may be at another address than the row gives: under
-// another routing value, or in another of the job's indices.
-func (p Plan) RowsMove() bool { return p.Job.Routing != "" || p.Split }
-
-// ReadsEveryRow reports whether the run leaves out no row.
-func (p Plan) ReadsEveryRow() bool { return len(p.Scope) == 0 && p.Kind != Retry }
-
-// ReadsOwedRows reports whether the run reads every row that has a dead letter.
-func (p Plan) ReadsOwedRows() bool {
-	return len(p.Scope) == 0 || p.Untouched != nil || len(p.Scope[0].AndKeys) > 0
-}
-
-// CanFilter reports whether the index can find the documents of a scope.
-func (p Plan) CanFilter(scope Scope) bool { return scope.IsWithin(p.Fields) }
-
-// Sharing says whose the documents of a shared index are. Each names the job that wrote it.
-type Sharing struct {
-	// Others are the jobs whose documents this one must leave alone.
-	Others []string `json:"others,omitzero"`
-	// Partners are this job, and those that merge other fields into the same documents.
-	Partners []string `json:"partners"`
-	// First is the one of Others that had the index to itself, and so owns the documents that name no job.
-	First string `json:"first,omitzero"`
-}
-
-// OtherOwner returns the other job that owns a document, given the job named in the document's stamp. It is empty
-// if no other job does.
-func (s *Sharing) OtherOwner(named string) string {
-	switch {
-	case s == nil || slices.Contains(s.Partners, named):
-		return ""
-	case slices.Contains(s.Others, named):
-		return named
+// MaxRejected returns how many rows may be rejected before the run stops. A dry run counts them all.
+func (p Plan) MaxRejected() int64 {
+	if p.DryRun {
+		return math.MaxInt64
 	}
-	return s.First
-}
-
-// Scope is the rows that are in all of its ranges. With none it is every row.
-type Scope []Range
-
-// IsWithin reports whether fields, which is keyed by column, has a field for each of the scope's columns.
-func (s Scope) IsWithin(fields map[string]string) bool {
-	return !slices.ContainsFunc(s, func(r Range) bool { return fields[r.Column] == "" })
-}
-
-// And returns the scope narrowed by a range, if there is one.
-func (s Scope) And(r *Range) Scope {
-	if r == nil {
-		return s
-	}
-	return append(slices.Clip(s), *r)
-}
-
-// Nulls says what a Range does with NULL.
-type Nulls string
-
-// The ways to treat NULL. The zero value leaves it out.
-const (
-	AndNulls  Nulls = "also"
-	OnlyNulls Nulls = "only"
-)
-
-// Range is the values of a column from From up to, but not including, To. Nil is no bound.
-// Bounds are written as package sqltype writes values.
-type Range struct {
-	Column string  `json:"column"`
-	From   *string `json:"from,omitzero"`
-	To     *string `json:"to,omitzero"`
-	// Among, if set, takes the place of From and To.
-	Among []Span `json:"among,omitzero"`
-	Nulls Nulls  `json:"nulls,omitzero"`
-	// ByKey includes a key's latest row if any of the key's rows is in the range.
-	ByKey bool `json:"by_key,omitzero"`
-	// AndKeys adds the rows with these key hashes, whatever their values.
-	AndKeys []int32 `json:"and_keys,omitzero"`
-}
-
-// Span is the values from From up to, but not including, To. Nil is no bound.
-type Span struct {
-	From *string `json:"from,omitzero"`
-	To   *string `json:"to,omitzero"`
-}
-
-// Spans returns the range's values other than NULL.
-func (r Range) Spans() []Span {
-	if r.Among != nil {
-		return r.Among
-	}
-	return []Span{{r.From, r.To}}
-}
-
-// String writes the range for people to read.
-func (r Range) String() string {
-	if r.Nulls == OnlyNulls {
-		return r.Column + " is NULL"
-	}
-	start, end := "the start", "the end"
-	spans := r.Spans()
-	text := r.Column + " from " + *cmp.Or(spans[0].From, &start) + " to " + *cmp.Or(spans[len(spans)-1].To, &end)
-	if len(spans) > 1 {
-		text = fmt.Sprintf("%d ranges of %s", len(spans), text)
-	}
-	return text
+	return p.Job.Limits().MaxRejected
 }

@@ -76,7 +76,8 @@ func RequestFromJSON(data []byte) (Request, error) {
 func (r Request) Validate() error {
 	switch {
 	case !slices.Contains([]Kind{"", Sync, Backfill, Rebuild, Verify, Retry, Rollback}, r.Kind):
-		return job.Mistakef("kind", "is %q; the kinds are sync, backfill, rebuild, verify, retry and rollback", Clip(string(r.Kind), 100))
+		const kinds = "sync, backfill, rebuild, verify, retry and rollback"
+		return job.Mistakef("kind", "is %q; the kinds are %s", Clip(string(r.Kind), 100), kinds)
 	case r.AllowDeletes < 0:
 		return job.Mistakef("allow_deletes", "must be zero or more")
 	case r.PreviewOnly && !r.DryRun:
@@ -96,3 +97,6 @@ func (r Request) MayDelete(documents int64) int64 {
 
 // IsRanged reports whether the user bounded the run.
 func (r Request) IsRanged() bool { return r.From != nil || r.To != nil }
+
+// KeepsMissing reports whether the job says that documents outlive their rows.
+func (r Request) KeepsMissing() bool { return r.Job.DeleteMissing != nil && !*r.Job.DeleteMissing }

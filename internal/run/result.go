@@ -148,7 +148,12 @@ type Comparison struct {
 
 // Sentence says it for people.
 func (c Comparison) Sentence() string {
-	what := map[Compared]string{ComparedNothing: "nothing", ComparedRanges: "some ranges", ComparedCursor: "the rows past the cursor", ComparedEverything: "every row"}
+	what := map[Compared]string{
+		ComparedNothing:    "nothing",
+		ComparedRanges:     "some ranges",
+		ComparedCursor:     "the rows past the cursor",
+		ComparedEverything: "every row",
+	}
 	return "compared " + what[c.Compared] + ": " + c.Because
 }
 
@@ -223,4 +228,13 @@ type Progress struct {
 	Started      time.Time `json:"started"`
 	// SecondsLeft is an estimate. Zero is unknown.
 	SecondsLeft int64 `json:"seconds_left,omitzero"`
+}
+
+// LeftWrong says what a completed run leaves wrong, other than its rejected rows.
+func (r *Result) LeftWrong() []string {
+	// A verify counts other writers' documents as extra too, and gives no flaw for them.
+	if left := r.Extra - r.Deleted; r.Kind == Verify && left > 0 && len(r.Flaws) == 0 {
+		return []string{"documents that have no row: " + Number(left)}
+	}
+	return r.Flaws
 }

@@ -47,7 +47,7 @@ type Checkpoint struct {
 type Effect struct {
 	// Net is the documents created less those deleted. Where that is not known exactly, it is too low.
 	Net int64 `json:"net"`
-	// Sums is what the index's fingerprint gained. It holds only in a plan that is Witnessed.
+	// Sums is what the index's fingerprint gained. It holds only if the plan tracks the effect.
 	Sums bucket.Fingerprint `json:"sums"`
 }
 
@@ -97,6 +97,9 @@ type Extras struct {
 	// Doubt, if set, says why the ranges that the commits touched were not enough to compare.
 	Doubt string `json:"doubt,omitzero"`
 }
+
+// Total returns how many extras there are, of all kinds.
+func (e Extras) Total() int64 { return e.Count + e.Copies }
 
 // Closing is what the last step found and did.
 type Closing struct {

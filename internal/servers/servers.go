@@ -6,21 +6,21 @@ import (
 	"time"
 
 	"trino2es/internal/config"
+	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 	"trino2es/internal/logstash"
 	"trino2es/internal/metrics"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/source"
 	"trino2es/internal/sqltype"
 	"trino2es/internal/table"
 )
 
 // Env returns what the steps need to run on real servers. m may be nil.
-func Env(cfg *config.Config, views *table.Views, m *metrics.Metrics) *reconcile.Env {
-	return &reconcile.Env{Servers: configured{cfg, views, m}, Metrics: m}
+func Env(cfg *config.Config, views *table.Views, m *metrics.Metrics) *connect.Env {
+	return &connect.Env{Servers: configured{cfg, views, m}, Metrics: m}
 }
 
 type configured struct {
@@ -65,7 +65,7 @@ func (c configured) Style(j job.Job, columns []sqltype.Column) (style document.S
 	return logstash.Style(j, columns, secret)
 }
 
-func (c configured) Source(j job.Job, shape source.Shape) (reconcile.Source, error) {
+func (c configured) Source(j job.Job, shape source.Shape) (connect.Source, error) {
 	client, err := c.trino(j)
 	if err != nil {
 		return nil, err
@@ -73,18 +73,18 @@ func (c configured) Source(j job.Job, shape source.Shape) (reconcile.Source, err
 	return client.Relation(shape), nil
 }
 
-func (c configured) Cluster(j job.Job) (reconcile.Cluster, error) {
+func (c configured) Cluster(j job.Job) (connect.Cluster, error) {
 	conn, err := c.config.Elasticsearch(j.Elasticsearch)
 	if err != nil {
-		return reconcile.Cluster{}, err
+		return connect.Cluster{}, err
 	}
 	client, err := index.NewClient(conn, index.Observer{
 		Bulk:  func(took time.Duration) { c.metrics.Bulk(j.Name, took) },
 		Retry: func() { c.metrics.Retry(j.Name, "elasticsearch") },
 	})
-	cluster := reconcile.Cluster{
+	cluster := connect.Cluster{
 		Indices: client.Indices(), Close: client.Close,
-		Documents: func(name string) reconcile.Documents { return client.Documents(name) },
+		Documents: func(name string) connect.Documents { return client.Documents(name) },
 	}
 	if conn.HasCredentials() {
 		cluster.Denials = client.Denials

@@ -14,8 +14,9 @@ import (
 
 // Since asks what may differ between an index and a query.
 type Since struct {
-	Mark run.Mark
-	Now  Explained
+	// From and To are the tables' snapshots before and after the last run's reads.
+	From, To map[string]string
+	Now      Explained
 	// PageBy is the column whose ranges to find. Where there is none to go by, NoRanges says why.
 	PageBy   sqltype.Column
 	NoRanges error
@@ -31,7 +32,7 @@ type Touched struct {
 	Spans []run.Span
 }
 
-// Touched returns the values of page_by that the commits since a mark may have changed rows at.
+// Touched returns the values of page_by that the commits since the last run may have changed rows at.
 // Where that cannot be told for certain, the error says why.
 func (r *Relation) Touched(ctx context.Context, since Since) (touched Touched, err error) {
 	p := prober{relation: r, query: since.Now, pageBy: since.PageBy}
@@ -64,7 +65,7 @@ func (r *Relation) Touched(ctx context.Context, since Since) (touched Touched, e
 
 // changeOf returns where new commits touched a table, or nil if none changed its rows.
 func (p prober) changeOf(ctx context.Context, table string, since Since) (*change, error) {
-	history := versioned.History{From: since.Mark.From.Tables[table], To: since.Mark.To.Tables[table], Now: since.Now.Tables[table]}
+	history := versioned.History{From: since.From[table], To: since.To[table], Now: since.Now.Tables[table]}
 	commits, err := p.relation.client.table(table).Changes(ctx, history)
 	if err == nil && commits == nil {
 		return nil, nil
@@ -111,15 +112,33 @@ func (p prober) tryCommitAt(ctx context.Context, table, value string) error {
 	return p.prove(ctx, spansOf(bounds, p.pageBy.Type, client.zone), []change{{table: table, column: column, bounds: bounds}})
 }
 
-// Furthest returns version with each table moved on to the last commit that followed its snapshot, if there is one. A
-// table that seems unchanged during a run may have had a commit that was rolled back.
-func (r *Relation) Furthest(ctx context.Context, version run.Version) run.Version {
-	version.Tables = maps.Clone(version.Tables)
-	for name, snapshot := range version.Tables {
+// Furthest moves each table's snapshot on to the last commit that followed it, if there is one. A table that seems
+// unchanged during a run may have had a commit that was rolled back.
+func (r *Relation) Furthest(ctx context.Context, snapshots map[string]string) map[string]string {
+	furthest := maps.Clone(snapshots)
+	for name, snapshot := range snapshots {
 		// A user who may not read the metadata must still get the runs that read nothing.
 		if latest, err := r.client.table(name).Latest(ctx, snapshot); err == nil {
-			version.Tables[name] = latest
+			furthest[name] = latest
 		}
 	}
-	return version
+	return furthest
+}
+
+// Continues fails unless each table has come from its snapshot in before to that in now by commits alone.
+func (r *Relation) Continues(ctx context.Context, before, now map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if before[name] == now[name] {
+			continue
+		}
+		descends, err := r.client.table(name).Descends(ctx, before[name], now[name])
+		if err != nil {
+			return err
+		}
+		if !descends {
+			return fmt.Errorf("the history of %s does not lead from the last run's snapshot to its current one: "+
+				"it was rolled back or made again, or nothing is left of that snapshot", name)
+		}
+	}
+	return nil
 }

@@ -21,14 +21,12 @@ var printedTime = regexp.MustCompile(`\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?`)
 // Explained identifies a query's result.
 type Explained struct {
 	run.Version
-	// Origin is zero if one of the query's definitions cannot be had.
-	Origin run.Origin
 	// fields are the columns that the query reads of each table.
 	fields map[string][]versioned.Column
 }
 
 // Explain returns the version of the query's result, and reads no row. Where nothing identifies the result, the
-// error says why. The result may still have an Origin then, as a query of any tables has definitions.
+// error says why. The version may still have Definitions then, as a query of any tables has those.
 func (c *Client) Explain(ctx context.Context) (Explained, error) {
 	var uses *analysis
 	var analyzeErr error
@@ -61,7 +59,7 @@ func (c *Client) Explain(ctx context.Context) (Explained, error) {
 		printed = strings.Join(p.printed, "\n")
 	}
 	defined := digestOf(d.texts, schemas, user, printedTime.ReplaceAllString(printed, ""))
-	explained := Explained{Origin: run.Origin{Definitions: defined, Tables: p.snapshots}, fields: p.fields}
+	explained := Explained{Version: run.Version{Definitions: defined, Tables: p.snapshots}, fields: p.fields}
 
 	if err := cmp.Or(requireVersioned(p, d), sql.requireSteady(), parseTerms(printed).requireSteady()); err != nil {
 		return explained, err
@@ -74,7 +72,7 @@ func (c *Client) Explain(ctx context.Context) (Explained, error) {
 	if sql.has(term.isHiddenColumn) { // it changes with a compaction too
 		files = p.snapshots
 	}
-	explained.Version = run.Version{Digest: digestOf(defined, clock, files, printed), Tables: p.snapshots}
+	explained.Result = digestOf(defined, clock, files, printed)
 	return explained, nil
 }
 

@@ -85,8 +85,8 @@ func (s scratch) version(conn Connection, query string) Explained {
 
 func requireRedefined(t *testing.T, before, after Explained) {
 	t.Helper()
-	require.NotEqual(t, before.Digest, after.Digest)
-	require.NotEqual(t, before.Origin.Definitions, after.Origin.Definitions)
+	require.NotEqual(t, before.Result, after.Result)
+	require.NotEqual(t, before.Definitions, after.Definitions)
 }
 
 func TestStoredFunctionsAreInTheVersion(t *testing.T) {
@@ -161,8 +161,8 @@ func TestTheClockIsInTheVersionAndNotInTheOrigin(t *testing.T) {
 	s.run("CREATE VIEW {s}.late AS SELECT * FROM {t} CROSS JOIN (VALUES " + days + ") days(listed)")
 	for _, query := range []string{"TABLE {s}.v", "TABLE {s}.late"} {
 		today, tomorrow := s.version(in("-12:00"), query), s.version(in("+14:00"), query)
-		require.NotEqual(t, today.Digest, tomorrow.Digest, query)
-		require.Equal(t, today.Origin, tomorrow.Origin, query)
+		require.NotEqual(t, today.Result, tomorrow.Result, query)
+		require.Equal(t, today.Definitions, tomorrow.Definitions, query)
 	}
 }
 

@@ -11,31 +11,31 @@ import (
 )
 
 // aliases returns the aliases that the job's index must have while it serves.
-func (k Keeper) aliases() index.Aliases {
+func (sp spec) aliases() index.Aliases {
 	all := index.Aliases{}
-	if maps.Copy(all, k.internal); k.Job.Alias != "" {
-		all[k.Job.Alias] = []byte("{}")
+	if maps.Copy(all, sp.internal); sp.Job.Alias != "" {
+		all[sp.Job.Alias] = []byte("{}")
 	}
 	return all
 }
 
 // checkAlias refuses a job whose alias is the name of an index, even if a rebuild has turned that name into an alias.
-func (k Keeper) checkAlias(ctx context.Context) error {
-	alias := k.Job.Alias
+func (sp spec) checkAlias(ctx context.Context) error {
+	alias := sp.Job.Alias
 	if alias == "" {
 		return nil
 	}
-	infos, err := k.Indices.Behind(ctx, alias)
+	infos, err := sp.Indices.Behind(ctx, alias)
 	for _, info := range infos {
 		if info.Name == alias {
 			return job.Mistakef("alias", "%s is the name of an index; choose another, or delete that index first", alias)
 		}
-		x, err := open(k.Indices, info)
+		x, err := open(sp.Indices, info)
 		if err != nil {
 			return err
 		}
 		// The job's own index may be called orders-v2, and have the alias orders.
-		if x.isGenerationOf(alias) && !x.answersTo(k.Job.Index) {
+		if x.isGenerationOf(alias) && !x.answersTo(sp.Job.Index) {
 			return job.Mistakef("alias", "%s is the name of a rebuilt index, and would find the documents of %s too; choose another, or take the alias off that index first", alias, x.Name)
 		}
 	}
@@ -94,16 +94,24 @@ func (x *Index) ShedAliases(ctx context.Context) error {
 }
 
 // Abandoned returns the indices that the job wrote under an earlier form of its index, and that its alias still finds.
-func (k Keeper) Abandoned(ctx context.Context) (names []string, err error) {
-	if k.Job.Alias == "" {
+func (s *Set) Abandoned(ctx context.Context) (names []string, err error) {
+	if s.Job.Alias == "" {
 		return nil, nil
 	}
-	all, err := k.matching(ctx)
+	all, err := s.matching(ctx)
 	for _, x := range all {
-		isCurrent := x.answersTo(k.Job.Index) || x.Record.isMemberOf(k.Job.Index) || k.isShrunken(x)
-		if !isCurrent && x.Record.isOwnedBy(k.Job.Name) {
+		isCurrent := x.answersTo(s.Job.Index) || x.Record.isMemberOf(s.Job.Index) || s.isShrunken(x)
+		if !isCurrent && x.Record.isOwnedBy(s.Job.Name) {
 			names = append(names, x.Name)
 		}
 	}
 	return names, err
+}
+
+// aliasing returns some changes to aliases as one change, or as none if there are none.
+func aliasing(indices Indices, what string, changes []index.AliasChange) []change {
+	if len(changes) == 0 {
+		return nil
+	}
+	return []change{{what: what, apply: func(ctx context.Context) error { return indices.ChangeAliases(ctx, changes) }}}
 }

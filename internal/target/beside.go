@@ -1,10 +1,16 @@
 package target
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 
 	"trino2es/internal/fault"
+	"trino2es/internal/index"
 )
 
 // DeadLetterSuffix ends the name of an index of dead letters.
@@ -51,4 +57,47 @@ func Beside(ctx context.Context, indices Indices, name, suffix string) (string, 
 		return names[1], nil
 	}
 	return names[0], err
+}
+
+type generation struct {
+	*Index
+	number int
+}
+
+func generationName(name string, number int) string { return Suffixed(name, "v"+strconv.Itoa(number)) }
+
+// generationNumber returns the highest number that follows prefix in an index's name or aliases, or -1. An index
+// that ILM has shrunk has its former name as an alias.
+func generationNumber(info *index.Info, prefix string) int {
+	highest := -1
+	for _, name := range append(slices.Collect(maps.Keys(info.Aliases)), info.Name) {
+		digits, prefixed := strings.CutPrefix(name, prefix)
+		if number, err := strconv.Atoi(digits); prefixed && err == nil {
+			highest = max(highest, number)
+		}
+	}
+	return highest
+}
+
+// generationsOf returns the indices that are named as generations of a name, in the order of their numbers.
+func generationsOf(ctx context.Context, indices Indices, name string) (generations []generation, err error) {
+	for i, prefix := range besideNames(name, "v") {
+		infos, err := indices.InspectPrefix(ctx, prefix)
+		if err != nil && (i == 0 || !fault.IsPermanent(err)) { // a role may allow only the usual names
+			return nil, err
+		}
+		for _, info := range infos {
+			number := generationNumber(info, prefix)
+			if number < 0 {
+				continue
+			}
+			x, err := open(indices, info)
+			if err != nil {
+				return nil, err
+			}
+			generations = append(generations, generation{x, number})
+		}
+	}
+	slices.SortFunc(generations, func(a, b generation) int { return cmp.Compare(a.number, b.number) })
+	return generations, nil
 }

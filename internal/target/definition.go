@@ -55,7 +55,7 @@ func newDesign(j job.Job, derived document.Mapping, template index.Definition, l
 	if live != nil {
 		carried := withoutOwnTemplates(live.Mapping)
 		d.Mapping, d.Settings = overlay(d.Mapping, carried), laidOver(d.Settings, carriedSettings(live))
-		maps.Copy(d.derived, derivedIn(live, j, own.Mapping))
+		maps.Copy(d.derived, live.Record.Derived)
 		// In an index that someone else made, dynamic templates say how to map new fields, so leave those to the server.
 		d.created = live.Record.Created || carried["dynamic_templates"] == nil || live.Mapping["dynamic"] == "strict"
 	}
@@ -72,8 +72,8 @@ func newDesign(j job.Job, derived document.Mapping, template index.Definition, l
 
 // columnFields returns the mapping that follows from the columns, as the pipelines leave them. A text that they
 // parse is there to be searched, so it is an object that maps its own fields.
-func (k Keeper) columnFields(in ingest) document.Mapping {
-	derived := k.Encoder.Derived()
+func (sp spec) columnFields(in ingest) document.Mapping {
+	derived := sp.Encoder.Derived()
 	for _, path := range in.parsed() {
 		if derived.Find(path).Type() == "keyword" {
 			derived = withField(derived, path, document.Mapping{"type": "object"})
@@ -151,22 +151,6 @@ func roomFor(mapping document.Mapping, settings index.Settings) index.Settings {
 		return nil
 	}
 	return index.Settings{fieldLimit: jsontext.Value(strconv.Itoa(len(fields) + spareFields))}
-}
-
-// derivedIn returns the live index's derived fields. If the record lacks them, it guesses from the mapping.
-func derivedIn(live *Index, j job.Job, own document.Mapping) map[string]string {
-	if live.Record.Derived != nil || !live.Record.Created {
-		return live.Record.Derived
-	}
-	derived := map[string]string{}
-	for path, field := range fieldsOf(live.Mapping) {
-		// The server mapped the fields of a JSON lookup by guessing. People may search them, so they do not count as derived.
-		guessed := slices.ContainsFunc(j.Lookups, func(l job.Lookup) bool { return l.IsJSON() && strings.HasPrefix(path+".", l.Into+".") })
-		if field.LooksDerived() && own.Find(path)["type"] == nil && !isStamp(path) && !guessed {
-			derived[path] = kindOf(field)
-		}
-	}
-	return derived
 }
 
 // derive maps the columns that a mapping lacks, and maps again the derived fields that a template

@@ -30,7 +30,11 @@ func liveIndex(t require.TestingT, definition string) *Index {
 
 // designed returns a design's mapping, without what trino2es keeps in it.
 func designed(t require.TestingT, own, derived string, live *Index) string {
-	d, err := newDesign(job.Job{Mappings: jsontext.Value(own)}, mappingOf(t, `{"properties":`+derived+`}`), index.Definition{}, live)
+	j := job.Job{Mappings: jsontext.Value(own)}
+	if live != nil {
+		require.NoError(t, live.migrateFor(j))
+	}
+	d, err := newDesign(j, mappingOf(t, `{"properties":`+derived+`}`), index.Definition{}, live)
 	require.NoError(t, err)
 	require.Equal(t, "integer", d.Mapping.Find("trino2es.key").Type())
 	delete(d.Mapping["properties"].(map[string]any), document.StampField)

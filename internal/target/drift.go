@@ -55,14 +55,14 @@ func Drift(ctx context.Context, indices Indices, j job.Job) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var said remarks
+	said := remarks{pattern: j.Index}
 	err = forEach(ctx, namesOf(members), func(ctx context.Context, name string) error {
 		x, err := Find(ctx, indices, members[name].Name)
 		if err != nil || x == nil {
 			return err
 		}
 		drift, err := x.drift(j)
-		said.add(name, j.Index, drift)
+		said.add(name, drift)
 		return err
 	})
 	return said.list(), err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"trino2es/internal/document"
 	"trino2es/internal/index"
@@ -23,30 +22,26 @@ type Fit struct {
 	Piped bool
 }
 
-// Fit says how to write values into an index.
-func (k Keeper) Fit(ctx context.Context, definition index.Definition) (Fit, error) {
-	own, err := ownDefinition(k.Job)
+// fit says how to write values into one index. derived is its Record.Derived.
+func (sp spec) fit(ctx context.Context, definition index.Definition, derived map[string]string) (Fit, error) {
+	own, err := ownDefinition(sp.Job)
 	if err != nil {
 		return Fit{}, err
 	}
-	in, err := k.ingestInto(ctx, definition.Settings)
+	in, err := sp.ingestInto(ctx, definition.Settings)
 	if err != nil {
 		return Fit{}, err
 	}
 	mapping := definition.Mapping
 	fit := Fit{
-		Rounded: shortened(k.Encoder.Rounded(mapping, own.Mapping)),
-		Lenient: k.lenientFields(definition, own),
-		Piped:   len(pipelinesOf(k.Job, definition.Settings)) > 0,
+		Rounded: shortened(sp.Encoder.Rounded(mapping, own.Mapping)),
+		Lenient: sp.lenientFields(definition, own),
+		Piped:   len(pipelinesOf(sp.Job, definition.Settings)) > 0,
 	}
-	x, err := open(k.Indices, &index.Info{Definition: definition})
-	if err != nil {
-		return Fit{}, err
-	}
-	narrowings := k.narrowings(mapping, own.Mapping, derivedIn(x, k.Job, own.Mapping), in)
+	narrowings := sp.narrowings(mapping, own.Mapping, derived, in)
 	fit.Narrow = Narrow{"": slices.DeleteFunc(narrowings, func(n document.Narrowing) bool { return n.Refused })}
 
-	dates, unwritable := k.Encoder.FormatsFor(mapping)
+	dates, unwritable := sp.Encoder.FormatsFor(mapping)
 	if !fit.Piped {
 		fit.Unwritable = unwritable
 	}
@@ -56,7 +51,7 @@ func (k Keeper) Fit(ctx context.Context, definition index.Definition) (Fit, erro
 			formats[path] = format
 		}
 	}
-	for _, path := range k.Encoder.RefusingNull(mapping) {
+	for _, path := range sp.Encoder.RefusingNull(mapping) {
 		formats[path] = document.NoNull
 	}
 	if len(formats) > 0 {
@@ -65,83 +60,78 @@ func (k Keeper) Fit(ctx context.Context, definition index.Definition) (Fit, erro
 	return fit, nil
 }
 
-// Fit says how to write values into each member that Join or Admit has handled. A member that is admitted later
-// is assumed to be like the last of those by name; Misfits checks that.
-func (s *Split) Fit(ctx context.Context) (Fit, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.forms) == 0 {
+// Fit says how to write values into each member of a layout. A member that is included later is assumed to be like the
+// last of those by name; Misfits checks that.
+func (s *Set) Fit(ctx context.Context, l *Layout) (Fit, error) {
+	if len(l.forms) == 0 {
 		return s.freshFit(ctx)
 	}
 	fits := map[string]Fit{}
-	for form, x := range s.forms {
-		fit, err := s.keeper.Fit(ctx, x.Definition)
+	var lenient []string
+	for form, x := range l.forms {
+		fit, err := s.fit(ctx, x.Definition, x.Record.Derived)
 		if err != nil {
 			return Fit{}, err
 		}
 		fits[form] = fit
+		lenient = append(lenient, fit.Lenient...)
 	}
-	names := slices.Sorted(maps.Keys(s.formOf))
-	all := fits[s.formOf[names[len(names)-1]]]
-	usual, others := all.Formats[""], document.IndexFormats{}
-	narrow := Narrow{}
+	names := slices.Sorted(maps.Keys(l.formOf))
+	usual := fits[l.formOf[names[len(names)-1]]]
+
+	all := usual
+	all.Lenient = slices.Compact(slices.Sorted(slices.Values(lenient)))
+	all.Formats = document.IndexFormats{}
+	maps.Copy(all.Formats, usual.Formats)
+	all.Narrow = Narrow{}
 	for _, name := range names {
-		fit := fits[s.formOf[name]]
-		if formats := fit.Formats[""]; !maps.Equal(formats, usual) {
-			others[name] = formats
+		fit := fits[l.formOf[name]]
+		all.Narrow[name] = fit.Narrow[""]
+		if !maps.Equal(fit.Formats[""], usual.Formats[""]) {
+			all.Formats[name] = fit.Formats[""]
 		}
-		narrow[name] = fit.Narrow[""]
 	}
-	if len(narrow.list()) > 0 { // a member that is yet to be made need not be as narrow as these
+	if s.split && len(all.Narrow.list()) > 0 { // a member that is yet to be made need not be as narrow as these
 		fresh, err := s.freshFit(ctx)
 		if err != nil {
 			return Fit{}, err
 		}
-		narrow[""] = fresh.Narrow[""]
+		all.Narrow[""] = fresh.Narrow[""]
 	}
-	var lenient []string
-	for _, fit := range fits {
-		lenient = append(lenient, fit.Lenient...)
-	}
-	slices.Sort(lenient)
-	all.Narrow, all.Lenient = narrow, slices.Compact(lenient)
-	maps.Copy(others, all.Formats)
-	all.Formats = others
 	return all, nil
 }
 
-func (s *Split) freshFit(ctx context.Context) (Fit, error) {
-	definition, err := s.keeper.Fresh(ctx)
+func (s *Set) freshFit(ctx context.Context) (Fit, error) {
+	definition, err := s.Fresh(ctx)
 	if err != nil {
 		return Fit{}, err
 	}
-	return s.keeper.Fit(ctx, definition)
+	return s.fit(ctx, definition, nil)
 }
 
-// Misfits returns a refusal for each named member whose date formats differ from those that the run used. The
+// Misfits adds to a layout's refusals each included member whose date formats differ from those that a run uses. The
 // server cannot be left to refuse such rows: it might read a date in the wrong format as another date.
-func Misfits(ctx context.Context, k Keeper, home *Index, names []string, used document.IndexFormats) (refusals map[string]string, err error) {
-	members, err := Members(ctx, k.Indices, home.Name)
-	if err != nil {
-		return nil, err
+func (s *Set) Misfits(ctx context.Context, l *Layout, used document.IndexFormats) error {
+	if l.Home == nil {
+		return nil
 	}
-	var mu sync.Mutex
-	refusals = map[string]string{}
-	err = forEach(ctx, names, func(ctx context.Context, name string) error {
-		if members[name] == nil { // Admit refused the name, or this is a dry run
+	members, err := Members(ctx, s.Indices, l.Home.Name)
+	if err != nil {
+		return err
+	}
+	return forEach(ctx, l.wanted, func(ctx context.Context, name string) error {
+		if members[name] == nil { // the name was refused, or this is a dry run
 			return nil
 		}
-		x, err := FindAgain(ctx, k.Indices, members[name].Name, members[name].UUID())
+		x, err := s.whole(ctx, members[name])
 		if err != nil {
 			return err
 		}
-		fit, err := k.Fit(ctx, x.Definition)
+		fit, err := s.fit(ctx, x.Definition, x.Record.Derived)
 		if err == nil && !maps.Equal(fit.Formats.Of(name), used.Of(name)) {
-			mu.Lock()
-			defer mu.Unlock()
-			refusals[name] = fmt.Sprintf("its index %q has other date formats than the run began with; the next run or `trino2es rejects retry` writes the row in those", name)
+			l.refuse(name, fmt.Sprintf("its index %q has other date formats than the run began with; "+
+				"the next run or `trino2es rejects retry` writes the row in those", name))
 		}
 		return err
 	})
-	return refusals, err
 }

@@ -7,7 +7,6 @@ import (
 	"trino2es/internal/bucket"
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
-	"trino2es/internal/job"
 	"trino2es/internal/run"
 )
 
@@ -15,18 +14,12 @@ import (
 // within the 65,535 buckets of an aggregation, and the terms of a query.
 const sampledKeys = 20_000
 
-// guard holds a rebuild to max_deletes: what the new index lacks is as good as deleted.
-type guard struct {
-	job       job.Job
-	documents func(name string) Documents
-	// key is the digest of the job's key, as a record has it.
-	key string
-}
-
-func (k Keeper) guard() guard { return guard{k.Job, k.Documents, Digest(k.Encoder.KeySalt())} }
-
-func (g guard) check(ctx context.Context, next, live *Index, swap Swap) error {
-	documents := g.documents(live.Name)
+// checkDeletes holds a rebuild to max_deletes: what the new index lacks is as good as deleted.
+func (s *Set) checkDeletes(ctx context.Context, live, next *Index, swap Swap) error {
+	documents := s.Documents(live.Name)
+	if err := documents.Refresh(ctx); err != nil {
+		return err
+	}
 	ours, err := documents.Count(ctx, index.Ours())
 	if err != nil {
 		return err
@@ -38,18 +31,20 @@ func (g guard) check(ctx context.Context, next, live *Index, swap Swap) error {
 	// The counts are not added: foreign documents are either the same rows from an earlier writer, or a loss that
 	// the user has accepted.
 	before := max(ours, foreign)
-	gone, err := g.keysGone(ctx, next, live, ours)
+	gone, err := s.keysGone(ctx, next, live, ours)
 	if err != nil {
 		return err
 	}
-	lost, limit := max(before-swap.Documents, gone), max(swap.AllowDeletes, g.job.DeleteLimit(before))
+	lost := max(before-swap.Documents, gone)
+	limit := swap.Request.MayDelete(before)
 	if swap.Documents == 0 {
-		limit = swap.AllowDeletes
+		limit = swap.Request.AllowDeletes
 	}
 	if lost <= limit {
 		return nil
 	}
-	cause := fmt.Sprintf("the new index lacks %s of the %s documents that %s has, and max_deletes allows %s", run.Number(lost), run.Number(before), g.job.Index, run.Number(limit))
+	cause := fmt.Sprintf("the new index lacks %s of the %s documents that %s has, and max_deletes allows %s",
+		run.Number(lost), run.Number(before), s.name, run.Number(limit))
 	if swap.Documents == 0 {
 		cause = "the new index is empty, which always trips max_deletes"
 	}
@@ -61,13 +56,13 @@ func (g guard) check(ctx context.Context, next, live *Index, swap Swap) error {
 
 // keysGone counts the live index's documents whose key the generation lacks. Comparing totals would miss them
 // when new rows take their place. In a large index it estimates from the lowest key hashes.
-func (g guard) keysGone(ctx context.Context, next, live *Index, ours int64) (int64, error) {
+func (s *Set) keysGone(ctx context.Context, next, live *Index, ours int64) (int64, error) {
 	span := bucket.Everything
 	if ours > sampledKeys {
 		span.Last = int32(int64(span.First) + (1<<32)*sampledKeys/ours)
 	}
 	// With all 32 bits, a bucket is one key hash. Unlike a search, this is not bound by max_result_window.
-	buckets, err := g.documents(live.Name).Buckets(ctx, index.InSpan(span), 32)
+	buckets, err := s.Documents(live.Name).Buckets(ctx, index.InSpan(span), 32)
 	if err != nil {
 		return 0, err
 	}
@@ -76,11 +71,19 @@ func (g guard) keysGone(ctx context.Context, next, live *Index, ours int64) (int
 		keys = append(keys, bucket.SpanOf(b, 32).First)
 	}
 	sampled := int64(len(keys))
-	kept, err := g.documents(next.Name).Count(ctx, index.WithKeys(keys))
+	kept, err := s.Documents(next.Name).Count(ctx, index.WithKeys(keys))
+	if err != nil || sampled == 0 {
+		return 0, err
+	}
 	// If the job's key has changed, no hash matches, and that is no loss. If the old key was not recorded, finding
 	// under 5% of the sample is taken to mean that it changed.
-	if key := live.Record.Jobs[g.job.Name].Key; err != nil || sampled == 0 || (key != g.key && (key != "" || kept*20 < sampled)) {
-		return 0, err
+	oldKey := live.Record.Jobs[s.Job.Name].Key
+	keyChanged := oldKey != run.Digest(s.Encoder.KeySalt())
+	if oldKey == "" {
+		keyChanged = kept*20 < sampled
+	}
+	if keyChanged {
+		return 0, nil
 	}
 	return max(sampled-kept, 0) * ours / sampled, nil
 }

@@ -25,16 +25,16 @@ var (
 )
 
 // forestall returns what to put into a mapping so that the server guesses no field wrongly, or nil.
-func (k Keeper) forestall(mapping document.Mapping, in ingest) document.Mapping {
+func (sp spec) forestall(mapping document.Mapping, in ingest) document.Mapping {
 	templates, _ := mapping["dynamic_templates"].([]any)
 	g := guesses{root: mapping, templates: templates, in: in}
 	var more document.Mapping
-	if fields := g.fields(mapping, k.Encoder.Derived(), ""); len(fields) > 0 {
+	if fields := g.fields(mapping, sp.Encoder.Derived(), ""); len(fields) > 0 {
 		more = document.Object(fields)
 	}
 	// The server replaces the list, and takes the first template that matches.
 	all := slices.Clone(templates)
-	for _, template := range g.keyTemplates(k) {
+	for _, template := range g.keyTemplates(sp) {
 		at := slices.IndexFunc(all, func(other any) bool { return slices.Equal(namesIn(other), namesIn(template)) })
 		switch {
 		case at < 0:
@@ -146,7 +146,7 @@ func (g guesses) detectsInText() bool {
 }
 
 // keyTemplates returns dynamic templates for the entries of maps and of JSON, where the index maps those.
-func (g guesses) keyTemplates(k Keeper) (templates []any) {
+func (g guesses) keyTemplates(sp spec) (templates []any) {
 	add := func(pattern string, field document.Mapping, guessed ...string) {
 		if !g.isOpen(pattern) {
 			return
@@ -157,12 +157,12 @@ func (g guesses) keyTemplates(k Keeper) (templates []any) {
 		}
 	}
 	inJSON := g.in.parsed()
-	for _, lookup := range k.Job.Lookups {
+	for _, lookup := range sp.Job.Lookups {
 		if lookup.IsJSON() {
 			inJSON = append(inJSON, lookup.Into)
 		}
 	}
-	for leaf := range k.Encoder.Leaves(g.root) {
+	for leaf := range sp.Encoder.Leaves(g.root) {
 		switch want := leaf.Derived(); {
 		case kindOf(want) == "object":
 			inJSON = append(inJSON, leaf.Path)

@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"encoding/json/jsontext"
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -39,16 +38,8 @@ func Resolve(ctx context.Context, indices Indices, j job.Job) (naming run.Naming
 		}
 		return naming, nil, err
 	}
-	// If the job already owns an index with the braces in its name, it keeps that one index.
-	if j.Index == strings.ToLower(j.Index) {
-		x, err := Find(ctx, indices, j.Index)
-		if err != nil {
-			return naming, nil, err
-		}
-		if x != nil && x.Record.isOwnedBy(j.Name) {
-			return run.Naming{}, []string{fmt.Sprintf("the job keeps its one index, whose name %s has braces in it; to say so, write index: %q, or delete that index to get one for each value",
-				j.Index, job.EscapeIndex(j.Index))}, nil
-		}
+	if warning, err := keepsBracedIndex(ctx, indices, j); err != nil || warning != nil {
+		return naming, warning, err
 	}
 	pattern, err := j.IndexPattern()
 	if err != nil || len(pattern.Columns) == 0 {
@@ -57,7 +48,7 @@ func Resolve(ctx context.Context, indices Indices, j job.Job) (naming run.Naming
 	// The home's name begins as the members' names do, so that the same privileges cover it.
 	const maxPrefixBytes = 200
 	prefix := strings.ToValidUTF8(pattern.Texts[0][:min(len(pattern.Texts[0]), maxPrefixBytes)], "")
-	return run.Naming{Home: prefix + "trino2es_" + Digest(j.Index)[:8], Split: true}, nil, nil
+	return run.Naming{Home: prefix + "trino2es_" + run.Digest(j.Index)[:8], Split: true}, nil, nil
 }
 
 // IsHome reports whether an index has the name of a home.

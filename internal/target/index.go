@@ -1,5 +1,5 @@
-// Package target owns the life of the index that a job writes: its definition, its generations and
-// their aliases, and the record that trino2es keeps in it.
+// Package target owns the life of the indices that a job writes: their definitions, their generations and aliases,
+// and the record that trino2es keeps in them. Set is where to begin.
 package target
 
 import (
@@ -68,26 +68,38 @@ func FindAgain(ctx context.Context, indices Indices, name, uuid string) (*Index,
 	case x == nil:
 		return nil, fault.Permanentf("the index %s was deleted during the run; the next run fills it again", name)
 	case x.UUID() != uuid:
-		return nil, fault.Permanentf("the index %s was deleted or replaced during the run; if writes brought it back, its mapping is a guess, so delete it once more", name)
+		return nil, fault.Permanentf("the index %s was deleted or replaced during the run; "+
+			"if writes brought it back, its mapping is a guess, so delete it once more", name)
 	}
 	return x, nil
 }
 
-// Create makes an index with a record, unless it exists. It returns nil if indices are read-only.
+// Create makes an index with a record, unless it exists.
 func Create(ctx context.Context, indices Indices, name string, definition index.Definition, record Record) (*Index, error) {
 	definition.Mapping = maps.Clone(definition.Mapping)
 	definition.Mapping["_meta"] = metaWith(definition.Mapping, record)
 	info, err := indices.Create(ctx, name, definition)
-	if _, refused := errors.AsType[*job.Mistake](err); refused {
-		// If the templates cannot be read, the server's own words stand.
-		if templates, _ := indices.Templates(ctx, name); templates.StreamsOnly != "" {
-			err = errStreamsOnly(name, templates.StreamsOnly)
-		}
-	}
-	if err != nil || info == nil {
-		return nil, err
+	if err != nil {
+		return nil, explainRefusal(ctx, indices, name, err)
 	}
 	return open(indices, info)
+}
+
+// tryCreate reports what Create would refuse, and creates nothing.
+func tryCreate(ctx context.Context, indices Indices, name string, definition index.Definition) error {
+	return explainRefusal(ctx, indices, name, indices.TryCreate(ctx, name, definition))
+}
+
+// explainRefusal names the template for data streams, if that is why the server would not create an index.
+func explainRefusal(ctx context.Context, indices Indices, name string, err error) error {
+	if _, refused := errors.AsType[*job.Mistake](err); !refused {
+		return err
+	}
+	// If the templates cannot be read, the server's own words stand.
+	if templates, _ := indices.Templates(ctx, name); templates.StreamsOnly != "" {
+		return errStreamsOnly(name, templates.StreamsOnly)
+	}
+	return err
 }
 
 // CreateHidden is Create for a small index of trino2es's own, which a pattern such as orders* must not find.
@@ -107,7 +119,7 @@ func open(indices Indices, info *index.Info) (*Index, error) {
 	x := &Index{Info: info, indices: indices}
 	stored, err := json.Marshal(metaOf(info.Mapping)[document.StampField])
 	if err == nil {
-		err = json.Unmarshal(stored, &x.Record)
+		x.Record, err = readRecord(stored)
 	}
 	if err != nil || x.Record.Version > recordVersion {
 		return nil, fault.Permanentf("the index %s has a _meta.trino2es that this version cannot read; upgrade trino2es", info.Name)
@@ -125,7 +137,7 @@ func metaOf(mapping document.Mapping) map[string]any {
 func metaWith(mapping document.Mapping, record Record) map[string]any {
 	meta := map[string]any{}
 	maps.Copy(meta, metaOf(mapping))
-	record.Version = record.version()
+	record.Version = recordVersion
 	meta[document.StampField] = record
 	return meta
 }
@@ -133,7 +145,7 @@ func metaWith(mapping document.Mapping, record Record) map[string]any {
 // Save stores the record if it has changed, as each change goes through the cluster's master.
 // The index's lock keeps two runs from saving at once.
 func (x *Index) Save(ctx context.Context) error {
-	if x.Record.text() == x.saved {
+	if !x.isUnsaved() {
 		return nil
 	}
 	err := x.indices.PutMapping(ctx, x.Name, document.Mapping{"_meta": metaWith(x.Mapping, x.Record)})
@@ -143,33 +155,8 @@ func (x *Index) Save(ctx context.Context) error {
 	return err
 }
 
+func (x *Index) isUnsaved() bool { return x.Record.text() != x.saved }
+
+func (x *Index) saving() change { return change{what: "update the record of " + x.Name, apply: x.Save} }
+
 func (x *Index) isClosed() bool { return x.Settings.Text("index.verified_before_close") == "true" }
-
-// ReadOnly wraps indices for a dry run: each change is skipped, and spared is called instead. Create makes
-// nothing, but still reports what the server would refuse.
-func ReadOnly(indices Indices, spared func()) Indices { return readOnly{indices, spared} }
-
-type readOnly struct {
-	Indices
-	spared func()
-}
-
-func (r readOnly) spare() error {
-	r.spared()
-	return nil
-}
-
-func (r readOnly) Create(ctx context.Context, name string, definition index.Definition) (*index.Info, error) {
-	r.spared()
-	return nil, r.TryCreate(ctx, name, definition)
-}
-func (r readOnly) PutMapping(context.Context, string, document.Mapping) error  { return r.spare() }
-func (r readOnly) PutSettings(context.Context, string, index.Settings) error   { return r.spare() }
-func (r readOnly) Clone(context.Context, string, string, index.Settings) error { return r.spare() }
-
-func (r readOnly) ChangeAliases(_ context.Context, changes []index.AliasChange) error {
-	if len(changes) > 0 {
-		r.spared()
-	}
-	return nil
-}

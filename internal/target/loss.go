@@ -14,18 +14,13 @@ import (
 	"trino2es/internal/sqltype"
 )
 
-// Values are those of a query, as source.Relation describes them.
-type Values interface {
-	Exceeding(ctx context.Context, scope run.Scope, capacities []sqltype.Capacity, groupBy []int, each func(int, []any)) error
-}
-
 // Excess gives, by the digest of a sqltype.Capacity, the indices whose rows exceed it. The one index of a job is
 // called "". A capacity that no row exceeds has an empty list, and one that was not tested has none.
 type Excess map[string][]string
 
-// Gauge tests a query's values against fields' capacities. It is safe for concurrent use.
-type Gauge struct {
-	values Values
+// gauge tests a query's values against fields' capacities. It is safe for concurrent use.
+type gauge struct {
+	values Rows
 	names  *document.IndexNames
 
 	mu sync.Mutex
@@ -33,15 +28,15 @@ type Gauge struct {
 	whole Excess
 }
 
-// NewGauge takes the names of the job's indices, which are nil if it has only one.
-func NewGauge(values Values, names *document.IndexNames) *Gauge {
-	return &Gauge{values: values, names: names, whole: Excess{}}
+// newGauge takes the names of the job's indices, which are nil if it has only one.
+func newGauge(values Rows, names *document.IndexNames) *gauge {
+	return &gauge{values: values, names: names, whole: Excess{}}
 }
 
-func digestOf(n document.Narrowing) string { return Digest(n.String()) }
+func digestOf(n document.Narrowing) string { return run.Digest(n.String()) }
 
 // measure asks Trino nothing if there are no narrowings, as in an index whose mapping follows from the columns.
-func (g *Gauge) measure(ctx context.Context, scope run.Scope, narrowings []document.Narrowing) (Excess, error) {
+func (g *gauge) measure(ctx context.Context, scope run.Scope, narrowings []document.Narrowing) (Excess, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	found := Excess{}
@@ -93,11 +88,11 @@ func (all Narrow) IsMeasured(before Excess) bool {
 }
 
 // Measure brings an earlier result up to date. If all values fitted then, it reads only the scope's rows.
-func (g *Gauge) Measure(ctx context.Context, all Narrow, before Excess, scope run.Scope) (Excess, error) {
+func (s *Set) Measure(ctx context.Context, all Narrow, before Excess, scope run.Scope) (Excess, error) {
 	if !all.IsMeasured(before) || len(all.Losses(before)) > 0 {
-		return g.measure(ctx, nil, all.list())
+		return s.gauge.measure(ctx, nil, all.list())
 	}
-	found, err := g.measure(ctx, scope, all.list())
+	found, err := s.gauge.measure(ctx, scope, all.list())
 	if err != nil || len(scope) == 0 {
 		return found, err
 	}
@@ -126,8 +121,8 @@ func (all Narrow) Losses(excess Excess) []string {
 
 // narrowings lists the fields that hold less than their columns can, other than those that the job's own mappings
 // ask for. derived is Record.Derived. Each Effect is a whole sentence.
-func (k Keeper) narrowings(mapping, own document.Mapping, derived map[string]string, in ingest) (all []document.Narrowing) {
-	for leaf := range k.Encoder.Leaves(mapping) {
+func (sp spec) narrowings(mapping, own document.Mapping, derived map[string]string, in ingest) (all []document.Narrowing) {
+	for leaf := range sp.Encoder.Leaves(mapping) {
 		field := mapping.Find(leaf.Path)
 		if field == nil || leaf.Opaque || in.reshapes(leaf.Path) {
 			continue
@@ -180,11 +175,11 @@ func askedFor(own document.Mapping, leaf document.Leaf) document.Mapping {
 }
 
 // lenientFields lists the fields that drop a malformed value and keep the document, though the job did not ask for it.
-func (k Keeper) lenientFields(definition index.Definition, own index.Definition) (paths []string) {
+func (sp spec) lenientFields(definition index.Definition, own index.Definition) (paths []string) {
 	const setting, option = "index.mapping.ignore_malformed", "ignore_malformed"
 	byDefault := definition.Settings.Text(setting) == "true" || definition.Settings.Text("index.mode") == "logsdb"
 	byDefault = byDefault && own.Settings.Text(setting) != "true"
-	for leaf := range k.Encoder.Leaves(definition.Mapping) {
+	for leaf := range sp.Encoder.Leaves(definition.Mapping) {
 		// A row may be one field, as a point is.
 		path := leaf.Path
 		for definition.Mapping.Find(path) == nil && strings.Contains(path, ".") {
@@ -226,18 +221,18 @@ func Ignored(ctx context.Context, documents Documents, ours index.Query, fields 
 }
 
 // widen gives the fields of a new generation the mappings that the query's values need.
-func (k Keeper) widen(ctx context.Context, d *design) error {
-	narrowings := k.narrowings(d.Mapping, d.own, d.derived, d.ingest)
+func (sp spec) widen(ctx context.Context, d *design) error {
+	narrowings := sp.narrowings(d.Mapping, d.own, d.derived, d.ingest)
 	if len(narrowings) == 0 {
 		return nil
 	}
-	excess, err := k.Gauge.measure(ctx, nil, narrowings)
+	excess, err := sp.gauge.measure(ctx, nil, narrowings)
 	if err != nil {
 		return err
 	}
 	name := ""
-	if k.member != nil {
-		name = k.member.Name
+	if sp.member != nil {
+		name = sp.member.Name
 	}
 	for _, n := range narrowings {
 		if !slices.Contains(excess[digestOf(n)], name) {

@@ -11,8 +11,8 @@ import (
 
 // checkCase refuses a column whose name differs only in case from a field that someone mapped, and that no column
 // fills. Most catalogs give names in lower case, and the column would become a second field. live may be nil.
-func (k Keeper) checkCase(mapping, own document.Mapping, live *Index, in ingest) error {
-	written := maps.Collect(fieldsOf(k.Encoder.Derived()))
+func (sp spec) checkCase(mapping, own document.Mapping, live *Index, in ingest) error {
+	written := maps.Collect(fieldsOf(sp.Encoder.Derived()))
 	unfilled := map[string]string{}
 	for path := range fieldsOf(overlay(mapping, own)) {
 		isLeftOver := live != nil && live.Record.Derived[path] != "" && own.Find(path) == nil

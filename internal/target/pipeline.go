@@ -12,13 +12,11 @@ import (
 
 	"trino2es/internal/index"
 	"trino2es/internal/job"
+	"trino2es/internal/run"
 )
 
 // NoPipeline, as a pipeline's name, turns off the index's default one.
 const NoPipeline = "_none"
-
-// soleIndex stands for the index of a job that has only one, in Owner.Pipelines.
-const soleIndex = ""
 
 const (
 	defaultPipeline = "index.default_pipeline"
@@ -40,25 +38,25 @@ func (x *Index) HasPipeline() bool {
 // Pipelines returns a digest of the steps that the job's documents pass through on their way into x, which may be
 // nil. It is empty if they enter no ingest pipeline. It refuses one that sends documents where no run would find
 // them again.
-func (k Keeper) Pipelines(ctx context.Context, x *Index) (digest string, err error) {
+func (s *Set) Pipelines(ctx context.Context, x *Index) (digest string, err error) {
 	var settings index.Settings
 	if x != nil {
 		settings = x.Settings
 	}
-	names := pipelinesOf(k.Job, settings)
+	names := pipelinesOf(s.Job, settings)
 	if len(names) == 0 {
 		return "", nil
 	}
 	var all []jsontext.Value
 	for i := 0; i < len(names); i++ {
-		steps, found, err := k.Indices.Pipeline(ctx, names[i])
+		steps, found, err := s.Indices.Pipeline(ctx, names[i])
 		if err != nil {
 			return "", err
 		}
-		if !found && names[i] == k.Job.Pipeline {
+		if !found && names[i] == s.Job.Pipeline {
 			return "", job.Mistakef("pipeline", "the cluster has no ingest pipeline %q; create it first", names[i])
 		}
-		if err := k.checkSteps(names[i], steps); err != nil {
+		if err := s.checkSteps(names[i], steps); err != nil {
 			return "", err
 		}
 		all = append(all, index.Canonical(steps))
@@ -68,10 +66,10 @@ func (k Keeper) Pipelines(ctx context.Context, x *Index) (digest string, err err
 			}
 		}
 	}
-	return Digest(fmt.Sprintf("%s", all)), nil
+	return run.Digest(fmt.Sprintf("%s", all)), nil
 }
 
-func (k Keeper) checkSteps(pipeline string, steps []index.Processor) error {
+func (sp spec) checkSteps(pipeline string, steps []index.Processor) error {
 	for _, step := range steps {
 		for kind, options := range step {
 			var p processor
@@ -79,7 +77,7 @@ func (k Keeper) checkSteps(pipeline string, steps []index.Processor) error {
 			if field := p.changedAddress(kind); field != "" {
 				return job.Mistakef("pipeline", "%q sets %s in its %s step, so no run could find the documents again to compare or delete them; take that step out", pipeline, field, kind)
 			}
-			if k.Job.Merge && !slices.Contains(repeatable, kind) {
+			if sp.Job.Merge && !slices.Contains(repeatable, kind) {
 				return job.Mistakef("merge", "sends the whole document through the index's pipeline %q at each write, and its %s step would work on its own earlier output; do that work in the query", pipeline, kind)
 			}
 		}
@@ -89,24 +87,24 @@ func (k Keeper) checkSteps(pipeline string, steps []index.Processor) error {
 
 // NotePipelines records in x what the pipelines of each of the job's indices do now, and returns what joins the salt
 // for that. empty means that the job has no document yet. The caller saves the record.
-func (k Keeper) NotePipelines(ctx context.Context, x *Index, empty bool) (edit string, err error) {
-	indices := map[string]*Index{soleIndex: x}
+func (s *Set) NotePipelines(ctx context.Context, x *Index, empty bool) (edit string, err error) {
+	indices := map[string]*Index{soleMember: x}
 	if x.Record.Pattern != "" {
-		if indices, err = Members(ctx, k.Indices, x.Name); err != nil {
+		if indices, err = Members(ctx, s.Indices, x.Name); err != nil {
 			return "", err
 		}
 	}
 	digests, byNames := map[string]string{}, map[string]string{}
 	for name, member := range indices {
-		names := fmt.Sprintf("%q", pipelinesOf(k.Job, member.Settings))
+		names := fmt.Sprintf("%q", pipelinesOf(s.Job, member.Settings))
 		if _, known := byNames[names]; !known {
-			if byNames[names], err = k.Pipelines(ctx, member); err != nil {
+			if byNames[names], err = s.Pipelines(ctx, member); err != nil {
 				return "", err
 			}
 		}
 		digests[name] = byNames[names]
 	}
-	x.Record.Edit(k.Job.Name, func(owner *Owner) {
+	x.Record.Edit(s.Job.Name, func(owner *Owner) {
 		if empty {
 			owner.Pipelines = nil
 		}
@@ -120,7 +118,7 @@ func (k Keeper) NotePipelines(ctx context.Context, x *Index, empty bool) (edit s
 func (o *Owner) PipelineEdit(digests map[string]string) string {
 	for _, name := range slices.Sorted(maps.Keys(digests)) {
 		if before, known := o.Pipelines[name]; known && before != digests[name] {
-			o.Edits = Digest(o.Edits + name + digests[name])
+			o.Edits = run.Digest(o.Edits + name + digests[name])
 		}
 	}
 	o.Pipelines = digests

@@ -11,9 +11,9 @@ import (
 	"trino2es/internal/run"
 )
 
-// recordVersion is the newest format of Record. A field may be added within a version if a program that
-// drops it does no harm. Version 2 adds Pattern and Member, and a record without them is still written as 1.
-const recordVersion = 2
+// recordVersion is the format of Record. A field may be added within a version if a program that drops it does no
+// harm. migrate.go reads the earlier formats.
+const recordVersion = 3
 
 // Record is what trino2es keeps in an index's _meta, so that it goes wherever the index goes.
 type Record struct {
@@ -25,7 +25,6 @@ type Record struct {
 	// First is the job that had the index to itself before another joined.
 	First string `json:"first,omitzero"`
 	// Derived gives the type of each field whose mapping came from its column's type, not from a person or a template.
-	// Nil means that this was not recorded.
 	Derived map[string]string `json:"derived,omitzero"`
 	// Restore holds the settings to put back after a load. A nil value is the server's default.
 	Restore index.Settings `json:"restore,omitzero"`
@@ -48,18 +47,11 @@ type Record struct {
 	Member  *Member `json:"member,omitzero"`
 }
 
-// Member says which of a job's indices this is. The job's cursor and witness are in the home.
+// Member says which of a job's indices this is. The job's position is in the home.
 type Member struct {
 	// Of is the alias of the live home, and Name what rows call the index.
 	Of   string `json:"of"`
 	Name string `json:"name"`
-}
-
-func (r *Record) version() int {
-	if r.Pattern == "" && r.Member == nil {
-		return 1
-	}
-	return recordVersion
 }
 
 func (r *Record) isMemberOf(home string) bool { return r.Member != nil && r.Member.Of == home }
@@ -94,18 +86,15 @@ type Owner struct {
 	Key string `json:"key,omitzero"`
 	IDs string `json:"ids,omitzero"`
 	// Merges lists the fields that a job with merge writes, other than its key. It is nil without merge.
-	Merges  []string  `json:"merges,omitzero"`
-	Cursor  *Cursor   `json:"cursor,omitzero"`
-	Mark    *run.Mark `json:"mark,omitzero"`
-	Witness Witness   `json:"witness,omitzero"`
+	Merges []string `json:"merges,omitzero"`
+	// Position says how far the job's documents are known to be right.
+	Position run.Position `json:"position,omitzero"`
 	// Extras counts the documents with no row that the last run had to leave.
 	Extras int64 `json:"extras,omitzero"`
 	// Excess says which fields' capacities the query's values exceeded when they were last measured.
 	Excess Excess `json:"excess,omitempty"`
 	// Keeps means that a run since the last search for such documents had delete_missing: false.
 	Keeps bool `json:"keeps,omitzero"`
-	// ComparedAll is when the last run that took no shortcut began. It is kept only beside a cursor or a mark.
-	ComparedAll time.Time `json:"compared_all,omitzero"`
 	// Succeeded is when a run last covered the whole job, or up to an hour before. It is kept here because Temporal
 	// forgets old runs.
 	Succeeded time.Time `json:"succeeded,omitzero"`
@@ -152,7 +141,8 @@ func (r *Record) Sharing(name string) *run.Sharing {
 			sharing.Partners = append(sharing.Partners, other)
 			continue
 		}
-		if sharing.Others = append(sharing.Others, other); other == r.First {
+		sharing.Others = append(sharing.Others, other)
+		if other == r.First {
 			sharing.First = other
 		}
 	}
@@ -170,7 +160,7 @@ func (r *Record) HandOver(j job.Job) (former []string) {
 			owner.Pipelines, owner.Edits = r.Jobs[name].Pipelines, r.Jobs[name].Edits
 		}
 		owner.Made = false
-		owner.Witness = Witness{} // the others' documents are now the job's to compare
+		owner.Position.Checksum = run.Checksum{} // the others' documents are now the job's to compare
 	}
 	r.Jobs, r.First, r.Member = map[string]Owner{j.Name: owner}, "", nil
 	return former
@@ -179,6 +169,6 @@ func (r *Record) HandOver(j job.Job) (former []string) {
 // ResetCursor makes a job's next run read every row.
 func (r *Record) ResetCursor(name string) {
 	if _, known := r.Jobs[name]; known {
-		r.Edit(name, func(owner *Owner) { owner.Cursor, owner.Mark = nil, nil })
+		r.Edit(name, func(owner *Owner) { owner.Position = run.Position{Checksum: owner.Position.Checksum} })
 	}
 }

@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
@@ -32,7 +31,7 @@ func (r Rollback) Plan(ctx context.Context) (run.Generations, error) {
 	if others := live.Record.others(r.Job.Name); len(others) > 0 {
 		return run.Generations{}, job.Mistakef("index", "%s belongs to the job %q, whose documents a rollback would take away; take it over with `trino2es adopt` first", r.Job.Index, others[0])
 	}
-	name, err := r.previous(ctx, live)
+	name, err := previousGeneration(ctx, r.Indices, r.Home, r.Job, live)
 	if err != nil {
 		return run.Generations{}, err
 	}
@@ -44,21 +43,6 @@ func (r Rollback) Plan(ctx context.Context) (run.Generations, error) {
 		return run.Generations{}, err
 	}
 	return run.Generations{From: live.Name, To: to.Name}, nil
-}
-
-// previous returns the name of the generation that served before live, or "". If the rebuild did not record it,
-// it is the job's finished generation with the next lower number.
-func (r Rollback) previous(ctx context.Context, live *Index) (name string, err error) {
-	if live.Record.Previous != "" || live.Record.Pattern != "" {
-		return live.Record.Previous, nil
-	}
-	generations, err := generationsOf(ctx, r.Indices, r.Home)
-	for _, g := range generations[:max(slices.IndexFunc(generations, func(g generation) bool { return g.Name == live.Name }), 0)] {
-		if g.Record.Building == "" && g.Record.isOwnedBy(r.Job.Name) {
-			name = g.Name
-		}
-	}
-	return name, err
 }
 
 // find returns the previous generation, if it can serve.

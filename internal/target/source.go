@@ -47,19 +47,19 @@ func Withheld(x *index.Info, j job.Job, own []string) ([]string, error) {
 }
 
 // checkMerge refuses, before anything is changed, a job with merge whose index would not give back what others wrote.
-func (k Keeper) checkMerge(ctx context.Context, live *Index, replaces bool) error {
+func (sp spec) checkMerge(ctx context.Context, live *Index, replaces bool) error {
 	switch {
-	case !k.Job.Merge:
+	case !sp.Job.Merge:
 		return nil
 	case live != nil && !replaces:
-		_, err := Withheld(live.Info, k.Job, k.Encoder.Fields())
+		_, err := Withheld(live.Info, sp.Job, sp.Encoder.Fields())
 		return err
 	}
-	next, err := k.nextDesign(ctx, live)
+	next, err := sp.nextDesign(ctx, live)
 	if err != nil {
 		return err
 	}
-	return requireWholeSource(k.Job.Index, next.Mapping, k.Encoder.Fields())
+	return requireWholeSource(sp.Job.Index, next.Mapping, sp.Encoder.Fields())
 }
 
 // requireWholeSource fails if a mapping's _source leaves out anything but the job's own fields. merge writes a

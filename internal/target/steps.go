@@ -31,10 +31,10 @@ type step struct {
 }
 
 // ingestInto reads the pipelines that the job's documents pass through, and those that they call.
-func (k Keeper) ingestInto(ctx context.Context, settings index.Settings) (in ingest, err error) {
-	names := pipelinesOf(k.Job, settings)
+func (sp spec) ingestInto(ctx context.Context, settings index.Settings) (in ingest, err error) {
+	names := pipelinesOf(sp.Job, settings)
 	for i := 0; i < len(names); i++ {
-		processors, _, err := k.Indices.Pipeline(ctx, names[i])
+		processors, _, err := sp.Indices.Pipeline(ctx, names[i])
 		if err != nil {
 			return in, err
 		}

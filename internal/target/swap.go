@@ -68,7 +68,7 @@ type swapper struct {
 	mayLose bool
 }
 
-func (k Keeper) swapper() swapper { return swapper{k.Indices, k.Documents, true} }
+func (sp spec) swapper() swapper { return swapper{sp.Indices, sp.Documents, true} }
 
 // forward moves to new generations, and records in each which one it follows.
 func (s swapper) forward(ctx context.Context, moves []*move) error {

@@ -18,10 +18,10 @@ import (
 
 // designFor returns the definition of a new index, which replaces live unless that is nil. It goes
 // by the index templates of the first of names that has any.
-func (k Keeper) designFor(ctx context.Context, live *Index, names ...string) (design, error) {
+func (sp spec) designFor(ctx context.Context, live *Index, names ...string) (design, error) {
 	var found index.Templates
 	for _, name := range names {
-		templates, err := k.Indices.Templates(ctx, name)
+		templates, err := sp.Indices.Templates(ctx, name)
 		if err != nil {
 			return design{}, err
 		}
@@ -38,7 +38,7 @@ func (k Keeper) designFor(ctx context.Context, live *Index, names ...string) (de
 		template = index.Definition{Mapping: overlay(template.Mapping, layer.Mapping), Settings: layered(template.Settings, layer.Settings)}
 	}
 	maps.DeleteFunc(template.Settings, func(name string, _ jsontext.Value) bool { return bound.MatchString(name) })
-	d, err := k.design(ctx, template, live)
+	d, err := sp.design(ctx, template, live)
 	if found.Forbidden {
 		d.warnings = []string{"the credentials may not read index templates, so the columns' own mappings win over a template's; grant manage_index_templates to change that"}
 	}
@@ -46,25 +46,25 @@ func (k Keeper) designFor(ctx context.Context, live *Index, names ...string) (de
 }
 
 // design is newDesign for the job's columns and pipelines. live may be nil.
-func (k Keeper) design(ctx context.Context, template index.Definition, live *Index) (design, error) {
+func (sp spec) design(ctx context.Context, template index.Definition, live *Index) (design, error) {
 	// The settings say which pipelines run, and those what the fields are.
-	bare, err := newDesign(k.Job, nil, template, live)
+	bare, err := newDesign(sp.Job, nil, template, live)
 	if err != nil {
 		return design{}, err
 	}
-	in, err := k.ingestInto(ctx, bare.Settings)
+	in, err := sp.ingestInto(ctx, bare.Settings)
 	if err != nil {
 		return design{}, err
 	}
-	derived := k.columnFields(in)
-	d, err := newDesign(k.Job, derived, template, live)
+	derived := sp.columnFields(in)
+	d, err := newDesign(sp.Job, derived, template, live)
 	if err != nil {
 		return design{}, err
 	}
 	d.ingest = in
-	more := k.forestall(d.Mapping, in)
+	more := sp.forestall(d.Mapping, in)
 	d.Mapping = overlay(d.Mapping, more)
-	return d, cmp.Or(d.checkNames(derived), k.checkCase(d.Mapping, d.own, live, in))
+	return d, cmp.Or(d.checkNames(derived), sp.checkCase(d.Mapping, d.own, live, in))
 }
 
 func errStreamsOnly(name, template string) error {
@@ -73,14 +73,14 @@ func errStreamsOnly(name, template string) error {
 }
 
 // nextDesign returns the definition of the job's next generation. live may be nil.
-func (k Keeper) nextDesign(ctx context.Context, live *Index) (design, error) {
-	first, err := Beside(ctx, k.Indices, k.Job.Index, "v1")
+func (sp spec) nextDesign(ctx context.Context, live *Index) (design, error) {
+	first, err := Beside(ctx, sp.Indices, sp.Job.Index, "v1")
 	if err != nil {
 		return design{}, err
 	}
-	d, err := k.designFor(ctx, live, k.Job.Index, first)
+	d, err := sp.designFor(ctx, live, sp.Job.Index, first)
 	if err == nil {
-		err = k.widen(ctx, &d)
+		err = sp.widen(ctx, &d)
 	}
 	return d, err
 }

@@ -51,6 +51,7 @@ func TestARebuildGivesOnlyDerivedFieldsToATemplate(t *testing.T) {
 func TestARebuildKeepsTheGuessedFieldsOfALookup(t *testing.T) {
 	live := liveIndex(t, `{"mappings":{"_meta":{"trino2es":{"created":true}},"properties":{"p":{"properties":{"n":{"type":"long"}}}}}}`)
 	j := job.Job{Lookups: []job.Lookup{{Into: "p", Format: "json"}}}
+	require.NoError(t, live.migrateFor(j))
 	d, err := newDesign(j, mappingOf(t, `{"properties":{"p":{"type":"object","enabled":false}}}`), index.Definition{}, live)
 	require.NoError(t, err)
 	require.Equal(t, live.Mapping.Find("p"), d.Mapping.Find("p"))

@@ -37,12 +37,13 @@ var errRewritten = errors.New("it was rolled back or made again")
 func (s *Servers) Explain(_ context.Context, j job.Job) (source.Explained, error) {
 	defer s.lock()()
 	result := s.results[j.Query]
-	origin := run.Origin{Definitions: fmt.Sprint(j.Query, j.DeletedWhen, result.Columns, result.Definition)}
+	version := run.Version{Definitions: fmt.Sprint(j.Query, j.DeletedWhen, result.Columns, result.Definition)}
 	if result.Table == "" {
-		return source.Explained{Origin: origin}, errors.New("the query reads no table")
+		return source.Explained{Version: version}, errors.New("the query reads no table")
 	}
-	origin.Tables = map[string]string{result.Table: strconv.Itoa(len(s.snapshots[j.Query]) - 1)}
-	return source.Explained{Version: run.Version{Digest: origin.Definitions, Tables: origin.Tables}, Origin: origin}, nil
+	version.Result = version.Definitions
+	version.Tables = map[string]string{result.Table: strconv.Itoa(len(s.snapshots[j.Query]) - 1)}
+	return source.Explained{Version: version}, nil
 }
 
 func (r relation) Continues(_ context.Context, before, _ map[string]string) error {
@@ -60,7 +61,7 @@ func (r relation) Continues(_ context.Context, before, _ map[string]string) erro
 func (r relation) Touched(_ context.Context, since source.Since) (touched source.Touched, err error) {
 	defer r.servers.lock()()
 	table, values := r.servers.results[r.query].Table, since.Also
-	from, _ := strconv.Atoi(since.Mark.From.Tables[table])
+	from, _ := strconv.Atoi(since.From[table])
 	snapshots := r.servers.snapshots[r.query][from:]
 	if slices.ContainsFunc(snapshots, isBreak) {
 		return touched, fmt.Errorf("%s has a new commit, and %w", table, errRewritten)
@@ -98,4 +99,6 @@ func (r relation) Follows(_ context.Context, query source.Explained, pageBy sqlt
 }
 
 // Furthest changes nothing, as a twin's table never returns to a snapshot that it had.
-func (r relation) Furthest(_ context.Context, version run.Version) run.Version { return version }
+func (r relation) Furthest(_ context.Context, snapshots map[string]string) map[string]string {
+	return snapshots
+}

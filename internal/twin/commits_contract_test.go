@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
 	"trino2es/internal/sqltype"
@@ -24,12 +24,12 @@ func TestTheTwinKeepsTheCommitsContract(t *testing.T) {
 }
 
 // commitsContract is what the core relies on in a table of id, seq and gone, to which insert commits a row.
-func commitsContract(t *testing.T, servers reconcile.Servers, table string, insert func(id, seq int64, gone bool)) {
+func commitsContract(t *testing.T, servers connect.Servers, table string, insert func(id, seq int64, gone bool)) {
 	insert(1, 10, false)
 	ctx, j := t.Context(), job.Job{Name: "contract", Query: "SELECT * FROM " + table, DeletedWhen: "gone"}
 	columns, before := must(servers.Columns(ctx, j)), must(servers.Explain(ctx, j))
-	require.True(t, before.Equal(must(servers.Explain(ctx, j)).Version))
-	open := func(shape source.Shape) reconcile.Source {
+	require.True(t, before.HasSameRows(must(servers.Explain(ctx, j)).Version))
+	open := func(shape source.Shape) connect.Source {
 		shape.Columns, shape.Key = columns, columns[:1]
 		s := must(servers.Source(j, shape))
 		t.Cleanup(s.Close)
@@ -39,15 +39,15 @@ func commitsContract(t *testing.T, servers reconcile.Servers, table string, inse
 
 	insert(1, 20, true)
 	insert(2, 30, false)
-	since := source.Since{Mark: run.Mark{From: before.Version, To: before.Version}, Now: must(servers.Explain(ctx, j)), PageBy: columns[1], Also: []string{"31"}}
-	require.Equal(t, before.Digest, since.Now.Digest)
+	since := source.Since{From: before.Tables, To: before.Tables, Now: must(servers.Explain(ctx, j)), PageBy: columns[1], Also: []string{"31"}}
+	require.Equal(t, before.Result, since.Now.Result)
 	require.NotEqual(t, before.Tables, since.Now.Tables)
-	require.Equal(t, before.Origin.Definitions, since.Now.Origin.Definitions)
-	require.NoError(t, plain.Continues(ctx, before.Origin.Tables, since.Now.Origin.Tables))
+	require.Equal(t, before.Definitions, since.Now.Definitions)
+	require.NoError(t, plain.Continues(ctx, before.Tables, since.Now.Tables))
 	touched := must(plain.Touched(ctx, since))
 	require.Equal(t, source.Touched{Tables: []string{table}, Spans: []run.Span{{From: new("20"), To: new("21")}, {From: new("30"), To: new("32")}}}, touched)
 	require.EqualValues(t, 1, must(plain.Count(ctx, run.Scope{{Column: "seq", Among: touched.Spans}})))
-	require.Equal(t, since.Now.Version, plain.Furthest(ctx, since.Now.Version))
+	require.Equal(t, since.Now.Tables, plain.Furthest(ctx, since.Now.Tables))
 	require.Equal(t, map[string]error{table: nil}, plain.Follows(ctx, since.Now, columns[1], "10"))
 	_, err := latest.Touched(ctx, since)
 	require.ErrorContains(t, err, "does not narrow")
@@ -55,7 +55,7 @@ func commitsContract(t *testing.T, servers reconcile.Servers, table string, inse
 	_, err = plain.Touched(ctx, since)
 	require.EqualError(t, err, table+" has a new commit, and there are no ranges")
 
-	deleted := func(s reconcile.Source, selection source.Selection) map[any]bool {
+	deleted := func(s connect.Source, selection source.Selection) map[any]bool {
 		bySeq := map[any]bool{}
 		require.NoError(t, s.Rows(ctx, selection, func(row source.Row) error { bySeq[row.Values[1]] = row.Deleted; return nil }))
 		return bySeq

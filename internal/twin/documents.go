@@ -160,7 +160,7 @@ func (d documents) Stamps(_ context.Context, keys []int32, withAddresses bool) (
 	return stamps, err
 }
 
-func (d documents) Glimpse(_ context.Context, wanted []document.Stamp) (glimpse index.Glimpse, err error) {
+func (d documents) Probe(_ context.Context, wanted []document.Stamp) (probe index.Probe, err error) {
 	keys, isWanted := map[int32]bool{}, map[document.Stamp]bool{}
 	for _, stamp := range wanted {
 		keys[stamp.Key], isWanted[stamp] = true, true
@@ -168,11 +168,11 @@ func (d documents) Glimpse(_ context.Context, wanted []document.Stamp) (glimpse 
 	stamps, err := d.stamps(index.All())
 	for _, stored := range stamps {
 		if keys[stored.Key] {
-			glimpse.Add(bucket.One(stored.Hash))
-			glimpse.MayMatch = glimpse.MayMatch || isWanted[stored.Stamp]
+			probe.Add(bucket.One(stored.Hash))
+			probe.MayMatch = probe.MayMatch || isWanted[stored.Stamp]
 		}
 	}
-	return glimpse, err
+	return probe, err
 }
 
 func (d documents) ScanBuckets(_ context.Context, q index.Query, set bucket.Set) iter.Seq2[index.Stamped, error] {

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"trino2es/internal/bucket"
+	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 )
 
 func TestTheTwinKeepsTheIndexContract(t *testing.T) {
@@ -26,7 +26,7 @@ func TestTheTwinKeepsTheIndexContract(t *testing.T) {
 }
 
 // indexContract is what the core relies on in a cluster. Its indices' names begin with prefix.
-func indexContract(t *testing.T, cluster reconcile.Cluster, prefix string) {
+func indexContract(t *testing.T, cluster connect.Cluster, prefix string) {
 	for name, test := range map[string]func(*testing.T, fixture){
 		"definitions": keepsDefinitions, "aliases": movesAliases, "writes": answersWrites,
 		"routing": placesByRouting, "searches": searchesStamps, "leases": heedsTheLease,
@@ -43,10 +43,10 @@ func indexContract(t *testing.T, cluster reconcile.Cluster, prefix string) {
 }
 
 type fixture struct {
-	reconcile.Cluster
+	connect.Cluster
 	t    *testing.T
 	name string
-	docs reconcile.Documents
+	docs connect.Documents
 }
 
 func must[T any](value T, err error) T {
@@ -172,9 +172,9 @@ func searchesStamps(t *testing.T, f fixture) {
 	low := document.Stamp{Key: -2000000000, Hash: document.JoinHash(1, -2), Lookups: 9}
 	require.Equal(t, []index.Stamped{{Stamp: low}}, must(f.docs.Stamps(ctx, []int32{low.Key, math.MaxInt32}, false)))
 	require.Equal(t, index.Address{ID: "low", Routing: "r"}, must(f.docs.Stamps(ctx, []int32{low.Key}, true))[0].Address)
-	require.Equal(t, index.Glimpse{Fingerprint: bucket.One(low.Hash), MayMatch: true}, must(f.docs.Glimpse(ctx, []document.Stamp{low})))
-	require.Equal(t, index.Glimpse{Fingerprint: bucket.One(low.Hash)}, must(f.docs.Glimpse(ctx, []document.Stamp{{Key: low.Key, Hash: 77}})))
-	require.Zero(t, must(f.docs.Glimpse(ctx, []document.Stamp{{Key: math.MaxInt32, Hash: low.Hash}})))
+	require.Equal(t, index.Probe{Fingerprint: bucket.One(low.Hash), MayMatch: true}, must(f.docs.Probe(ctx, []document.Stamp{low})))
+	require.Equal(t, index.Probe{Fingerprint: bucket.One(low.Hash)}, must(f.docs.Probe(ctx, []document.Stamp{{Key: low.Key, Hash: 77}})))
+	require.Zero(t, must(f.docs.Probe(ctx, []document.Stamp{{Key: math.MaxInt32, Hash: low.Hash}})))
 	require.Equal(t, []string{"x", "y"}, collect(f.docs.Tokens(ctx, index.Ours())))
 
 	scanned := collect(f.docs.ScanBuckets(ctx, index.All(), bucket.Set{}))

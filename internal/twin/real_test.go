@@ -12,13 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"trino2es/internal/config"
+	"trino2es/internal/connect"
 	"trino2es/internal/job"
 	"trino2es/internal/localtrino"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/servers"
 )
 
-func realServers() reconcile.Servers {
+func realServers() connect.Servers {
 	return servers.Env(must(config.Load("")), nil, nil).Servers
 }
 

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"trino2es/internal/bucket"
+	"trino2es/internal/connect"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
 	"trino2es/internal/sqltype"
@@ -32,18 +32,18 @@ func TestTheTwinKeepsTheSourceContract(t *testing.T) {
 }
 
 // sourceContract is what the core relies on in a source. The hashes themselves are each source's own.
-func sourceContract(t *testing.T, servers reconcile.Servers) {
+func sourceContract(t *testing.T, servers connect.Servers) {
 	ctx, j := t.Context(), job.Job{Name: "contract", Query: contractQuery}
 	columns := must(servers.Columns(ctx, j))
 	require.Equal(t, contractResult.Columns, columns)
 	id, seq := columns[0], columns[1]
-	open := func(shape source.Shape) reconcile.Source {
+	open := func(shape source.Shape) connect.Source {
 		shape.Columns, shape.Key = columns, columns[:1]
 		s := must(servers.Source(j, shape))
 		t.Cleanup(s.Close)
 		return s
 	}
-	read := func(s reconcile.Source, selection source.Selection) (rows []source.Row) {
+	read := func(s connect.Source, selection source.Selection) (rows []source.Row) {
 		require.NoError(t, s.Rows(ctx, selection, func(row source.Row) error {
 			row.Values = slices.Clone(row.Values)
 			rows = append(rows, row)
@@ -51,7 +51,7 @@ func sourceContract(t *testing.T, servers reconcile.Servers) {
 		}))
 		return rows
 	}
-	names := func(s reconcile.Source, scope ...run.Range) (all []any) {
+	names := func(s connect.Source, scope ...run.Range) (all []any) {
 		for _, row := range read(s, source.Selection{Scope: scope}) {
 			all = append(all, row.Values[2])
 		}
@@ -108,7 +108,7 @@ func sourceContract(t *testing.T, servers reconcile.Servers) {
 	require.Equal(t, new("7"), must(plain.Bound(ctx, seq, "7")))
 	_, err = plain.Bound(ctx, seq, "seven")
 	require.ErrorAs(t, err, new(*job.Mistake))
-	distinct := func(s reconcile.Source, column int, scope ...run.Range) (all [][]any) {
+	distinct := func(s connect.Source, column int, scope ...run.Range) (all [][]any) {
 		require.NoError(t, s.Distinct(ctx, scope, []int{column}, func(values []any) error { all = append(all, slices.Clone(values)); return nil }))
 		return all
 	}

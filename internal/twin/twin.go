@@ -6,15 +6,15 @@ import (
 	"context"
 	"sync"
 
+	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
-	"trino2es/internal/reconcile"
 	"trino2es/internal/source"
 	"trino2es/internal/sqltype"
 )
 
-// Servers is a reconcile.Servers. It is safe for concurrent use.
+// Servers is a connect.Servers. It is safe for concurrent use.
 type Servers struct {
 	mu        sync.Mutex
 	results   map[string]Result
@@ -96,13 +96,13 @@ func (s *Servers) Style(job.Job, []sqltype.Column) (document.Style, error) {
 }
 
 // Source returns the result of the job's query, as it is at each request.
-func (s *Servers) Source(j job.Job, shape source.Shape) (reconcile.Source, error) {
+func (s *Servers) Source(j job.Job, shape source.Shape) (connect.Source, error) {
 	return relation{s, j.Query, j.DeletedWhen, shape}, nil
 }
 
 // Cluster returns the one cluster.
-func (s *Servers) Cluster(job.Job) (reconcile.Cluster, error) {
-	return reconcile.Cluster{Indices: indices{s}, Documents: func(name string) reconcile.Documents { return documents{s, name} }, Close: func() {}}, nil
+func (s *Servers) Cluster(job.Job) (connect.Cluster, error) {
+	return connect.Cluster{Indices: indices{s}, Documents: func(name string) connect.Documents { return documents{s, name} }, Close: func() {}}, nil
 }
 
 // Table returns a topic's entries, as they are at each request.

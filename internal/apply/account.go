@@ -1,0 +1,70 @@
+package apply
+
+import (
+	"context"
+
+	"trino2es/internal/index"
+	"trino2es/internal/rejects"
+	"trino2es/internal/run"
+)
+
+// accountant counts a batch's rows by what the server said, and brings their dead letters up to date.
+type accountant struct {
+	deadLetters *rejects.Store
+	runID       string
+	// clears means that earlier runs left dead letters, which this run may have to clear.
+	clears        bool
+	beganEmpty    bool
+	samplesWrites bool
+	pageBy        string
+}
+
+func (a accountant) count(_ context.Context, b *batch) error {
+	c := &b.counts
+	for i := range b.rows {
+		r := &b.rows[i]
+		c.Rows++
+		switch {
+		case r.Refusal != "":
+			c.Rejected++
+			if r.duplicate || r.collided {
+				c.Duplicates++
+			}
+			c.Keep(r.sample(run.SampleRejected, r.Refusal))
+		case r.op.Outcome == index.Dropped:
+			c.Dropped++
+		// What is found in an index that began empty was written by this run's earlier try.
+		case r.unchanged && !a.beganEmpty:
+			c.Unchanged++
+		default:
+			c.Written++
+			c.NonFinite += r.NonFinite
+			if a.samplesWrites && c.Wants(run.SampleWrite) {
+				c.Keep(r.sample(run.SampleWrite, ""))
+			}
+		}
+	}
+	return nil
+}
+
+func (a accountant) keepDeadLetters(ctx context.Context, b *batch) error {
+	var rejections []rejects.Rejection
+	var keyIDs []string
+	for i := range b.rows {
+		r := &b.rows[i]
+		if r.Refusal != "" {
+			rejection := rejects.Rejection{Document: &r.Document, Duplicate: r.duplicate}
+			if a.pageBy != "" {
+				rejection.Place = rejects.PlaceOf(a.pageBy, r.at)
+			}
+			rejections = append(rejections, rejection)
+		}
+		if a.clears {
+			keyIDs = append(keyIDs, string(r.KeyID))
+		}
+	}
+	if err := a.deadLetters.Put(ctx, a.runID, rejections); err != nil || len(keyIDs) == 0 {
+		return err
+	}
+	return a.deadLetters.Clear(ctx, a.runID, keyIDs)
+}

@@ -1,0 +1,94 @@
+package apply
+
+import (
+	"context"
+
+	"golang.org/x/time/rate"
+
+	"trino2es/internal/connect"
+	"trino2es/internal/index"
+	"trino2es/internal/sqltype"
+)
+
+// stage is one thing that is done to each batch.
+type stage func(context.Context, *batch) error
+
+// stages returns what a page does with its batches: compare, write or only inspect, and count.
+func (t *pageTry) stages(size batchSize) []stage {
+	plan, conn := t.task.Plan, t.conn
+	documents := conn.Cluster.Documents(plan.Index.Name)
+	// In an index that began empty, only an earlier try can have put a document of this page.
+	vacant := plan.Index.Empty && (!t.again || !plan.Writes())
+
+	var stages []stage
+	switch {
+	case plan.Write.ComparesBodies:
+		bodies := bodyComparer{documents: documents, encoder: conn.Encoder, vacant: vacant, piped: plan.Index.Piped, restamps: plan.Writes()}
+		stages = append(stages, bodies.compare)
+	case !vacant:
+		// A changed lookup leaves the row's hash as it was, which is all that the quick test sees.
+		hashes := &hashComparer{documents: documents, mayTestQuickly: len(plan.Job.Lookups) == 0}
+		stages = append(stages, hashes.compare)
+	}
+	if plan.Index.Split {
+		indices := &indexChecker{conn: conn, plan: plan, refusals: map[string]string{}}
+		stages = append(stages, indices.check)
+	}
+
+	counter := accountant{
+		deadLetters:   conn.DeadLetters(),
+		runID:         plan.RunID,
+		clears:        plan.Index.HasDeadLetters,
+		beganEmpty:    plan.Index.Empty,
+		samplesWrites: !plan.Writes() && !plan.Write.ComparesBodies,
+		pageBy:        plan.Job.PageBy,
+	}
+	in := inspector{documents: documents, merges: plan.Job.Merge, idsCollide: conn.Encoder.IDs.AreCustom(), sharing: plan.Index.Sharing}
+	if plan.Writes() {
+		stages = append(stages, t.writingStages(documents, in, size, vacant)...)
+		return append(stages, counter.count, counter.keepDeadLetters)
+	}
+	if in.mayRefuse() && !vacant {
+		stages = append(stages, in.inspect)
+	}
+	return append(stages, counter.count)
+}
+
+// mayRefuse reports whether an existing document can keep a row out.
+func (in inspector) mayRefuse() bool { return in.merges || in.idsCollide || in.sharing != nil }
+
+func (t *pageTry) writingStages(documents connect.Documents, in inspector, size batchSize, vacant bool) []stage {
+	plan, page, j := t.task.Plan, t.task.Page, t.task.Plan.Job
+	needsExisting := in.mayRefuse() || plan.Index.Piped
+	w := writer{
+		inspector:        in,
+		to:               documents,
+		ingest:           index.Ingest{Pipeline: j.Pipeline, Runs: plan.Index.Piped},
+		pace:             rate.NewLimiter(rate.Inf, batchRows),
+		looksFirst:       needsExisting || plan.Write.TracksEffect,
+		looksOnlyToCount: plan.Write.TracksEffect && !needsExisting && !plan.RowsMove() && page.Rows >= largePageRows,
+		vacant:           vacant,
+		former:           plan.Write.Encoding.Former,
+	}
+	if limit := t.task.DocsPerSecond; limit > 0 {
+		w.pace = rate.NewLimiter(rate.Limit(limit), size.rows)
+	}
+	stages := []stage{w.write}
+
+	deletes := newDeleter(documents, page.MayDelete-t.at.Counts.Deleted)
+	if (plan.RowsMove() || plan.Index.ForeignCopies) && !vacant {
+		m := mover{
+			documents:    documents,
+			deleter:      deletes,
+			sharing:      plan.Index.Sharing,
+			merges:       j.Merge,
+			foreign:      plan.Index.ForeignCopies,
+			routingIsKey: sqltype.Find(t.conn.Encoder.Key(), j.Routing) >= 0,
+		}
+		stages = []stage{m.findCopies, w.write, m.deleteCopies}
+	}
+	if plan.Index.Piped || plan.Index.Split { // an index that joins during the run may bring a pipeline
+		stages = append(stages, dropper{deleter: deletes, again: t.again && page.MayDelete > 0}.drop)
+	}
+	return stages
+}

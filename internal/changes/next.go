@@ -1,0 +1,100 @@
+package changes
+
+import (
+	"context"
+	"maps"
+
+	"trino2es/internal/run"
+	"trino2es/internal/source"
+	"trino2es/internal/sqltype"
+)
+
+// MoveCursor finds where a run will leave the job's cursor. It is asked before any row is read, so that a row which
+// arrives during the run is never behind the cursor.
+func (q Query) MoveCursor(ctx context.Context, read run.Reading) (next run.NextPosition, err error) {
+	next.Cursor, err = q.highest(ctx, read.Scope)
+	if err != nil {
+		return next, err
+	}
+	followsCursor := read.Rows == run.CursorRows
+	next.CursorHolds = q.Now.Definitions != "" && (next.Cursor != nil || followsCursor)
+	// This may be the run after a rollback, which must not take the undone commits for ones that it has read.
+	if next.CursorHolds && !followsCursor {
+		next.Newest = q.Source.Furthest(ctx, q.Now.Tables)
+	}
+	return next, nil
+}
+
+// KeepCursor lets a cursor outlast a run that writes but may not move it, provided that the cursor holds.
+func (q Query) KeepCursor(ctx context.Context, position run.Position) run.NextPosition {
+	return run.NextPosition{CursorHolds: q.checkCursor(ctx, position) == nil}
+}
+
+// Ending is a run whose writes are all acknowledged.
+type Ending struct {
+	Source Source
+	Plan   run.Plan
+	Counts run.Counts
+	// JobDigest is that of the job as it ran.
+	JobDigest string
+	// Explain returns the query's version now.
+	Explain func(context.Context) (source.Explained, error)
+}
+
+// Position returns how far the run has got, without the index's checksum. stored is where the run began.
+func (e Ending) Position(ctx context.Context, stored run.Position) run.Position {
+	began := e.Plan.Next
+	position := run.Position{Job: e.JobDigest, Cursor: e.cursor(stored), ComparedAll: stored.ComparedAll}
+	// A row that a pipeline dropped is sent in every run, as the pipeline may have changed.
+	holdsCommits := began.Version.FixesRows() && e.Counts.Dropped == 0
+	if !holdsCommits && !began.CursorHolds {
+		return position
+	}
+
+	// The run may have read any version between its start and now. A version that cannot be had matches none.
+	now, _ := e.Explain(ctx)
+	position.To = now.Version
+	position.To.Tables = e.furthestRead(ctx, now.Tables)
+	if holdsCommits && now.Result == began.Version.Result {
+		position.From = began.Version
+		position.Rows = e.Counts.Rows - e.Counts.Rejected
+	}
+	if began.CursorHolds {
+		position.Cursor.Void = continues(ctx, e.Source, began.Version, now.Version) != nil
+	}
+	return position
+}
+
+// cursor returns the job's cursor after the run, which is void until it is shown to hold.
+func (e Ending) cursor(stored run.Position) *run.Cursor {
+	j, columns := e.Plan.Job, e.Plan.Columns
+	if j.Cursor == nil {
+		return nil
+	}
+	cursor := &run.Cursor{
+		Column:   columns[sqltype.Find(columns, j.Cursor.Column)].Name,
+		Lookback: j.Cursor.Lookback,
+		Value:    e.Plan.Next.Cursor,
+		Void:     true,
+	}
+	// The value from before an edit of the job is forgotten, so that it is not trusted again when the edit is undone.
+	if cursor.Value == nil && stored.IsOf(j, e.JobDigest) {
+		cursor.Value = stored.Cursor.Value
+	}
+	return cursor
+}
+
+// furthestRead returns the last snapshots that the run may have read. A table that seems unchanged may have had a
+// commit during the run that was rolled back.
+func (e Ending) furthestRead(ctx context.Context, now map[string]string) map[string]string {
+	began := e.Plan.Next
+	changedIndex := e.Counts.Written+e.Counts.Deleted > 0
+	if !changedIndex || !maps.Equal(began.Version.Tables, now) {
+		return now
+	}
+	newest := e.Source.Furthest(ctx, now)
+	if maps.Equal(newest, began.Newest) {
+		return now
+	}
+	return newest
+}

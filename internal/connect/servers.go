@@ -1,0 +1,74 @@
+// Package connect opens a job's source and index for one step of a run, behind interfaces that the real servers and
+// their in-memory twins both have.
+package connect
+
+import (
+	"context"
+	"encoding/json/jsontext"
+	"iter"
+
+	"trino2es/internal/bucket"
+	"trino2es/internal/changes"
+	"trino2es/internal/document"
+	"trino2es/internal/index"
+	"trino2es/internal/job"
+	"trino2es/internal/metrics"
+	"trino2es/internal/rejects"
+	"trino2es/internal/run"
+	"trino2es/internal/source"
+	"trino2es/internal/sqltype"
+	"trino2es/internal/target"
+)
+
+// Env is what the steps share on one worker.
+type Env struct {
+	Servers Servers
+	Metrics *metrics.Metrics
+}
+
+// Servers connects a job to what it reads and writes.
+type Servers interface {
+	Columns(ctx context.Context, j job.Job) ([]sqltype.Column, error)
+	// Explain returns the version of the query's result, or why it has none.
+	Explain(ctx context.Context, j job.Job) (source.Explained, error)
+	Style(j job.Job, columns []sqltype.Column) (document.Style, error)
+	Source(j job.Job, shape source.Shape) (Source, error)
+	Cluster(j job.Job) (Cluster, error)
+	// Table returns a lookup's table, caught up with its topic. With binaryKeys its keys are the topic's own bytes.
+	Table(ctx context.Context, lookup job.Lookup, binaryKeys bool) (get document.Getter, warnings []string, err error)
+}
+
+// Source is a query's result, as source.Relation describes it.
+type Source interface {
+	target.Rows
+	changes.Source
+	Count(ctx context.Context, scope run.Scope) (int64, error)
+	Buckets(ctx context.Context, scope run.Scope, span bucket.Span, bits int) ([]bucket.Fingerprint, error)
+	Deleted(ctx context.Context, scope run.Scope, bits int) ([]int, error)
+	Slices(ctx context.Context, scope run.Scope, column sqltype.Column, rows int64, hashes bool, each func(source.Slice)) error
+	KeySpansValues(ctx context.Context, scope run.Scope, column sqltype.Column) (bool, error)
+	Bound(ctx context.Context, column sqltype.Column, typed string) (*string, error)
+	Key(ctx context.Context, typed []*string) (source.Key, error)
+	Rows(ctx context.Context, selection source.Selection, each func(source.Row) error) error
+	Hashes(ctx context.Context, rows [][]jsontext.Value) ([]int64, error)
+	Distinct(ctx context.Context, scope run.Scope, columns []int, each func(values []any) error) error
+	Follows(ctx context.Context, query source.Explained, pageBy sqltype.Column, value string) map[string]error
+	Close()
+}
+
+// Reader reads the documents of one index, as index.Documents describes them.
+type Reader interface {
+	target.Documents
+	Get(ctx context.Context, addresses []index.Address, whole bool) ([]*index.Hit, error)
+	Fingerprint(ctx context.Context, q index.Query) (bucket.Fingerprint, error)
+	Stamps(ctx context.Context, keys []int32, withAddresses bool) ([]index.Stamped, error)
+	Probe(ctx context.Context, stamps []document.Stamp) (index.Probe, error)
+	ScanBuckets(ctx context.Context, q index.Query, set bucket.Set) iter.Seq2[index.Stamped, error]
+	Tokens(ctx context.Context, q index.Query) iter.Seq2[string, error]
+}
+
+// Documents reads and writes those of one index.
+type Documents interface {
+	Reader
+	rejects.Documents
+}

@@ -1,0 +1,137 @@
+// Package decide turns a request and the observed facts into a plan. It touches no server and reads no clock.
+package decide
+
+import (
+	"cmp"
+
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+)
+
+// Choice is what tells one kind of run from another.
+type Choice struct {
+	Read           run.Reading
+	To             run.Destination
+	ComparesBodies bool
+	MovesCursor    bool
+}
+
+// Choose picks the kind of run: which rows it reads and why, how it compares them, and where it writes.
+func Choose(request run.Request, facts Facts) Choice {
+	choice := Choice{To: run.Live}
+	everything := func(because string) run.Reading { return run.Reading{Rows: run.AllRows, Because: because} }
+	changed := func(rows run.Rows) run.Reading {
+		changes := facts.Changes
+		return run.Reading{Rows: rows, Because: changes.Because, Scope: changes.Scope, Unread: facts.Unread, Kept: facts.Kept}
+	}
+	doubt := cmp.Or(doubtOfPosition(request, facts), facts.Changes.Doubt)
+
+	switch {
+	case request.Kind == run.Retry:
+		choice.Read = run.Reading{Rows: run.RejectedRows, Because: "a retry reads only the rejected rows", Scope: facts.GivenRange}
+	case request.IsRanged():
+		because := "the run was given a range of " + request.Job.PageBy
+		choice.Read = run.Reading{Rows: run.GivenRows, Because: because, Scope: facts.GivenRange}
+	case request.Kind != run.Sync:
+		choice.Read = everything("a " + string(request.Kind) + " takes no shortcut")
+	case doubt != "":
+		choice.Read = everything(doubt)
+	case facts.Changes.None:
+		choice.Read = changed(run.NoRows)
+	case request.Job.Cursor != nil:
+		choice.Read = changed(run.CursorRows)
+	default:
+		choice.Read = changed(run.TouchedRows)
+	}
+
+	switch {
+	case request.DryRun:
+		choice.To = run.Nowhere
+	case request.Kind == run.Rebuild:
+		choice.To = run.Generation
+	}
+	choice.ComparesBodies = request.Kind == run.Verify
+
+	readsToTheEnd := choice.Read.Rows == run.AllRows || choice.Read.Rows == run.CursorRows
+	choice.MovesCursor = readsToTheEnd && choice.To != run.Nowhere && !choice.ComparesBodies
+	return choice
+}
+
+// Plan returns all that a run means to do. A real run, a dry run, an idle tick, check and explain all go by it.
+func Plan(request run.Request, facts Facts) run.Plan {
+	choice := Choose(request, facts)
+	plan := run.Plan{
+		Version: run.PlanVersion,
+		Request: request,
+		Began:   facts.Now,
+		Columns: facts.Columns,
+		Index:   facts.Index,
+		Setup:   facts.Setup,
+		Read:    choice.Read,
+		Next:    nextPosition(request, facts, choice),
+		Rebuild: facts.Rebuild,
+	}
+	// The job has a cursor, but the run compares everything, and so meets rows that newer ones have replaced.
+	leavesCursor := request.Kind == run.Sync && choice.Read.Rows == run.AllRows && facts.hasCursor(request.Job)
+	plan.Write = run.Writing{
+		To:             choice.To,
+		ComparesBodies: choice.ComparesBodies,
+		TracksEffect:   choice.To != run.Nowhere && NeedsChecksum(request, facts),
+		SkipsOlderRows: leavesCursor,
+		Encoding:       facts.Encoding,
+	}
+	plan.Delete = deleting(plan, facts)
+	plan.Warnings, plan.Flaws = remarks(plan, facts)
+	plan.FitPages()
+	return plan
+}
+
+func nextPosition(request run.Request, facts Facts, choice Choice) run.NextPosition {
+	next := facts.Next
+	next.Version = facts.Version
+	if !followsCommits(request) {
+		next.Version.Result = ""
+	}
+	if choice.Read.Rows == run.NoRows {
+		next.Cursor = facts.Record.Position.CursorValue()
+	}
+	return next
+}
+
+// The functions below tell package observe which of the dearer facts a plan will depend on.
+
+// NeedsVersion reports whether the query's version matters to a run.
+func NeedsVersion(request run.Request) bool {
+	return followsCommits(request) || (request.Job.Cursor != nil && !alwaysComparesAll(request.Job))
+}
+
+// NeedsChecksum reports whether a run must sum up the index's documents, and not only count them.
+func NeedsChecksum(request run.Request, facts Facts) bool {
+	j := request.Job
+	hasPosition := j.Cursor != nil || (followsCommits(request) && facts.Version.FixesRows())
+	rowsMove := j.Routing != "" || facts.Index.Split
+	return hasPosition || rowsMove || facts.Record.HasChecksums
+}
+
+// TrustsPosition reports whether a run can go on from the job's position, if the source can say what has changed.
+func TrustsPosition(request run.Request, facts Facts) bool {
+	return request.Kind == run.Sync && !request.IsRanged() && doubtOfPosition(request, facts) == ""
+}
+
+// MayBeIdle reports whether a sync has no row to read and nothing to store, unless a lookup's entry has changed.
+func MayBeIdle(request run.Request, facts Facts) bool {
+	hasChores := len(facts.Setup) > 0 || facts.LossesUnknown
+	return !hasChores && facts.isUpToDate(request.Job) && TrustsPosition(request, facts)
+}
+
+// followsCommits reports whether a run goes on from the commits that the index holds, or leaves all of them in it.
+func followsCommits(request run.Request) bool {
+	isPartial := request.IsRanged() || request.Kind == run.Retry
+	isOnlyAReport := request.DryRun && request.Kind != run.Sync
+	return !isPartial && !isOnlyAReport && !alwaysComparesAll(request.Job)
+}
+
+func alwaysComparesAll(j job.Job) bool {
+	interval, _ := j.ShortcutsLast() // the job is valid
+	return interval == 0
+}

@@ -1,0 +1,88 @@
+package decide
+
+import (
+	"time"
+
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+	"trino2es/internal/sqltype"
+)
+
+// Facts are all that is known of a job's source and index when its run is planned. Package observe gathers them.
+type Facts struct {
+	Now time.Time
+
+	// Of the query.
+	Columns []sqltype.Column
+	Version run.Version
+	// NoVersion says why Version does not fix the query's rows. It is empty if it does.
+	NoVersion string
+	// GivenRange is --from and --to, as values of page_by.
+	GivenRange run.Scope
+
+	// Of the index.
+	Index    run.Index
+	Encoding run.Encoding
+	Record   Record
+	// Rejected are the key hashes of the rows that have dead letters.
+	Rejected []int32
+	// Setup lists what the indices' definitions lack, and Rebuild what a rebuild would change and lose.
+	Setup   []string
+	Rebuild *run.Preview
+	// Clones are other indices in which searches find the job's rows a second time.
+	Clones []string
+	// Abandoned are the indices that the job's alias finds, and that the job no longer writes.
+	Abandoned []string
+	// Refusals says, by the name that rows give an index, why they may not go there.
+	Refusals map[string]string
+	// Losses describe the fields in which searches see other values than the query holds.
+	Losses []string
+	// LossesUnknown means that some field's values have yet to be tested for that.
+	LossesUnknown bool
+	Warnings      []string
+
+	// Of what has happened since the job's position. These are gathered only if TrustsPosition says so.
+	Changes run.Changes
+	// Unread and Kept are as in run.Reading.
+	Unread, Kept int64
+
+	// Next has what Trino said of the cursor before any row was read.
+	Next run.NextPosition
+}
+
+// Record is what the index remembers of the job.
+type Record struct {
+	Position run.Position
+	// JobDigest is that of the job as it is now, to compare with the position's.
+	JobDigest string
+	// Extras counts the documents with no row that the last run had to leave.
+	Extras int64
+	// Keeps means that a run since the last search for such documents had delete_missing: false.
+	Keeps bool
+	// Exclusive means that the job created the index and writes it alone.
+	Exclusive bool
+	// HasChecksums means that some job, this or another, relies on the index staying as it was left.
+	HasChecksums bool
+	// Unrestored means that a run which failed has left settings to restore.
+	Unrestored bool
+}
+
+// hasCursor reports whether the index has a cursor's value for the job as it is now.
+func (f Facts) hasCursor(j job.Job) bool {
+	position := f.Record.Position
+	return position.IsOf(j, f.Record.JobDigest) && position.CursorValue() != nil
+}
+
+// isUpToDate reports whether the last run left no row to read in the source as it is now.
+func (f Facts) isUpToDate(j job.Job) bool {
+	position := f.Record.Position
+	return position.IsOf(j, f.Record.JobDigest) && position.IsAt(j, f.Version) && len(f.Rejected) == 0
+}
+
+// isDue reports whether compare_all_every asks for a full comparison. If the last one is dated in the future, that
+// distance counts as its age.
+func (f Facts) isDue(j job.Job) bool {
+	interval, _ := j.ShortcutsLast() // the job is valid
+	age := f.Now.Sub(f.Record.Position.ComparedAll).Abs()
+	return interval != job.Forever && age >= interval
+}

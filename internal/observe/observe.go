@@ -1,0 +1,148 @@
+// Package observe gathers the facts that package decide makes a plan from. It changes nothing.
+package observe
+
+import (
+	"context"
+	"time"
+
+	"trino2es/internal/changes"
+	"trino2es/internal/connect"
+	"trino2es/internal/decide"
+	"trino2es/internal/document"
+	"trino2es/internal/run"
+	"trino2es/internal/target"
+)
+
+// Observer gathers the facts of one run: first the query's and the index's, and then what has changed.
+type Observer struct {
+	Facts decide.Facts
+	// Layout is the job's indices, with what a run must change in them. The record in it has the run's edits, unsaved.
+	Layout *target.Layout
+	Conn   *connect.Conn
+
+	request run.Request
+	query   changes.Query
+	style   document.Style
+	// queryWarnings stay the same when the index is observed again.
+	queryWarnings []string
+	// indexNames are those that the rows give their indices. They are nil until they are needed.
+	indexNames []string
+	// narrow has the fields that hold less than their columns can.
+	narrow target.Narrow
+	// mayHideValues means that the index may leave a value of page_by unindexed, so that it looks like NULL.
+	mayHideValues bool
+}
+
+// Start observes a request's query and its index, and finds the mistakes in its job. The caller closes the observer.
+func Start(ctx context.Context, env *connect.Env, request run.Request) (*Observer, error) {
+	if err := request.Validate(); err != nil {
+		return nil, err
+	}
+	o := &Observer{request: request}
+	o.Facts.Now = time.Now().UTC().Truncate(time.Second)
+	if err := o.start(ctx, env); err != nil {
+		o.Close()
+		return nil, err
+	}
+	return o, nil
+}
+
+func (o *Observer) start(ctx context.Context, env *connect.Env) error {
+	if err := o.observeQuery(ctx, env); err != nil {
+		return err
+	}
+	layout, err := o.Conn.Set.Inspect(ctx, o.request)
+	if err != nil {
+		return err
+	}
+	return o.Index(ctx, layout)
+}
+
+// Close frees the connections.
+func (o *Observer) Close() {
+	if o.Conn != nil {
+		o.Conn.Close()
+	}
+}
+
+// Changes observes what has happened since the job's position, and then what depends on the rows that the run reads.
+func (o *Observer) Changes(ctx context.Context) error {
+	if decide.TrustsPosition(o.request, o.Facts) {
+		if err := o.observeSince(ctx); err != nil {
+			return err
+		}
+	}
+	choice := decide.Choose(o.request, o.Facts)
+	if err := o.observeCursor(ctx, choice); err != nil {
+		return err
+	}
+	// After the next cursor is known, so that it passes no row that was not measured.
+	return o.observeLosses(ctx, choice.Read)
+}
+
+func (o *Observer) observeSince(ctx context.Context) (err error) {
+	facts, documents := &o.Facts, o.Conn.Stored(o.Facts.Index)
+	stale, err := documents.HasStaleLookups(ctx)
+	if err != nil {
+		return err
+	}
+	if stale {
+		facts.Changes.Doubt = "an entry that documents looked up has changed, which affects rows of any age"
+		return nil
+	}
+	rejected, err := o.placeRejected(ctx)
+	if err != nil || facts.Changes.Doubt != "" {
+		return err
+	}
+	if facts.Changes, err = o.query.Since(ctx, facts.Record.Position, rejected.Rejected); err != nil {
+		return err
+	}
+
+	hasCursor := o.request.Job.Cursor != nil
+	switch scope := facts.Changes.Scope; {
+	case facts.Changes.Doubt != "":
+	case facts.Changes.None && scope == nil:
+		facts.Unread = facts.Record.Position.Rows
+	case facts.Changes.None && facts.Index.CanFilter(scope): // an idle run counts what its cursor would have read
+		facts.Unread, err = documents.Count(ctx, documents.Inside(scope))
+	case !hasCursor:
+		err = o.observeUntouched(ctx, documents, rejected.ids)
+	}
+	return err
+}
+
+func (o *Observer) observeCursor(ctx context.Context, choice decide.Choice) (err error) {
+	j, record := o.request.Job, o.Facts.Record
+	switch {
+	case j.Cursor == nil || choice.To == run.Nowhere || choice.Read.Rows == run.NoRows:
+	case choice.MovesCursor:
+		o.Facts.Next, err = o.query.MoveCursor(ctx, choice.Read)
+	case record.Position.IsOf(j, record.JobDigest):
+		o.Facts.Next = o.query.KeepCursor(ctx, record.Position)
+	}
+	return err
+}
+
+// observeLosses finds the fields in which searches see other values than the query holds. What Trino says of them is
+// kept in the record, so that an idle run knows it without reading a row.
+func (o *Observer) observeLosses(ctx context.Context, read run.Reading) (err error) {
+	home, name := o.Layout.Home, o.request.Job.Name
+	if home == nil {
+		return nil
+	}
+	isIdle := read.Rows == run.NoRows
+	excess := home.Record.Jobs[name].Excess
+	if !o.request.PreviewOnly && (!isIdle || o.Facts.LossesUnknown) {
+		if excess, err = o.Conn.Set.Measure(ctx, o.narrow, excess, read.Scope); err != nil {
+			return err
+		}
+		home.Record.Edit(name, func(owner *target.Owner) { owner.Excess = excess })
+	}
+	o.Facts.Losses = o.narrow.Losses(excess)
+	if !isIdle { // the run looks for ignored values once its documents are written
+		return nil
+	}
+	ignored, err := o.Conn.Stored(o.Facts.Index).Ignored(ctx)
+	o.Facts.Losses = append(o.Facts.Losses, ignored...)
+	return err
+}

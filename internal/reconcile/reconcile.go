@@ -1,0 +1,97 @@
+// Package reconcile is where a run begins: it observes, decides, and makes the changes that come before any document.
+// The later steps are in package apply. docs/architecture.md has the glossary.
+package reconcile
+
+import (
+	"context"
+
+	"trino2es/internal/apply"
+	"trino2es/internal/connect"
+	"trino2es/internal/decide"
+	"trino2es/internal/job"
+	"trino2es/internal/observe"
+	"trino2es/internal/run"
+)
+
+// Prepare is the first step of a run. It finds the mistakes in the job, sets up its indices, and returns the plan.
+func Prepare(ctx context.Context, env *connect.Env, request run.Request) (run.Plan, error) {
+	if request.DryRun {
+		return Plan(ctx, env, request)
+	}
+	o, err := observe.Start(ctx, env, request)
+	if err != nil {
+		return run.Plan{}, err
+	}
+	defer o.Close()
+
+	// What a run reads depends on what is in its indices, so they must first exist, and have their aliases.
+	setup := o.Facts.Setup
+	if len(setup) > 0 {
+		layout, err := o.Conn.Set.Apply(ctx, o.Layout)
+		if err != nil {
+			return run.Plan{}, err
+		}
+		if err := o.Index(ctx, layout); err != nil {
+			return run.Plan{}, err
+		}
+		o.Facts.Setup = setup
+	}
+	if err := o.Changes(ctx); err != nil {
+		return run.Plan{}, err
+	}
+	plan := decide.Plan(request, o.Facts)
+	return plan, apply.Begin(ctx, o.Conn, plan, o.Layout.Home)
+}
+
+// Plan returns what a run would do, and changes nothing. A dry run, check and explain go by it.
+func Plan(ctx context.Context, env *connect.Env, request run.Request) (run.Plan, error) {
+	o, err := observe.Start(ctx, env, request)
+	if err != nil {
+		return run.Plan{}, err
+	}
+	defer o.Close()
+	if err := o.Layout.Validate(ctx); err != nil {
+		return run.Plan{}, err
+	}
+	if err := o.Changes(ctx); err != nil {
+		return run.Plan{}, err
+	}
+	return decide.Plan(request, o.Facts), nil
+}
+
+// PlanIfIdle returns the plan of a job's sync if that has nothing to do, and otherwise nil. It changes nothing, so it
+// needs no lock, and it reads no row.
+func PlanIfIdle(ctx context.Context, env *connect.Env, j job.Job) (*run.Plan, error) {
+	if follows, err := followsCommits(ctx, env, j); err != nil || !follows {
+		return nil, err
+	}
+	request := run.Request{Job: j, Kind: run.Sync, DryRun: true, PreviewOnly: true}
+	o, err := observe.Start(ctx, env, request)
+	if err != nil {
+		return nil, err
+	}
+	defer o.Close()
+	if !decide.MayBeIdle(request, o.Facts) {
+		return nil, nil
+	}
+	if err := o.Changes(ctx); err != nil {
+		return nil, err
+	}
+	plan := decide.Plan(request, o.Facts)
+	if plan.Read.Rows != run.NoRows {
+		return nil, nil
+	}
+	env.Metrics.Rows(j.Name, run.Counts{Unchanged: plan.Read.Unread})
+	return &plan, nil
+}
+
+// followsCommits spares Trino the question for a job that is never idle.
+func followsCommits(ctx context.Context, env *connect.Env, j job.Job) (bool, error) {
+	cluster, _, err := env.Cluster(ctx, j)
+	if err != nil {
+		return false, err
+	}
+	defer cluster.Close()
+	owner, err := observe.Recorded(ctx, cluster, j)
+	return owner.Position.From.FixesRows(), err
+}
