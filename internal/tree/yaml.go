@@ -41,13 +41,16 @@ func ParseYAML(text string) (roots []*yaml.Node, err error) {
 	return roots, nil
 }
 
+// yamlLineEnds turns all that the parser takes for the end of a line into LF.
+var yamlLineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
+
 // checkBeforeParsing refuses what the cap on size does not make cheap, as the parser cannot be stopped once it has begun.
 func checkBeforeParsing(text string) error {
 	if at := tagDirective.FindStringIndex(text); at != nil {
 		return errorf(strings.Count(text[:at[0]], "\n")+1, "has a %%TAG directive, which is not supported; take it out")
 	}
 	number := 0
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(yamlLineEnds.Replace(text)) {
 		number++
 		indent := len(line) - len(strings.TrimLeft(line, " \t-?:")) // "- - a" is nested too
 		if indent > maxYAMLIndent {
