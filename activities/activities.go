@@ -28,7 +28,7 @@ type Activities struct {
 const PlanIfIdleType = "Glance"
 
 // Register adds the activities to a worker.
-func (a *Activities) Register(registry worker.ActivityRegistry) {
+func Register(registry worker.ActivityRegistry, a *Activities) {
 	registry.RegisterActivity(a)
 	registry.RegisterActivityWithOptions(a.PlanIfIdle, activity.RegisterOptions{Name: PlanIfIdleType})
 }

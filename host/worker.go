@@ -67,7 +67,7 @@ func StartWorker(c client.Client, cfg *config.Config, role Role, m *metrics.Metr
 		if q.workflows {
 			workflows.Register(queue)
 		}
-		steps.Register(queue)
+		activities.Register(queue, steps)
 		if err := queue.Start(); err != nil {
 			w.Stop()
 			return nil, fmt.Errorf("the worker cannot start: %w", err)

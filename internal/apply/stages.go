@@ -23,7 +23,13 @@ func (t *pageTry) stages(size batchSize) []stage {
 	var stages []stage
 	switch {
 	case plan.Write.ComparesBodies:
-		bodies := bodyComparer{documents: documents, encoder: conn.Encoder, vacant: vacant, piped: plan.Index.Piped, restamps: plan.Writes()}
+		bodies := bodyComparer{
+			documents: documents,
+			encoder:   conn.Encoder,
+			vacant:    vacant,
+			piped:     plan.Index.Piped,
+			restamps:  plan.Writes(),
+		}
 		stages = append(stages, bodies.compare)
 	case !vacant:
 		// A changed lookup leaves the row's hash as it was, which is all that the quick test sees.

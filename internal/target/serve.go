@@ -119,7 +119,8 @@ func (sp spec) catchUp(ctx context.Context, next, live *Index) error {
 	}
 	if missing := missingFrom(next, live, d); len(missing) > 0 {
 		return fault.Permanentf("%s gained %s during the rebuild, "+
-			"so the old index keeps serving until a new rebuild has carried that over", sp.Job.Index, strings.Join(shortened(missing), ", "))
+			"so the old index keeps serving until a new rebuild has carried that over",
+			sp.Job.Index, strings.Join(shortened(missing), ", "))
 	}
 	settings := index.Settings{}
 	for _, name := range next.outline().lacks(live.outline(), outlineOf(d.Definition)) {
