@@ -24,7 +24,7 @@ func include(ctx context.Context, conn *connect.Conn, plan run.Plan, names []str
 		return nil, err
 	}
 	if !plan.Writes() {
-		return layout, nil
+		return layout, layout.Validate(ctx)
 	}
 	return conn.Set.Apply(ctx, layout)
 }

@@ -24,23 +24,32 @@ func Prepare(ctx context.Context, env *connect.Env, request run.Request) (run.Pl
 	}
 	defer o.Close()
 
-	// What a run reads depends on what is in its indices, so they must first exist, and have their aliases.
-	setup := o.Facts.Setup
-	if len(setup) > 0 {
-		layout, err := o.Conn.Set.Apply(ctx, o.Layout)
-		if err != nil {
-			return run.Plan{}, err
-		}
-		if err := o.Index(ctx, layout); err != nil {
-			return run.Plan{}, err
-		}
-		o.Facts.Setup = setup
+	if err := setUp(ctx, o); err != nil {
+		return run.Plan{}, err
 	}
 	if err := o.Changes(ctx); err != nil {
 		return run.Plan{}, err
 	}
 	plan := decide.Plan(request, o.Facts)
 	return plan, apply.Begin(ctx, o.Conn, plan, o.Layout.Home)
+}
+
+// setUp makes the changes that a job's indices need, and observes them again: what a run reads depends on what is in
+// them. That may show further indices to adopt, which a second round does.
+func setUp(ctx context.Context, o *observe.Observer) error {
+	var made []string
+	for o.Layout.HasChanges() {
+		made = append(made, o.Facts.Setup...)
+		layout, err := o.Conn.Set.Apply(ctx, o.Layout)
+		if err != nil {
+			return err
+		}
+		if err := o.Index(ctx, layout); err != nil {
+			return err
+		}
+	}
+	o.Facts.Setup = append(made, o.Facts.Setup...)
+	return nil
 }
 
 // Plan returns what a run would do, and changes nothing. A dry run, check and explain go by it.

@@ -57,7 +57,7 @@ func (s scan) domainOf(column string) *domain {
 	return nil
 }
 
-// avoids reports whether no row that lies within thb versioned.Boundss, or has NULL, counts in the scan.
+// avoids reports whether no row that lies within the bounds, or has NULL, counts in the scan.
 func (s scan) avoids(column versioned.Column, bounds []versioned.Bounds) bool {
 	d := s.domainOf(column.Name)
 	if s.Constraint.None {

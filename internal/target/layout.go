@@ -148,6 +148,9 @@ func (l *Layout) changes() []change {
 	return all
 }
 
+// HasChanges reports whether Apply has more to do than to save the home's record.
+func (l *Layout) HasChanges() bool { return len(l.changes()) > 0 }
+
 // Setup describes the changes that Apply would make.
 func (l *Layout) Setup() (setup []string) {
 	for _, c := range l.changes() {

@@ -27,7 +27,12 @@ func (s *Set) planMembers(ctx context.Context, l *Layout) (err error) {
 			l.Home, err = s.createHome(ctx, l.homeName, "")
 			return err
 		}
-		l.homeChanges = append(l.homeChanges, change{what: "create " + l.homeName, apply: create})
+		validate := func(ctx context.Context) error {
+			definition := homeDefinition(l.homeName)
+			definition.Settings = hidden
+			return tryCreate(ctx, s.Indices, l.homeName, definition)
+		}
+		l.homeChanges = append(l.homeChanges, change{what: "create " + l.homeName, apply: create, validate: validate})
 	}
 	// A new home may inherit the members of a deleted one.
 	members, releases, err := s.serving(ctx, l.homeName)

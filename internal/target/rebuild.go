@@ -17,20 +17,30 @@ import (
 func (s *Set) planRebuild(ctx context.Context, l *Layout, live *Index) (err error) {
 	changes := remarks{pattern: s.name}
 	var lost memberLosses
+	preview := func(ctx context.Context, name string, x *Index) error {
+		sp := s.specOf(live.Name, name)
+		d, err := sp.nextDesign(ctx, x)
+		if err != nil {
+			return err
+		}
+		losses, err := sp.losses(ctx, x)
+		changes.add(name, x.outline().changesTo(outlineOf(d.Definition)))
+		lost.add(name, losses)
+		return err
+	}
 	if live == nil {
 		_, err = s.nextDesign(ctx, nil) // it finds the mistakes in the job
 	} else {
 		err = s.eachMember(ctx, live, func(ctx context.Context, name string, x *Index) error {
-			sp := s.specOf(live.Name, name)
-			d, err := sp.nextDesign(ctx, x)
-			if err != nil {
-				return err
+			if s.split && !x.answersTo(name) { // the rebuild replaces the index that has the name now, if any
+				x, err := s.find(ctx, name)
+				if err != nil || x == nil {
+					return err
+				}
+				return preview(ctx, name, x)
 			}
-			losses, err := sp.losses(ctx, x)
-			changes.add(name, x.outline().changesTo(outlineOf(d.Definition)))
-			lost.add(name, losses)
 			l.addMember(name)
-			return err
+			return preview(ctx, name, x)
 		})
 	}
 	if err != nil {
