@@ -49,7 +49,7 @@ var plantedFaults = map[string]plantedFault{
 		seed: 108, steps: 4, complaint: `has the document .*"label".*, and not`,
 	},
 	"the server guesses a double's type": {
-		file: "target/guess.go", function: "forestall", statement: "return nil",
+		file: "target/guess.go", function: "pinGuessable", statement: "return nil",
 		seed: 17, steps: 3, complaint: `a search of .*"price"|it asks for attention`,
 	},
 }

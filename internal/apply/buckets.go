@@ -56,7 +56,8 @@ func compareBuckets(ctx context.Context, source connect.Source, documents connec
 	share := (float64(c.span.Last) - float64(c.span.First) + 1) / (1 << 32)
 	stored := make([]bucket.Fingerprint, len(rows))
 
-	if c.exact || float64(c.documents)*share <= maxDocumentsPerRow*float64(result.rows) {
+	mayMatch := float64(c.documents)*share <= maxDocumentsPerRow*float64(result.rows)
+	if c.exact || mayMatch {
 		coarse, err := documents.Buckets(ctx, inSpan, coarseBits)
 		if err != nil {
 			return comparison{}, err

@@ -15,7 +15,7 @@ import (
 
 func keyOf(r *row) int32 { return r.Key }
 
-// hashComparer marks the rows whose documents were made from the same values. A row hash covers
+// hashComparer finds the rows whose documents were made from the same values. A row hash covers
 // the key and the scheme of ids, so the ids need not be read.
 type hashComparer struct {
 	documents connect.Reader

@@ -104,8 +104,8 @@ func (v surveyor) byColumn(ctx context.Context, column sqltype.Column, within *r
 	if v.documents == 0 || v.index.RangeFields[column.Name] != "" {
 		survey, err := v.byRange(ctx, column, within)
 		isOneRange := len(survey.Pages)+survey.Skipped == 1
-		mayPartAKey := !keyHasOneValue && within == nil && len(survey.Pages) > 0 && !isOneRange
-		if err != nil || !mayPartAKey {
+		maySplitKey := !keyHasOneValue && within == nil && len(survey.Pages) > 0 && !isOneRange
+		if err != nil || !maySplitKey {
 			return survey, err
 		}
 		// Duplicates can be seen only if all rows of a key are in one page.

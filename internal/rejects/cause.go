@@ -29,7 +29,8 @@ var particulars = []struct {
 }
 
 // quotation matches a quoted text or a number. After a word such as "field" that is a name, and otherwise a row's value.
-var quotation = regexp.MustCompile(`(?i)(\b(?:field|type|job|mapper|mapping for|introduction of|within|HTTP)[ =]*)?(?:\[[^\]]*\]|"[^"]*"|\B'[^']*'|\b\d+(?:[,.]\d+)*\b)`)
+var quotation = regexp.MustCompile(`(?i)(\b(?:field|type|job|mapper|mapping for|introduction of|within|HTTP)[ =]*)?` +
+	`(?:\[[^\]]*\]|"[^"]*"|\B'[^']*'|\b\d+(?:[,.]\d+)*\b)`)
 
 // CauseOf returns a reason without its row's id, key and values, so that rows with one fault have one cause.
 func CauseOf(reason string) string {
@@ -66,7 +67,8 @@ func (g Groups) Add(letter DeadLetter) {
 		cause = otherCauses
 	}
 	if g[cause] == nil {
-		letter.Key, letter.Row = asJSON(run.Clip(string(letter.Key), shortBytes)), asJSON(run.Clip(string(letter.Row), shortBytes))
+		letter.Key = asJSON(run.Clip(string(letter.Key), shortBytes))
+		letter.Row = asJSON(run.Clip(string(letter.Row), shortBytes))
 		g[cause] = &Group{Cause: cause, Example: letter}
 	}
 	g[cause].Count++

@@ -36,10 +36,12 @@ type Placed struct {
 func (s *Store) Places(ctx context.Context) iter.Seq2[Placed, error] {
 	return func(yield func(Placed, error) bool) {
 		for hit, err := range s.scan(ctx, true) {
-			var letter Placed
-			if err == nil {
-				err = json.Unmarshal(hit.Source, &letter)
+			if err != nil {
+				yield(Placed{}, err)
+				return
 			}
+			var letter Placed
+			err := json.Unmarshal(hit.Source, &letter)
 			if !yield(letter, err) || err != nil {
 				return
 			}

@@ -61,10 +61,22 @@ type stored struct {
 	Place   *Place    `json:"place,omitzero"`
 }
 
+func (s stored) deadLetter() DeadLetter {
+	return DeadLetter{
+		ID:     s.ID,
+		Key:    asJSON(s.Key),
+		Row:    asJSON(s.Row),
+		Reason: s.Reason,
+		Cause:  CauseOf(s.Reason),
+		RunID:  s.RunID,
+		Time:   s.Time,
+	}
+}
+
 // Rejection is a row's document and why it was refused.
 type Rejection struct {
 	*document.Document
-	// Duplicate marks a row that lost to another with the same key. It gets a dead letter of its own, as the winner
+	// Duplicate is set for a row that lost to another with the same key. It gets a dead letter of its own, as the winner
 	// may have one too.
 	Duplicate bool
 	// Place is nil if the job has no page_by.
@@ -103,24 +115,36 @@ func (s *Store) create(ctx context.Context) error {
 	if s.ready {
 		return nil
 	}
+	err := s.ensureIndex(ctx)
+	s.ready = err == nil
+	return err
+}
+
+func definition() index.Definition {
 	keyword := document.Mapping{"type": "keyword"}
 	mapping := document.Object(map[string]document.Mapping{
 		"letter": keyword, "job": keyword, "key_id": keyword, "run_id": keyword,
 		"key_hash": {"type": "integer"}, "reason": {"type": "text"}, "time": {"type": "date"},
 	})
 	mapping["dynamic"] = false
+	return index.Definition{Mapping: mapping}
+}
+
+// ensureIndex creates the index of dead letters if it is absent, and refuses one that holds something else.
+func (s *Store) ensureIndex(ctx context.Context) error {
 	x, err := target.Find(ctx, s.indices, s.name)
 	if err == nil && x == nil {
-		x, err = target.CreateHidden(ctx, s.indices, s.name, index.Definition{Mapping: mapping}, target.Record{DeadLetters: true, Templated: true})
+		x, err = target.CreateHidden(ctx, s.indices, s.name, definition(), target.Record{DeadLetters: true, Templated: true})
 	}
 	if x != nil && !x.Record.DeadLetters {
-		err = fault.Permanentf("dead letters go to the index %s, but that holds something else; rename it or the job's index", s.name)
+		return fault.Permanentf("dead letters go to the index %s, but that holds something else; "+
+			"rename it or the job's index", s.name)
 	}
-	if x != nil && err == nil { // a template may have added the documents' alias, and searches would then find dead letters
-		err = x.ShedAliases(ctx)
+	if err != nil || x == nil {
+		return err
 	}
-	s.ready = err == nil
-	return err
+	// A template may have added the documents' alias, and searches would then find dead letters.
+	return x.ShedAliases(ctx)
 }
 
 // Put stores dead letters. A row has one however often it fails.
@@ -144,12 +168,14 @@ func (s *Store) Put(ctx context.Context, runID string, rejections []Rejection) e
 		var refused []Rejection
 		for i, op := range ops {
 			if op.Outcome != index.Done && op.Outcome != index.Created {
-				refused, reason = append(refused, rejections[i]), op.Reason
+				refused = append(refused, rejections[i])
+				reason = op.Reason
 			}
 		}
-		if rejections = refused; len(rejections) == 0 {
+		if len(refused) == 0 {
 			return nil
 		}
+		rejections = refused
 	}
 	return fault.Permanentf("a dead letter cannot be stored in %s: %s", s.name, reason)
 }
@@ -205,7 +231,7 @@ func (s *Store) each(ctx context.Context, visit func(DeadLetter) error, filters 
 		if err := json.Unmarshal(hit.Source, &letter); err != nil || letter.Version > version {
 			return fmt.Errorf("the dead letter %q cannot be read by this version; upgrade trino2es", hit.ID)
 		}
-		if err := visit(DeadLetter{letter.ID, asJSON(letter.Key), asJSON(letter.Row), letter.Reason, CauseOf(letter.Reason), letter.RunID, letter.Time}); err != nil {
+		if err := visit(letter.deadLetter()); err != nil {
 			return err
 		}
 	}
@@ -254,7 +280,8 @@ func (s *Store) Clear(ctx context.Context, runID string, keyIDs []string) error 
 			return err
 		}
 		// The version spares a dead letter that was renewed since the search's view was taken.
-		if ops = append(ops, &index.Op{Action: index.Delete, ID: []byte(hit.ID), Version: hit.Version}); len(ops) == clearAtOnce {
+		ops = append(ops, &index.Op{Action: index.Delete, ID: []byte(hit.ID), Version: hit.Version})
+		if len(ops) == clearAtOnce {
 			if err := s.documents.Write(ctx, unpiped, ops); err != nil {
 				return err
 			}

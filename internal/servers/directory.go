@@ -16,8 +16,8 @@ import (
 	"trino2es/internal/source"
 )
 
-// idPatience is how long a server has to say who it is. One that does not is known by its addresses alone.
-const idPatience = 5 * time.Second
+// idTimeout is how long a server has to say who it is. One that does not is known by its addresses alone.
+const idTimeout = 5 * time.Second
 
 // Directory says which servers a job's connections lead to in this process.
 type Directory struct{ Config *config.Config }
@@ -69,7 +69,7 @@ func (d Directory) Identified(ctx context.Context, j job.Job) (run.ServerSet, er
 
 // Identify fills in the ids of the servers that say who they are. It fails if a connection leads to two clusters.
 func (d Directory) Identify(ctx context.Context, set run.ServerSet) error {
-	ctx, cancel := context.WithTimeout(ctx, idPatience)
+	ctx, cancel := context.WithTimeout(ctx, idTimeout)
 	defer cancel()
 	var asking errgroup.Group
 	for i, server := range set {

@@ -98,7 +98,8 @@ func (c configured) Table(ctx context.Context, lookup job.Lookup, binaryKeys boo
 		return nil, nil, err
 	}
 	if lookup.Format == "avro" && conn.Registry.URL == "" {
-		return nil, nil, fault.Permanentf("the lookup in %s has format: avro, which needs a schema registry; set KAFKA_SCHEMA_REGISTRY_URL, or the connection's schema_registry_url", lookup.Topic)
+		return nil, nil, fault.Permanentf("the lookup in %s has format: avro, which needs a schema registry; "+
+			"set KAFKA_SCHEMA_REGISTRY_URL, or the connection's schema_registry_url", lookup.Topic)
 	}
 	conn.BinaryKeys = binaryKeys
 	view, err := c.views.Open(ctx, conn, lookup.Topic)

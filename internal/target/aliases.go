@@ -13,7 +13,8 @@ import (
 // aliases returns the aliases that the job's index must have while it serves.
 func (sp spec) aliases() index.Aliases {
 	all := index.Aliases{}
-	if maps.Copy(all, sp.internal); sp.Job.Alias != "" {
+	maps.Copy(all, sp.internal)
+	if sp.Job.Alias != "" {
 		all[sp.Job.Alias] = []byte("{}")
 	}
 	return all
@@ -36,7 +37,8 @@ func (sp spec) checkAlias(ctx context.Context) error {
 		}
 		// The job's own index may be called orders-v2, and have the alias orders.
 		if x.isGenerationOf(alias) && !x.answersTo(sp.Job.Index) {
-			return job.Mistakef("alias", "%s is the name of a rebuilt index, and would find the documents of %s too; choose another, or take the alias off that index first", alias, x.Name)
+			return job.Mistakef("alias", "%s is the name of a rebuilt index, and would find the documents of %s too; "+
+				"choose another, or take the alias off that index first", alias, x.Name)
 		}
 	}
 	return err
@@ -78,7 +80,7 @@ func (x *Index) removals(test func(alias string) bool) (changes []index.AliasCha
 	return changes
 }
 
-// ShedAliases removes the aliases that index templates gave a new index, if its record is marked Templated.
+// ShedAliases removes the aliases that index templates gave a new index, if its record has Templated set.
 func (x *Index) ShedAliases(ctx context.Context) error {
 	if !x.Record.Templated {
 		return nil

@@ -23,8 +23,9 @@ const (
 
 var (
 	// bound matches the settings that belong to one index, and that a new one must not or cannot be given.
-	bound = regexp.MustCompile(`^(archived\.|index\.(uuid|creation_date|provided_name|version|history|resize|shrink|blocks|frozen|` +
-		`verified_before_close|verified_read_only|routing\.allocation\.initial_recovery|lifecycle\.indexing_complete|remote_store|store\.snapshot)(\.|$))`)
+	bound = regexp.MustCompile(`^(archived\.|index\.(uuid|creation_date|provided_name|version|history|resize|shrink|` +
+		`blocks|frozen|verified_before_close|verified_read_only|routing\.allocation\.initial_recovery|` +
+		`lifecycle\.indexing_complete|remote_store|store\.snapshot)(\.|$))`)
 	// component matches the name of an analyzer, a filter or the like, whose options make sense only together.
 	component = regexp.MustCompile(`^index\.(analysis\.[^.]+|similarity)\.[^.]+\.`)
 )
@@ -54,7 +55,8 @@ func newDesign(j job.Job, derived document.Mapping, template index.Definition, l
 	d := design{Definition: template, derived: map[string]string{}, created: true, own: own.Mapping, template: template.Mapping}
 	if live != nil {
 		carried := withoutOwnTemplates(live.Mapping)
-		d.Mapping, d.Settings = overlay(d.Mapping, carried), laidOver(d.Settings, carriedSettings(live))
+		d.Mapping = overlay(d.Mapping, carried)
+		d.Settings = laidOver(d.Settings, carriedSettings(live))
 		maps.Copy(d.derived, live.Record.Derived)
 		// In an index that someone else made, dynamic templates say how to map new fields, so leave those to the server.
 		d.created = live.Record.Created || carried["dynamic_templates"] == nil || live.Mapping["dynamic"] == "strict"
@@ -64,7 +66,8 @@ func newDesign(j job.Job, derived document.Mapping, template index.Definition, l
 	maps.DeleteFunc(d.derived, func(path, _ string) bool {
 		return own.Mapping.Find(path)["type"] != nil || d.template.Find(path) != nil
 	})
-	if d.Settings = laidOver(d.Settings, own.Settings); own.Settings[fieldLimit] == nil {
+	d.Settings = laidOver(d.Settings, own.Settings)
+	if own.Settings[fieldLimit] == nil {
 		maps.Copy(d.Settings, roomFor(d.Mapping, d.Settings))
 	}
 	return d, nil
@@ -93,8 +96,11 @@ func (d *design) checkNames(derived document.Mapping) error {
 				continue
 			}
 			column, outer := derived.Find(path[:i]), d.Mapping.Find(path[:i])
-			if column != nil && column.Find(path[i+1:]) == nil && outer != nil && outer.Type() != "object" && outer.Type() != "nested" {
-				return job.Mistakef("query", "the columns %q and %q cannot both be fields, as the dot puts the second inside the first, which is a %s; rename one with AS", path[:i], path, outer.Type())
+			areTwoColumns := column != nil && column.Find(path[i+1:]) == nil
+			outerIsLeaf := outer != nil && outer.Type() != "object" && outer.Type() != "nested"
+			if areTwoColumns && outerIsLeaf {
+				return job.Mistakef("query", "the columns %q and %q cannot both be fields, "+
+					"as the dot puts the second inside the first, which is a %s; rename one with AS", path[:i], path, outer.Type())
 			}
 		}
 	}
@@ -127,7 +133,9 @@ func laidOver(base, top index.Settings) index.Settings {
 	base = maps.Clone(base)
 	maps.DeleteFunc(base, func(name string, _ jsontext.Value) bool {
 		part := component.FindString(name)
-		return (part != "" && slices.Contains(replaced, part)) || (name == "index.number_of_routing_shards" && top["index.number_of_shards"] != nil)
+		isReplaced := part != "" && slices.Contains(replaced, part)
+		suitsOldShards := name == "index.number_of_routing_shards" && top["index.number_of_shards"] != nil
+		return isReplaced || suitsOldShards
 	})
 	return layered(base, top)
 }
@@ -158,7 +166,10 @@ func roomFor(mapping document.Mapping, settings index.Settings) index.Settings {
 func (d *design) derive(mapping, derived document.Mapping, prefix string) document.Mapping {
 	for name, want := range derived.Properties() {
 		path, have := prefix+name, mapping.Find(name)
-		if own := d.own.Find(path); (own != nil && !holdsFields(own)) || (have == nil && !d.created) {
+		own := d.own.Find(path)
+		mappedByJob := own != nil && !holdsFields(own)
+		leftToServer := have == nil && !d.created
+		if mappedByJob || leftToServer {
 			continue
 		}
 		if have == nil || d.derived[path] == kindOf(have) {
@@ -193,8 +204,10 @@ func (d *design) choose(path string, have, want document.Mapping) document.Mappi
 	} else {
 		maps.DeleteFunc(d.derived, func(inner, _ string) bool { return strings.HasPrefix(inner, path+".") })
 	}
-	if d.derived[path] = kindOf(field); templated {
+	if templated {
 		delete(d.derived, path)
+	} else {
+		d.derived[path] = kindOf(field)
 	}
 	return retyped(have, field)
 }

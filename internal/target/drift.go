@@ -3,13 +3,11 @@ package target
 import (
 	"cmp"
 	"context"
-	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"trino2es/internal/document"
 	"trino2es/internal/index"
@@ -76,13 +74,18 @@ func (x *Index) drift(j job.Job) ([]string, error) {
 	}
 	drift := slices.Concat(x.fieldDrift(x.Mapping, own.Mapping, ""), analysisDrift(x.Settings, own.Settings))
 	for _, option := range differingOptions(x.Mapping, own.Mapping) {
-		drift = append(drift, fmt.Sprintf("the index's mapping has %s as %s, where the job gives %s", option, shown(x.Mapping[option]), shown(own.Mapping[option])))
+		drift = append(drift, difference("the index's mapping has "+option, x.Mapping[option], own.Mapping[option]))
 	}
 	drift = shortened(drift)
 	for i := range drift {
 		drift[i] += rebuildChangesIt
 	}
 	return append(drift, shortened(settingDrift(x.untuned(), own.Settings))...), nil
+}
+
+// difference says what the index has for some subject, and what the job gives.
+func difference(subject string, have, want any) string {
+	return fmt.Sprintf("%s as %s, where the job gives %s", subject, shown(have), shown(want))
 }
 
 // settingDrift leaves analysis to analysisDrift, and passes over a setting that the servers never show.
@@ -95,7 +98,7 @@ func settingDrift(actual, wanted index.Settings) (drift []string) {
 		if isAlike || component.MatchString(name) || name == "index.number_of_routing_shards" {
 			continue
 		}
-		drift = append(drift, fmt.Sprintf("the index has the setting %s as %s, where the job gives %s%s", name, shown(have), shown(want), rebuildChangesIt))
+		drift = append(drift, difference("the index has the setting "+name, have, want)+rebuildChangesIt)
 	}
 	return drift
 }
@@ -112,16 +115,26 @@ func (x *Index) fieldDrift(actual, wanted document.Mapping, prefix string) (drif
 		case have == nil && x.Record.Created && subfields[name] == nil: // the next run adds it
 		case have == nil:
 			drift = append(drift, fmt.Sprintf("the index does not map %s, which the job gives as %s", path, want))
-		case (want["type"] != nil || want["properties"] != nil) && have.Type() != want.Type() && (want["type"] != nil || !holdsFields(have)):
+		case typesDiffer(have, want):
 			drift = append(drift, typeDrift(path, have, want))
 		default:
 			for _, option := range differingOptions(have, want) {
-				drift = append(drift, fmt.Sprintf("the index has the %s of %s as %s, where the job gives %s", option, path, shown(have[option]), shown(want[option])))
+				subject := fmt.Sprintf("the index has the %s of %s", option, path)
+				drift = append(drift, difference(subject, have[option], want[option]))
 			}
 			drift = append(drift, x.fieldDrift(have, want, path+".")...)
 		}
 	}
 	return drift
+}
+
+// typesDiffer reports whether the job asks for another type than a field has. If the job gives only inner fields,
+// any type that holds fields will do.
+func typesDiffer(have, want document.Mapping) bool {
+	if have.Type() == want.Type() {
+		return false
+	}
+	return want["type"] != nil || (want["properties"] != nil && !holdsFields(have))
 }
 
 func typeDrift(path string, have, want document.Mapping) string {
@@ -201,51 +214,4 @@ func shown(value any) string {
 	}
 	text, _ := json.Marshal(value, json.Deterministic(true)) // it was read from JSON
 	return string(text)
-}
-
-// componentsIn returns the options of each analyzer, filter or the like, by names such as "analyzer names".
-func componentsIn(settings index.Settings) map[string]map[string]any {
-	components := map[string]map[string]any{}
-	for setting, text := range settings {
-		prefix := component.FindString(setting)
-		if prefix == "" || text.Kind() == 'n' {
-			continue
-		}
-		words := strings.Split(strings.TrimSuffix(prefix, "."), ".")
-		name := strings.Join(words[len(words)-2:], " ")
-		if components[name] == nil {
-			components[name] = map[string]any{}
-		}
-		var value any
-		_ = json.Unmarshal(text, &value, jsontext.AllowDuplicateNames(true)) // it was read as JSON
-		components[name][strings.TrimPrefix(setting, prefix)] = value
-	}
-	return components
-}
-
-func analysisDrift(actual, wanted index.Settings) (drift []string) {
-	have, want := componentsIn(actual), componentsIn(wanted)
-	for _, name := range slices.Sorted(maps.Keys(want)) {
-		switch {
-		case have[name] == nil:
-			drift = append(drift, "the index lacks the job's "+name)
-		case !covers(have[name], want[name]) || !covers(want[name], have[name]):
-			drift = append(drift, fmt.Sprintf("the index has the %s as %s, where the job gives %s", name, shown(have[name]), shown(want[name])))
-		}
-	}
-	return drift
-}
-
-// checkAnalysis refuses new fields that need a part of the job's analysis which the index lacks.
-func (x *Index) checkAnalysis(missing document.Mapping, wanted index.Settings) error {
-	have, want, fields := componentsIn(x.Settings), componentsIn(wanted), maps.Collect(fieldsOf(missing))
-	for _, path := range slices.Sorted(maps.Keys(fields)) {
-		for _, option := range []string{"analyzer", "search_analyzer", "search_quote_analyzer", "normalizer", "similarity"} {
-			name := option[strings.LastIndex(option, "_")+1:] + " " + shown(fields[path][option])
-			if want[name] != nil && have[name] == nil {
-				return job.Mistakef("mappings", "the new field %s needs the job's %s, which the index lacks%s", path, name, rebuildChangesIt)
-			}
-		}
-	}
-	return nil
 }

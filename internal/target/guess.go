@@ -24,8 +24,8 @@ var (
 	anyNumber = document.Leaf{Type: sqltype.Type{Kind: sqltype.Decimal, Precision: 38}}.Derived()
 )
 
-// forestall returns what to put into a mapping so that the server guesses no field wrongly, or nil.
-func (sp spec) forestall(mapping document.Mapping, in ingest) document.Mapping {
+// pinGuessable returns what to put into a mapping so that the server guesses no field wrongly, or nil.
+func (sp spec) pinGuessable(mapping document.Mapping, in ingest) document.Mapping {
 	templates, _ := mapping["dynamic_templates"].([]any)
 	g := guesses{root: mapping, templates: templates, in: in}
 	var more document.Mapping
@@ -35,7 +35,7 @@ func (sp spec) forestall(mapping document.Mapping, in ingest) document.Mapping {
 	// The server replaces the list, and takes the first template that matches.
 	all := slices.Clone(templates)
 	for _, template := range g.keyTemplates(sp) {
-		at := slices.IndexFunc(all, func(other any) bool { return slices.Equal(namesIn(other), namesIn(template)) })
+		at := indexOfTemplate(all, template)
 		switch {
 		case at < 0:
 			all = append(all, template)
@@ -102,12 +102,14 @@ func (g guesses) fields(have, derived document.Mapping, prefix string) map[strin
 		if g.in.reshapes(path) || (field == nil && !g.isOpen(path)) {
 			continue
 		}
-		if field == nil {
+		switch {
+		case field == nil:
 			field = dynamicField(g.templates, path, want)
-		} else if kindOf(want) != rowKind {
+		case kindOf(want) != rowKind:
 			continue
-		} else {
-			field = merged(document.Object(field.Properties()), document.Mapping{"type": field.Type(), "enabled": field["enabled"]})
+		default:
+			options := document.Mapping{"type": field.Type(), "enabled": field["enabled"]}
+			field = merged(document.Object(field.Properties()), options)
 		}
 		if pinned := g.field(field, want, path); pinned != nil {
 			fields[name] = pinned

@@ -71,7 +71,9 @@ func (x *Index) hasHiddenAlias(alias string) bool {
 // seemed to fail. previous may be empty.
 func finishSwap(ctx context.Context, serving *Index, previous string) error {
 	if serving.Record.Pattern != "" {
-		return errors.Join(showOrHideMembers(ctx, serving.indices, serving.Name), showOrHideMembers(ctx, serving.indices, previous))
+		showErr := showOrHideMembers(ctx, serving.indices, serving.Name)
+		hideErr := showOrHideMembers(ctx, serving.indices, previous)
+		return errors.Join(showErr, hideErr)
 	}
 	if err := serving.show(ctx); err != nil || previous == "" {
 		return err

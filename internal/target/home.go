@@ -122,7 +122,8 @@ func behind(ctx context.Context, indices Indices, home string) (members map[stri
 		case members[m.Name] == nil:
 			members[m.Name] = x
 		case x.Name == m.Name:
-			members[m.Name], strays = x, append(strays, members[m.Name])
+			strays = append(strays, members[m.Name])
+			members[m.Name] = x
 		default:
 			strays = append(strays, x)
 		}

@@ -118,7 +118,7 @@ func (sp spec) planFields(x *Index, missing map[string]document.Mapping, in inge
 		}
 		extend(fields)
 	}
-	if more := sp.forestall(x.Mapping, in); more != nil {
+	if more := sp.pinGuessable(x.Mapping, in); more != nil {
 		extend(more)
 	}
 	return changes

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"trino2es/internal/document"
-	"trino2es/internal/index"
 	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
 )
@@ -50,7 +48,8 @@ func (g *gauge) measure(ctx context.Context, scope run.Scope, narrowings []docum
 		indices, known := g.whole[digest]
 		found[digest] = indices
 		if !known {
-			digests, capacities = append(digests, digest), append(capacities, n.Capacity)
+			digests = append(digests, digest)
+			capacities = append(capacities, n.Capacity)
 		}
 	}
 	if len(capacities) == 0 {
@@ -172,52 +171,6 @@ func hides(field, wanted document.Mapping) bool {
 func askedFor(own document.Mapping, leaf document.Leaf) document.Mapping {
 	templates, _ := own["dynamic_templates"].([]any)
 	return merged(dynamicField(templates, leaf.Path, leaf.Derived()), own.Find(leaf.Path))
-}
-
-// lenientFields lists the fields that drop a malformed value and keep the document, though the job did not ask for it.
-func (sp spec) lenientFields(definition index.Definition, own index.Definition) (paths []string) {
-	const setting, option = "index.mapping.ignore_malformed", "ignore_malformed"
-	byDefault := definition.Settings.Text(setting) == "true" || definition.Settings.Text("index.mode") == "logsdb"
-	byDefault = byDefault && own.Settings.Text(setting) != "true"
-	for leaf := range sp.Encoder.Leaves(definition.Mapping) {
-		// A row may be one field, as a point is.
-		path := leaf.Path
-		for definition.Mapping.Find(path) == nil && strings.Contains(path, ".") {
-			path = path[:strings.LastIndex(path, ".")]
-		}
-		field := definition.Mapping.Find(path)
-		isLenient := shown(field[option]) == "true" || (field[option] == nil && byDefault)
-		isParsed := !slices.Contains([]string{"keyword", "text", "object", "nested"}, field.Type())
-		isAsked := shown(askedFor(own.Mapping, leaf)[option]) == "true" || shown(own.Mapping.Find(path)[option]) == "true"
-		if isLenient && isParsed && !isAsked {
-			paths = append(paths, path)
-		}
-	}
-	return slices.Compact(paths)
-}
-
-// Ignored describes those of some fields in which the server has dropped values from the documents that ours finds.
-func Ignored(ctx context.Context, documents Documents, ours index.Query, fields []string) (flaws []string, err error) {
-	if len(fields) == 0 {
-		return nil, nil
-	}
-	count, err := documents.Count(ctx, index.All(ours, index.In("_ignored", fields...)))
-	switch {
-	case err != nil || count == 0:
-		return nil, err
-	case len(fields) == 1:
-		return []string{fmt.Sprintf("documents in which ignore_malformed hides the value of %s from searches: %s; mend the values in the query, "+
-			"give the field another type in mappings and run `trino2es backfill --rebuild`, or give it ignore_malformed there to accept this",
-			fields[0], run.Number(count))}, nil
-	}
-	for half := range slices.Chunk(fields, (len(fields)+1)/2) {
-		found, err := Ignored(ctx, documents, ours, half)
-		if err != nil {
-			return nil, err
-		}
-		flaws = append(flaws, found...)
-	}
-	return shortened(flaws), nil
 }
 
 // widen gives the fields of a new generation the mappings that the query's values need.

@@ -51,8 +51,11 @@ func fieldsOf(mapping document.Mapping) iter.Seq2[string, document.Mapping] {
 // with a field in it, so such a name goes into the object if that is there.
 func withField(mapping document.Mapping, name string, field document.Mapping) document.Mapping {
 	fields := mapping.Properties()
-	if parent, rest, dotted := strings.Cut(name, "."); dotted && fields[name] == nil && fields[parent] != nil && holdsFields(fields[parent]) {
-		name, field = parent, withField(fields[parent], rest, field)
+	parent, rest, dotted := strings.Cut(name, ".")
+	parentIsObject := fields[parent] != nil && holdsFields(fields[parent])
+	if dotted && fields[name] == nil && parentIsObject {
+		field = withField(fields[parent], rest, field)
+		name = parent
 	}
 	fields[name] = field
 	return merged(mapping, document.Object(fields))
@@ -97,7 +100,8 @@ func retyped(old, field document.Mapping) document.Mapping {
 func overlay(base, top document.Mapping) document.Mapping {
 	_, typed := top["type"]
 	_, hasFields := top["properties"]
-	if (typed || hasFields) && (holdsFields(base) != holdsFields(top) || (!holdsFields(top) && base.Type() != top.Type())) {
+	changesType := holdsFields(base) != holdsFields(top) || (!holdsFields(top) && base.Type() != top.Type())
+	if (typed || hasFields) && changesType {
 		return retyped(base, top)
 	}
 	all := merged(base, top)
@@ -116,11 +120,17 @@ func overlay(base, top document.Mapping) document.Mapping {
 	}
 	if over, ok := top["dynamic_templates"].([]any); ok {
 		under, _ := base["dynamic_templates"].([]any)
-		all["dynamic_templates"] = slices.Concat(over, slices.DeleteFunc(slices.Clone(under), func(template any) bool {
-			return slices.ContainsFunc(over, func(other any) bool { return slices.Equal(namesIn(other), namesIn(template)) })
-		}))
+		kept := slices.DeleteFunc(slices.Clone(under), func(template any) bool {
+			return indexOfTemplate(over, template) >= 0
+		})
+		all["dynamic_templates"] = slices.Concat(over, kept)
 	}
 	return all
+}
+
+// indexOfTemplate returns where a list has a dynamic template of the same name, or -1.
+func indexOfTemplate(templates []any, template any) int {
+	return slices.IndexFunc(templates, func(other any) bool { return slices.Equal(namesIn(other), namesIn(template)) })
 }
 
 func namesIn(object any) []string {

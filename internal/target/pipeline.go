@@ -73,12 +73,15 @@ func (sp spec) checkSteps(pipeline string, steps []index.Processor) error {
 	for _, step := range steps {
 		for kind, options := range step {
 			var p processor
-			_ = json.Unmarshal(options, &p) // options that cannot be read go unchecked here; a moved document shows in the first bulk reply
+			// Unreadable options go unchecked here. A moved document still shows in the first bulk reply.
+			_ = json.Unmarshal(options, &p)
 			if field := p.changedAddress(kind); field != "" {
-				return job.Mistakef("pipeline", "%q sets %s in its %s step, so no run could find the documents again to compare or delete them; take that step out", pipeline, field, kind)
+				return job.Mistakef("pipeline", "%q sets %s in its %s step, "+
+					"so no run could find the documents again to compare or delete them; take that step out", pipeline, field, kind)
 			}
 			if sp.Job.Merge && !slices.Contains(repeatable, kind) {
-				return job.Mistakef("merge", "sends the whole document through the index's pipeline %q at each write, and its %s step would work on its own earlier output; do that work in the query", pipeline, kind)
+				return job.Mistakef("merge", "sends the whole document through the index's pipeline %q at each write, "+
+					"and its %s step would work on its own earlier output; do that work in the query", pipeline, kind)
 			}
 		}
 	}

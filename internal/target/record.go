@@ -30,9 +30,9 @@ type Record struct {
 	Restore index.Settings `json:"restore,omitzero"`
 	// Building is a digest of the job that a rebuild is filling the index for. Empty once it serves.
 	Building string `json:"building,omitzero"`
-	// DeadLetters marks an index of dead letters.
+	// DeadLetters is set in an index of dead letters.
 	DeadLetters bool `json:"letters,omitzero"`
-	// Templated marks a new index of dead letters until it has shed the aliases of index templates.
+	// Templated is set in a new index of dead letters until it has shed the aliases of index templates.
 	Templated bool `json:"templated,omitzero"`
 	// Previous is the index that served before this one. Empty is none, or unknown.
 	Previous string `json:"previous,omitzero"`
@@ -42,7 +42,7 @@ type Record struct {
 	// UUID at that time. The clone inherits both, which is how a later try recognises it.
 	Clone    string `json:"clone,omitzero"`
 	Original string `json:"original,omitzero"`
-	// Pattern marks the home of a job with an index for each value, and Member one of those indices.
+	// Pattern is set in the home of a job with an index for each value, and Member in each of those indices.
 	Pattern string  `json:"pattern,omitzero"`
 	Member  *Member `json:"member,omitzero"`
 }
@@ -134,10 +134,13 @@ func (r *Record) Sharing(name string) *run.Sharing {
 	if len(r.others(name)) == 0 {
 		return nil
 	}
-	sharing, own := &run.Sharing{Partners: []string{name}}, r.Jobs[name].Merges
+	sharing := &run.Sharing{Partners: []string{name}}
+	own := r.Jobs[name].Merges
 	for _, other := range r.others(name) {
 		theirs := r.Jobs[other].Merges
-		if own != nil && theirs != nil && !slices.ContainsFunc(own, func(field string) bool { return slices.Contains(theirs, field) }) {
+		bothMerge := own != nil && theirs != nil
+		overlap := slices.ContainsFunc(own, func(field string) bool { return slices.Contains(theirs, field) })
+		if bothMerge && !overlap {
 			sharing.Partners = append(sharing.Partners, other)
 			continue
 		}
@@ -151,7 +154,8 @@ func (r *Record) Sharing(name string) *run.Sharing {
 
 // HandOver makes a job the only owner, and returns the jobs that were owners before.
 func (r *Record) HandOver(j job.Job) (former []string) {
-	owner, former := r.Jobs[j.Name], r.others(j.Name)
+	former = r.others(j.Name)
+	owner := r.Jobs[j.Name]
 	owner.Sweeps = j.Deletes()
 	for _, name := range former {
 		owner.Routed = owner.Routed || r.Jobs[name].Routed
@@ -162,7 +166,9 @@ func (r *Record) HandOver(j job.Job) (former []string) {
 		owner.Made = false
 		owner.Position.Checksum = run.Checksum{} // the others' documents are now the job's to compare
 	}
-	r.Jobs, r.First, r.Member = map[string]Owner{j.Name: owner}, "", nil
+	r.Jobs = map[string]Owner{j.Name: owner}
+	r.First = ""
+	r.Member = nil
 	return former
 }
 

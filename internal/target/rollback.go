@@ -29,7 +29,8 @@ func (r Rollback) Plan(ctx context.Context) (run.Generations, error) {
 		return run.Generations{}, fault.Permanentf("%s does not exist, so there is nothing to roll back", r.Job.Index)
 	}
 	if others := live.Record.others(r.Job.Name); len(others) > 0 {
-		return run.Generations{}, job.Mistakef("index", "%s belongs to the job %q, whose documents a rollback would take away; take it over with `trino2es adopt` first", r.Job.Index, others[0])
+		return run.Generations{}, job.Mistakef("index", "%s belongs to the job %q, whose documents a rollback would take away; "+
+			"take it over with `trino2es adopt` first", r.Job.Index, others[0])
 	}
 	name, err := previousGeneration(ctx, r.Indices, r.Home, r.Job, live)
 	if err != nil {
@@ -103,23 +104,28 @@ func (r Rollback) swap(ctx context.Context, live, to *Index) (warnings []string,
 		if err != nil {
 			return nil, err
 		}
-		moves[0].alias, moves = "", append(moves, members...)
+		moves[0].alias = "" // the job's alias belongs on the members, not on their home
+		moves = append(moves, members...)
 		for _, x := range staying {
 			changes = append(changes, x.additions(memberAliases(to.Name, x.Record.Member.Name))...)
 		}
 		if len(staying) > 0 {
-			warnings = append(warnings, fmt.Sprintf("indices that have no previous generation, and stay as they are: %d, such as %s", len(staying), staying[0].Record.Member.Name))
+			warning := fmt.Sprintf("indices that have no previous generation, and stay as they are: %d, such as %s",
+				len(staying), staying[0].Record.Member.Name)
+			warnings = append(warnings, warning)
 		}
 	}
 	for _, m := range moves {
 		if m.deletes() && m.from.isClosed() {
-			return nil, fault.Permanentf("%s is closed, so it cannot be cloned before it gives up its name; open it or delete it to roll back", m.name)
+			return nil, fault.Permanentf("%s is closed, so it cannot be cloned before it gives up its name; "+
+				"open it or delete it to roll back", m.name)
 		}
 	}
 	if err := forEach(ctx, moves, func(ctx context.Context, m *move) error { return m.to.RestoreSettings(ctx) }); err != nil {
 		return nil, err
 	}
-	return warnings, swapper{r.Indices, r.Documents, false}.swap(ctx, moves, changes, func(m *move) {
+	s := swapper{indices: r.Indices, documents: r.Documents}
+	return warnings, s.swap(ctx, moves, changes, func(m *move) {
 		if record := &m.to.Record; record.Member == nil && len(record.others(r.Job.Name)) > 0 {
 			record.HandOver(r.Job) // the job has been renamed since
 		}
@@ -141,8 +147,11 @@ func (r Rollback) pair(ctx context.Context, live, to *Index) (moves []*move, sta
 			continue
 		}
 		// If this member stayed, the job's earlier ids or routing would give each of its rows a second document.
-		if now, then := current[name].Record.soleOwner(), to.Record.soleOwner(); now.IDs != then.IDs || (now.Routed && !then.Routed) {
-			return nil, nil, fault.Permanentf("%s has no previous generation, and its documents have other ids or routing than those of the rest; delete %s to roll back, and the next run fills it again", name, current[name].Name)
+		now, then := current[name].Record.soleOwner(), to.Record.soleOwner()
+		if now.IDs != then.IDs || (now.Routed && !then.Routed) {
+			return nil, nil, fault.Permanentf("%s has no previous generation, and its documents have other ids or routing "+
+				"than those of the rest; delete %s to roll back, and the next run fills it again",
+				name, current[name].Name)
 		}
 		staying = append(staying, current[name])
 	}
@@ -152,7 +161,8 @@ func (r Rollback) pair(ctx context.Context, live, to *Index) (moves []*move, sta
 			return nil, nil, err
 		}
 		if from != nil && !from.Record.isMemberOf(r.Home) {
-			return nil, nil, fault.Permanentf("%s is no longer the job's, so its previous generation cannot serve; delete %s to roll the others back", name, previous[name].Name)
+			return nil, nil, fault.Permanentf("%s is no longer the job's, so its previous generation cannot serve; "+
+				"delete %s to roll the others back", name, previous[name].Name)
 		}
 		if !previous[name].answersTo(name) {
 			moves = append(moves, &move{name: name, from: from, to: previous[name], alias: r.Job.Alias})

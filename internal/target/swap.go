@@ -36,7 +36,8 @@ func (m *move) changes() (changes []index.AliasChange) {
 	if m.alias != "" && !m.to.answersTo(m.alias) {
 		aliases[m.alias] = nil
 	}
-	if maps.Copy(aliases, m.to.Record.Withheld); m.from != nil {
+	maps.Copy(aliases, m.to.Record.Withheld)
+	if m.from != nil {
 		maps.Copy(aliases, m.from.Aliases)
 	}
 	if m.deletes() {
@@ -45,7 +46,8 @@ func (m *move) changes() (changes []index.AliasChange) {
 	for _, alias := range slices.Sorted(maps.Keys(aliases)) {
 		add := index.AliasChange{Action: index.AddAlias, Index: m.to.Name, Alias: alias, Options: aliases[alias]}
 		if internalAlias.MatchString(alias) { // an internal alias belongs to one generation, so it stays with the old documents
-			if add.Index = m.kept; m.deletes() && m.kept != "" {
+			if m.deletes() && m.kept != "" {
+				add.Index = m.kept
 				changes = append(changes, add)
 			}
 			continue
@@ -68,7 +70,9 @@ type swapper struct {
 	mayLose bool
 }
 
-func (sp spec) swapper() swapper { return swapper{sp.Indices, sp.Documents, true} }
+func (sp spec) swapper() swapper {
+	return swapper{indices: sp.Indices, documents: sp.Documents, mayLose: true}
+}
 
 // forward moves to new generations, and records in each which one it follows.
 func (s swapper) forward(ctx context.Context, moves []*move) error {
@@ -89,20 +93,22 @@ func (s swapper) swap(ctx context.Context, moves []*move, changes []index.AliasC
 				return err
 			}
 		case !m.from.isClosed():
-			if m.kept, err = s.clone(ctx, m.from); err != nil && (!s.mayLose || !errors.Is(err, index.ErrUnavailable)) {
+			m.kept, err = s.clone(ctx, m.from)
+			lossIsAgreed := s.mayLose && errors.Is(err, index.ErrUnavailable)
+			if err != nil && !lossIsAgreed {
 				return fmt.Errorf("%s cannot be cloned, so it keeps serving: %w", m.name, err)
 			}
 		}
 		edit(m)
 		return m.to.Save(ctx)
 	})
-	if err == nil {
-		for _, m := range moves {
-			changes = append(changes, m.changes()...)
-		}
-		err = s.indices.ChangeAliases(ctx, changes)
-	}
 	if err != nil {
+		return errors.Join(err, s.resume(ctx, moves))
+	}
+	for _, m := range moves {
+		changes = append(changes, m.changes()...)
+	}
+	if err := s.indices.ChangeAliases(ctx, changes); err != nil {
 		return errors.Join(err, s.resume(ctx, moves))
 	}
 	return forEach(ctx, moves, func(ctx context.Context, m *move) error {
@@ -156,14 +162,23 @@ func (s swapper) freeCloneName(ctx context.Context, x *Index) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for name, n := first, 2; ; name, n = fmt.Sprint(first, first[len(x.Name):][:1], n), n+1 {
+	separator := first[len(x.Name):][:1]
+	for n := 1; ; n++ {
+		name := first
+		if n > 1 {
+			name = fmt.Sprint(first, separator, n)
+		}
 		taken, err := s.indices.Behind(ctx, name)
 		if err != nil || len(taken) == 0 {
 			return name, err
 		}
 		// An index whose record cannot be read is not ours to delete.
 		old, err := open(s.indices, taken[0])
-		if err == nil && old.Name == name && old.Record.Clone == name && old.Record.Original == x.UUID() && len(old.Aliases) == 0 {
+		if err != nil {
+			continue
+		}
+		isOurClone := old.Name == name && old.Record.Clone == name && old.Record.Original == x.UUID()
+		if isOurClone && len(old.Aliases) == 0 {
 			return name, s.indices.ChangeAliases(ctx, []index.AliasChange{{Action: index.RemoveIndex, Index: name}})
 		}
 	}

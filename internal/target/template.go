@@ -4,14 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json/jsontext"
-	"encoding/json/v2"
-	"fmt"
 	"maps"
-	"regexp"
-	"slices"
-	"strings"
 
-	"trino2es/internal/document"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 )
@@ -35,12 +29,14 @@ func (sp spec) designFor(ctx context.Context, live *Index, names ...string) (des
 	}
 	var template index.Definition
 	for _, layer := range found.Layers {
-		template = index.Definition{Mapping: overlay(template.Mapping, layer.Mapping), Settings: layered(template.Settings, layer.Settings)}
+		template.Mapping = overlay(template.Mapping, layer.Mapping)
+		template.Settings = layered(template.Settings, layer.Settings)
 	}
 	maps.DeleteFunc(template.Settings, func(name string, _ jsontext.Value) bool { return bound.MatchString(name) })
 	d, err := sp.design(ctx, template, live)
 	if found.Forbidden {
-		d.warnings = []string{"the credentials may not read index templates, so the columns' own mappings win over a template's; grant manage_index_templates to change that"}
+		d.warnings = []string{"the credentials may not read index templates, " +
+			"so the columns' own mappings win over a template's; grant manage_index_templates to change that"}
 	}
 	return d, err
 }
@@ -62,13 +58,14 @@ func (sp spec) design(ctx context.Context, template index.Definition, live *Inde
 		return design{}, err
 	}
 	d.ingest = in
-	more := sp.forestall(d.Mapping, in)
+	more := sp.pinGuessable(d.Mapping, in)
 	d.Mapping = overlay(d.Mapping, more)
 	return d, cmp.Or(d.checkNames(derived), sp.checkCase(d.Mapping, d.own, live, in))
 }
 
 func errStreamsOnly(name, template string) error {
-	return job.Mistakef("index", "%s matches the index template %q, which allows only data streams, and their documents cannot be replaced; "+
+	return job.Mistakef("index", "%s matches the index template %q, which allows only data streams, "+
+		"and their documents cannot be replaced; "+
 		"choose a name that it does not match, or add a template of higher priority without data_stream", name, template)
 }
 
@@ -79,98 +76,9 @@ func (sp spec) nextDesign(ctx context.Context, live *Index) (design, error) {
 		return design{}, err
 	}
 	d, err := sp.designFor(ctx, live, sp.Job.Index, first)
-	if err == nil {
-		err = sp.widen(ctx, &d)
+	if err != nil {
+		return d, err
 	}
+	err = sp.widen(ctx, &d)
 	return d, err
-}
-
-// jsonKinds gives, for a derived type, the name that dynamic templates have for its values.
-var jsonKinds = map[string]string{
-	"keyword": "string", "ip": "string", "byte": "long", "short": "long", "integer": "long", "float": "double",
-}
-
-// dynamicField returns the mapping that the first of the dynamic templates to match gives a field,
-// or nil. The server would apply them only to a field with no mapping, at its first value.
-func dynamicField(templates []any, path string, derived document.Mapping) document.Mapping {
-	kind, name := derived.Type(), path[strings.LastIndex(path, ".")+1:]
-	if other, ok := jsonKinds[kind]; ok {
-		kind = other
-	}
-	keysMapped := false
-	for _, named := range templates {
-		rules, _ := named.(map[string]any)
-		for _, rule := range rules {
-			rule, _ := rule.(map[string]any)
-			// Skip a template with no mapping: it makes a runtime field, which would leave the column unindexed.
-			if given, ok := rule["mapping"].(map[string]any); ok && applies(rule, path, name, kind) {
-				return filledIn(given, name, kind, derived)
-			}
-			keysMapped = keysMapped || slices.ContainsFunc(textsOf(rule["path_match"]), func(pattern string) bool { return strings.HasPrefix(pattern, path+".") })
-		}
-	}
-	// A template for the keys of a map or of JSON shows that they are to be searched.
-	if keysMapped && kindOf(derived) == "object" {
-		return document.Mapping{"type": "object"}
-	}
-	return nil
-}
-
-func applies(rule map[string]any, path, name, kind string) bool {
-	fits := func(patterns []string, text string) bool {
-		if rule["match_pattern"] != "regex" {
-			return index.Matches(patterns, text)
-		}
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			matched, _ := regexp.MatchString(`^(?:`+pattern+`)$`, text) // a pattern that Go cannot compile matches nothing
-			return matched
-		})
-	}
-	conditions, narrow := 0, false
-	for _, c := range []struct {
-		match, unmatch, text string
-		fits                 func([]string, string) bool
-	}{
-		{"match", "unmatch", name, fits},
-		{"path_match", "path_unmatch", path, fits},
-		{"match_mapping_type", "unmatch_mapping_type", kind, index.Matches},
-	} {
-		wanted := textsOf(rule[c.match])
-		if (wanted != nil && !c.fits(wanted, c.text)) || c.fits(textsOf(rule[c.unmatch]), c.text) {
-			return false
-		}
-		conditions += len(wanted)
-		narrow = narrow || (wanted != nil && !slices.Contains(wanted, "*"))
-	}
-	if kind == "object" { // a template that matches every field has options that suit no object
-		return narrow
-	}
-	// A template with no condition applies only when a bulk request names it.
-	return conditions > 0 || rule["unmatch_mapping_type"] != nil
-}
-
-// textsOf reads an option that is one value or a list of them.
-func textsOf(option any) (texts []string) {
-	list, isList := option.([]any)
-	if !isList && option != nil {
-		list = []any{option}
-	}
-	for _, value := range list {
-		texts = append(texts, fmt.Sprintf("%v", value))
-	}
-	return texts
-}
-
-// filledIn replaces a dynamic template's placeholders. If the template leaves the type open, the field gets the
-// column's type. A string gets text instead: the server would guess that, so the template's options suit it.
-func filledIn(given document.Mapping, name, kind string, derived document.Mapping) (field document.Mapping) {
-	open := derived.Type()
-	if kind == "string" {
-		open = "text"
-	}
-	quoted, _ := jsontext.AppendQuote(nil, name) // it replaces bytes that are not UTF-8
-	inner := string(quoted[1 : len(quoted)-1])
-	text := strings.NewReplacer(`"type":"{dynamic_type}"`, `"type":"`+open+`"`, "{dynamic_type}", kind, "{name}", inner).Replace(given.String())
-	_ = json.Unmarshal([]byte(text), &field) // only the insides of strings have changed
-	return merged(document.Mapping{"type": open}, field)
 }

@@ -85,7 +85,8 @@ func (x *Index) tuneForLoad(ctx context.Context, settings index.Settings) error 
 	if !errors.Is(err, index.ErrRefused) {
 		return err
 	}
-	needed, interval := maps.Clone(settings), index.Settings{refreshInterval: settings[refreshInterval]}
+	needed := maps.Clone(settings)
+	interval := index.Settings{refreshInterval: settings[refreshInterval]}
 	replicas := index.Settings{}
 	for name := range fastLoad {
 		delete(needed, name)
@@ -133,10 +134,13 @@ func (x *Index) RestoreSettings(ctx context.Context) (err error) {
 	default:
 		err = x.indices.PutSettings(ctx, x.Name, now)
 	}
-	if err == nil {
-		x.Settings, x.Record.Restore, x.Record.Clone, x.Record.Original = layered(x.Settings, now), later, "", ""
+	if err != nil {
+		return err
 	}
-	return err
+	x.Settings = layered(x.Settings, now)
+	x.Record.Restore = later
+	x.Record.Clone, x.Record.Original = "", ""
+	return nil
 }
 
 // endLoad restores the settings, and saves the record.

@@ -48,7 +48,9 @@ func (s indices) ChangeAliases(ctx context.Context, changes []index.AliasChange)
 	}
 	defer s.lock()()
 	for _, c := range changes {
-		freed := slices.ContainsFunc(changes, func(other index.AliasChange) bool { return other.Action == index.RemoveIndex && other.Index == c.Alias })
+		freed := slices.ContainsFunc(changes, func(other index.AliasChange) bool {
+			return other.Action == index.RemoveIndex && other.Index == c.Alias
+		})
 		switch {
 		case s.indices[c.Index] == nil:
 			return index.ErrNoIndex
@@ -63,9 +65,11 @@ func (s indices) ChangeAliases(ctx context.Context, changes []index.AliasChange)
 		case index.RemoveAlias:
 			delete(s.indices[c.Index].Aliases, c.Alias)
 		case index.AddAlias:
-			if s.indices[c.Index].Aliases[c.Alias] = c.Options; c.Options == nil {
-				s.indices[c.Index].Aliases[c.Alias] = []byte("{}")
+			options := c.Options
+			if options == nil {
+				options = []byte("{}")
 			}
+			s.indices[c.Index].Aliases[c.Alias] = options
 		}
 	}
 	return nil
@@ -84,7 +88,8 @@ func (s indices) Clone(ctx context.Context, from, to string, settings index.Sett
 	case s.indices[to] == nil:
 		s.counter++
 		x := &storedIndex{Info: *original.info(), latest: maps.Clone(original.latest), searchable: maps.Clone(original.latest)}
-		x.Name, x.Aliases = to, index.Aliases{}
+		x.Name = to
+		x.Aliases = index.Aliases{}
 		x.set(index.Settings{index.WriteBlock: nil, "index.uuid": fmt.Append(nil, s.counter)})
 		x.set(settings)
 		s.indices[to] = x

@@ -36,7 +36,8 @@ func (d documents) foundIn(x *storedIndex, doc storedDocument) *storedDocument {
 // search returns the searchable documents that match, in the order of some fields.
 func (d documents) search(q index.Query, order ...string) (found []*storedDocument, _ error) {
 	defer d.lock()()
-	all, query := d.behind(d.name), copyOf[any](q)
+	all := d.behind(d.name)
+	query := copyOf[any](q)
 	if len(all) == 0 {
 		return nil, index.ErrNoIndex
 	}
@@ -115,7 +116,8 @@ func (d documents) Get(_ context.Context, addresses []index.Address, whole bool)
 		}
 		var hit *index.Hit
 		if doc := x.latest[x.placeOf(address)]; doc != nil {
-			if hit = &d.foundIn(x, *doc).Hit; !whole {
+			hit = &d.foundIn(x, *doc).Hit
+			if !whole {
 				stamp := maps.Clone(doc.fields)
 				maps.DeleteFunc(stamp, func(name string, _ any) bool { return name != document.StampField })
 				hit.Source, _ = json.Marshal(stamp)
@@ -153,7 +155,8 @@ func (d documents) Fingerprint(ctx context.Context, q index.Query) (bucket.Finge
 func (d documents) Stamps(_ context.Context, keys []int32, withAddresses bool) ([]index.Stamped, error) {
 	stamps, err := d.stamps(index.WithKeys(keys))
 	for i := range stamps {
-		if stamps[i].Version = (index.Version{}); !withAddresses {
+		stamps[i].Version = index.Version{}
+		if !withAddresses {
 			stamps[i].Address = index.Address{}
 		}
 	}
@@ -163,7 +166,8 @@ func (d documents) Stamps(_ context.Context, keys []int32, withAddresses bool) (
 func (d documents) Probe(_ context.Context, wanted []document.Stamp) (probe index.Probe, err error) {
 	keys, isWanted := map[int32]bool{}, map[document.Stamp]bool{}
 	for _, stamp := range wanted {
-		keys[stamp.Key], isWanted[stamp] = true, true
+		keys[stamp.Key] = true
+		isWanted[stamp] = true
 	}
 	stamps, err := d.stamps(index.All())
 	for _, stored := range stamps {

@@ -1,7 +1,6 @@
 package twin
 
 import (
-	"cmp"
 	"context"
 	"encoding/json/v2"
 	"fmt"
@@ -32,7 +31,10 @@ func (s *Servers) find(name string) *storedIndex {
 // copyOf passes a value through JSON, as a request would.
 func copyOf[T any](value T) (copied T) {
 	text, err := json.Marshal(value)
-	if err = cmp.Or(err, json.Unmarshal(text, &copied)); err != nil {
+	if err != nil {
+		panic(err)
+	}
+	if err := json.Unmarshal(text, &copied); err != nil {
 		panic(err)
 	}
 	return copied
@@ -78,7 +80,10 @@ func (s indices) Create(ctx context.Context, name string, definition index.Defin
 		}
 		s.counter++
 		x := &storedIndex{latest: map[place]*storedDocument{}}
-		x.Name, x.Aliases, x.Mapping, x.Settings = name, index.Aliases{}, copyOf(definition.Mapping), index.Settings{}
+		x.Name = name
+		x.Aliases = index.Aliases{}
+		x.Mapping = copyOf(definition.Mapping)
+		x.Settings = index.Settings{}
 		x.set(index.Settings{"index.number_of_shards": []byte("1"), "index.uuid": fmt.Append(nil, s.counter)})
 		x.set(definition.Settings)
 		maps.Copy(x.Aliases, definition.Aliases)
@@ -130,7 +135,8 @@ func (s indices) PutMapping(ctx context.Context, name string, mapping document.M
 
 // extended adds fields at any depth, and replaces every other option.
 func extended(mapping, more document.Mapping) document.Mapping {
-	all, fields := document.Mapping{}, mapping.Properties()
+	all := document.Mapping{}
+	fields := mapping.Properties()
 	maps.Copy(all, mapping)
 	maps.Copy(all, more)
 	for name, field := range more.Properties() {

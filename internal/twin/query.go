@@ -14,7 +14,8 @@ func (doc *storedDocument) values(field string) []any {
 	case "_id":
 		value = doc.ID
 	case "_routing":
-		if value = doc.Routing; doc.Routing == "" {
+		value = doc.Routing
+		if doc.Routing == "" {
 			value = nil
 		}
 	default:

@@ -102,7 +102,11 @@ func (s *Servers) Source(j job.Job, shape source.Shape) (connect.Source, error) 
 
 // Cluster returns the one cluster.
 func (s *Servers) Cluster(job.Job) (connect.Cluster, error) {
-	return connect.Cluster{Indices: indices{s}, Documents: func(name string) connect.Documents { return documents{s, name} }, Close: func() {}}, nil
+	return connect.Cluster{
+		Indices:   indices{s},
+		Documents: func(name string) connect.Documents { return documents{s, name} },
+		Close:     func() {},
+	}, nil
 }
 
 // Table returns a topic's entries, as they are at each request.

@@ -67,7 +67,10 @@ func (d documents) Write(ctx context.Context, ingest index.Ingest, ops []*index.
 	// The request outlives the caller's buffers if Intercept keeps it for later.
 	sent := make([]index.Op, len(ops))
 	for i, op := range ops {
-		sent[i] = index.Op{Action: op.Action, ID: slices.Clone(op.ID), Routing: slices.Clone(op.Routing), Body: slices.Clone(op.Body), Version: op.Version, Alias: op.Alias}
+		sent[i] = index.Op{
+			Action: op.Action, Version: op.Version, Alias: op.Alias,
+			ID: slices.Clone(op.ID), Routing: slices.Clone(op.Routing), Body: slices.Clone(op.Body),
+		}
 	}
 	apply := func() error {
 		defer d.lock()()
@@ -92,10 +95,13 @@ func (d documents) Write(ctx context.Context, ingest index.Ingest, ops []*index.
 	} else {
 		err = apply()
 	}
-	for i := 0; i < len(ops) && err == nil; i++ {
-		ops[i].Outcome, ops[i].Reason = sent[i].Outcome, sent[i].Reason
+	if err != nil {
+		return err
 	}
-	return err
+	for i, op := range ops {
+		op.Outcome, op.Reason = sent[i].Outcome, sent[i].Reason
+	}
+	return nil
 }
 
 func (d documents) apply(x *storedIndex, ingest index.Ingest, op *index.Op) (index.Outcome, string) {
@@ -114,14 +120,17 @@ func (d documents) apply(x *storedIndex, ingest index.Ingest, op *index.Op) (ind
 		x.indexNumbers(doc)
 	}
 	for name, value := range doc.fields {
-		if _, err := strconv.ParseFloat(fmt.Sprint(value), 64); err != nil && value != nil && x.Mapping.Find(name).Type() == "long" {
+		_, err := strconv.ParseFloat(fmt.Sprint(value), 64)
+		if err != nil && value != nil && x.Mapping.Find(name).Type() == "long" {
 			return index.Rejected, "failed to parse field [" + name + "] of type [long]"
 		}
 	}
 	at := x.placeOf(doc.Address())
 	old := x.latest[at]
+	idIsTaken := op.Action == index.Create && old != nil
+	versionIsStale := op.Version != index.Version{} && (old == nil || old.Version != op.Version)
 	switch {
-	case op.Action == index.Create && old != nil, op.Version != index.Version{} && (old == nil || old.Version != op.Version):
+	case idIsTaken || versionIsStale:
 		return index.Conflict, ""
 	case op.Action == index.Delete && old == nil:
 		return index.Absent, ""
@@ -130,7 +139,9 @@ func (d documents) apply(x *storedIndex, ingest index.Ingest, op *index.Op) (ind
 		return index.Done, ""
 	}
 	d.counter++
-	if doc.Version, x.latest[at] = (index.Version{SeqNo: d.counter, PrimaryTerm: 1}), doc; old == nil {
+	doc.Version = index.Version{SeqNo: d.counter, PrimaryTerm: 1}
+	x.latest[at] = doc
+	if old == nil {
 		return index.Created, ""
 	}
 	return index.Done, ""

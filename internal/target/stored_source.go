@@ -18,9 +18,12 @@ var vectorTypes = []string{"dense_vector", "sparse_vector", "rank_vectors"}
 // other text than it was sent: arrays are sorted, nulls are gone, and dates have another form.
 func IsSynthetic(x *index.Info) bool {
 	source, _ := x.Mapping["_source"].(map[string]any)
-	mode, kind := strings.ToLower(x.Settings.Text("index.mapping.source.mode")), x.Settings.Text("index.mode")
-	return mode == "synthetic" || source["mode"] == "synthetic" || x.Settings.Text("index.derived_source.enabled") == "true" ||
-		(mode == "" && (kind == "logsdb" || kind == "time_series"))
+	mode := strings.ToLower(x.Settings.Text("index.mapping.source.mode"))
+	indexMode := x.Settings.Text("index.mode")
+	isAsked := mode == "synthetic" || source["mode"] == "synthetic"
+	isDerived := x.Settings.Text("index.derived_source.enabled") == "true"
+	isDefault := mode == "" && (indexMode == "logsdb" || indexMode == "time_series")
+	return isAsked || isDerived || isDefault
 }
 
 // Withheld returns patterns of the fields that an index takes, and leaves out of the documents that it gives back.
@@ -37,7 +40,7 @@ func Withheld(x *index.Info, j job.Job, own []string) ([]string, error) {
 		return withheld, nil
 	}
 	for _, path := range vectorsIn("", x.Mapping) {
-		if field, _, _ := strings.Cut(path, "."); j.Merge && !slices.Contains(own, field) && !slices.Contains(own, path) {
+		if j.Merge && !isAmong(own, path) {
 			return nil, job.Mistakef("merge", "would lose the vectors in %s, which %s leaves out of the documents that it gives back; "+
 				"make the index with the setting index.mapping.exclude_source_vectors: false", path, x.Name)
 		}
@@ -71,12 +74,17 @@ func requireWholeSource(name string, mapping document.Mapping, own []string) err
 		return job.Mistakef("merge", "would destroy the fields that are not in _source.includes of %s; %s", name, remedy)
 	}
 	for _, pattern := range textsOf(source["excludes"]) {
-		field, _, _ := strings.Cut(pattern, ".")
-		if !slices.Contains(own, field) && !slices.Contains(own, pattern) {
+		if !isAmong(own, pattern) {
 			return job.Mistakef("merge", "would destroy %s, which is in _source.excludes of %s; %s", pattern, name, remedy)
 		}
 	}
 	return nil
+}
+
+// isAmong reports whether a path, or the top-level field that it begins with, is one of some fields.
+func isAmong(fields []string, path string) bool {
+	top, _, _ := strings.Cut(path, ".")
+	return slices.Contains(fields, top) || slices.Contains(fields, path)
 }
 
 func withholdsVectors(x *index.Info) bool {
@@ -86,8 +94,8 @@ func withholdsVectors(x *index.Info) bool {
 	if setting := x.Settings.Text("index.mapping.exclude_source_vectors"); setting != "" {
 		return setting == "true"
 	}
-	created, hidden := strconv.Atoi(x.Settings.Text("index.version.created"))
-	return hidden != nil || (created >= since && created < openSearch)
+	created, err := strconv.Atoi(x.Settings.Text("index.version.created"))
+	return err != nil || (created >= since && created < openSearch)
 }
 
 func vectorsIn(prefix string, mapping document.Mapping) (paths []string) {

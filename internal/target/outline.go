@@ -28,7 +28,8 @@ type outline map[string]string
 func outlineOf(definition index.Definition) outline {
 	o := outline{}
 	for path, field := range fieldsOf(definition.Mapping) {
-		if options := merged(document.Mapping{"type": field.Type()}, field); !isStamp(path) {
+		if !isStamp(path) {
+			options := merged(document.Mapping{"type": field.Type()}, field)
 			delete(options, "properties")
 			delete(options, "fields")
 			o[fieldEntry+path] = options.String()
@@ -81,7 +82,9 @@ func (o outline) changesTo(next outline) (changes []string) {
 
 // lacks returns the entries that wanted takes unchanged from live, and that are absent or different in o.
 func (o outline) lacks(live, wanted outline) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(live)), func(name string) bool { return wanted[name] != live[name] || o[name] == live[name] })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(live)), func(name string) bool {
+		return wanted[name] != live[name] || o[name] == live[name]
+	})
 }
 
 func shortened(list []string) []string {
