@@ -120,7 +120,8 @@ func (r *runner) takeSteps(ctx workflow.Context) error {
 	if err := r.deleteExtras(ctx); err != nil {
 		return err
 	}
-	if err := r.syncPages(ctx); err != nil { // those whose dropped rows have documents to delete
+	// If an ingest pipeline dropped rows that have documents, deleteExtras has queued their pages again to delete those.
+	if err := r.syncPages(ctx); err != nil {
 		return err
 	}
 	return r.finish(ctx)

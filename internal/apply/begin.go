@@ -10,14 +10,15 @@ import (
 	"trino2es/internal/target"
 )
 
-// Begin stores what was observed of a job in its record. It is all that an idle run does.
+// Begin stores what was observed of a job in its record. A run that holds the lock and has no rows to read ends with
+// it. An idle tick, which takes no lock, never gets here.
 func Begin(ctx context.Context, conn *connect.Conn, plan run.Plan, home *target.Index) error {
 	if plan.Read.Rows == run.NoRows {
 		conn.Metrics.Rows(plan.Job.Name, run.Counts{Unchanged: plan.Read.Unread})
 		// This changes the record only after commits that changed no row.
 		home.Record.Edit(plan.Job.Name, func(owner *target.Owner) {
-			owner.Position.From = plan.Next.Version
-			owner.Position.To = plan.Next.Version
+			owner.Position.BeforeRead = plan.Next.Version
+			owner.Position.AfterRead = plan.Next.Version
 		})
 	}
 	return home.Save(ctx)

@@ -17,8 +17,8 @@ import (
 // scanKeys is how many keys one query sorts. It sorts more if max_scans allows too few queries.
 const scanKeys = 5_000_000
 
-// FindExtras counts the documents in the run's scope that no row calls for, and deletes nothing.
-// counts are those of all the run's pages.
+// FindExtras counts the documents in the run's scope that no row calls for, and deletes nothing. counts are those of
+// all the run's pages. The workflow then asks decide.Guard; if that will fail the run, the record says so first.
 func FindExtras(ctx context.Context, env *connect.Env, plan run.Plan, counts run.Counts) (run.Extras, error) {
 	if plan.Index.Name == "" {
 		return run.Extras{}, nil

@@ -143,7 +143,7 @@ func (f *finisher) settleDeadLetters(ctx context.Context) (rejected []int32, err
 func (f *finisher) record(r *target.Record, position run.Position, after bucket.Fingerprint, rejected []int32) {
 	plan, left := f.plan, f.closing.Left
 	readAll := plan.Read.Rows == run.AllRows
-	hasShortcut := position.Cursor != nil || position.From.FixesRows()
+	hasShortcut := position.Cursor != nil || position.BeforeRead.FixesRows()
 
 	// Anything else that wrote meanwhile, such as a worker that woke late, must not become part of a checksum.
 	expected := bucket.Sum([]bucket.Fingerprint{plan.Index.Before, f.effect.Sums})

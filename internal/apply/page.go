@@ -112,7 +112,7 @@ func (t *pageTry) newPipeline(ctx context.Context) (*pipeline, error) {
 		p.pageBy = sqltype.Find(plan.Columns, plan.Job.PageBy)
 	}
 	onlyRejected := plan.Read.Rows == run.RejectedRows
-	if !onlyRejected && !plan.Write.SkipsOlderRows {
+	if !onlyRejected && !plan.Read.FellBack {
 		return p, nil
 	}
 	rejected, err := t.conn.DeadLetters().KeyHashes(ctx)

@@ -10,12 +10,12 @@ import (
 
 // touched returns the ranges of page_by that the commits since a position have touched, and those of the rejected rows.
 func (q Query) touched(ctx context.Context, position run.Position, rejected Rejected) (run.Changes, error) {
-	if position.From.Result != q.Now.Result {
+	if position.BeforeRead.Result != q.Now.Result {
 		return run.Changes{}, errRedefined + ", or the time that the query reads has moved on"
 	}
 	since := source.Since{
-		From:     position.From.Tables,
-		To:       position.To.Tables,
+		From:     position.BeforeRead.Tables,
+		To:       position.AfterRead.Tables,
 		Now:      q.Now,
 		NoRanges: q.NoRanges,
 		Also:     rejected.Values,

@@ -45,7 +45,7 @@ func (q Query) checkCursor(ctx context.Context, position run.Position) error {
 	case position.CursorValue() == nil || position.Cursor.Void:
 		return errUnrecorded
 	}
-	return continues(ctx, q.Source, position.To, q.Now.Version)
+	return continues(ctx, q.Source, position.AfterRead, q.Now.Version)
 }
 
 func (q Query) cursorRange(position run.Position, rejectedKeys []int32) (run.Range, error) {

@@ -53,10 +53,10 @@ func (e Ending) Position(ctx context.Context, stored run.Position) run.Position 
 
 	// The run may have read any version between its start and now. A version that cannot be had matches none.
 	now, _ := e.Explain(ctx)
-	position.To = now.Version
-	position.To.Tables = e.furthestRead(ctx, now.Tables)
+	position.AfterRead = now.Version
+	position.AfterRead.Tables = e.furthestRead(ctx, now.Tables)
 	if holdsCommits && now.Result == began.Version.Result {
-		position.From = began.Version
+		position.BeforeRead = began.Version
 		position.Rows = e.Counts.Rows - e.Counts.Rejected
 	}
 	if began.CursorHolds {

@@ -8,17 +8,18 @@ import (
 	"trino2es/internal/run"
 )
 
-// Choice is what tells one kind of run from another.
-type Choice struct {
+// Strategy is how a request is carried out.
+type Strategy struct {
 	Read           run.Reading
 	To             run.Destination
 	ComparesBodies bool
 	MovesCursor    bool
 }
 
-// Choose picks the kind of run: which rows it reads and why, how it compares them, and where it writes.
-func Choose(request run.Request, facts Facts) Choice {
-	choice := Choice{To: run.Live}
+// Choose is the one place that tells runs apart: from what was asked for and what was observed, it picks which rows a
+// run reads and why, how it compares them, and where it writes.
+func Choose(request run.Request, facts Facts) Strategy {
+	strategy := Strategy{To: run.Live}
 	everything := func(because string) run.Reading { return run.Reading{Rows: run.AllRows, Because: because} }
 	changed := func(rows run.Rows) run.Reading {
 		changes := facts.Changes
@@ -28,38 +29,39 @@ func Choose(request run.Request, facts Facts) Choice {
 
 	switch {
 	case request.Kind == run.Retry:
-		choice.Read = run.Reading{Rows: run.RejectedRows, Because: "a retry reads only the rejected rows", Scope: facts.GivenRange}
+		strategy.Read = run.Reading{Rows: run.RejectedRows, Because: "a retry reads only the rejected rows", Scope: facts.GivenRange}
 	case request.IsRanged():
 		because := "the run was given a range of " + request.Job.PageBy
-		choice.Read = run.Reading{Rows: run.GivenRows, Because: because, Scope: facts.GivenRange}
+		strategy.Read = run.Reading{Rows: run.GivenRows, Because: because, Scope: facts.GivenRange}
 	case request.Kind != run.Sync:
-		choice.Read = everything("a " + string(request.Kind) + " takes no shortcut")
+		strategy.Read = everything("a " + string(request.Kind) + " takes no shortcut")
 	case doubt != "":
-		choice.Read = everything(doubt)
+		strategy.Read = everything(doubt)
+		strategy.Read.FellBack = facts.hasCursor(request.Job)
 	case facts.Changes.None:
-		choice.Read = changed(run.NoRows)
+		strategy.Read = changed(run.NoRows)
 	case request.Job.Cursor != nil:
-		choice.Read = changed(run.CursorRows)
+		strategy.Read = changed(run.CursorRows)
 	default:
-		choice.Read = changed(run.TouchedRows)
+		strategy.Read = changed(run.TouchedRows)
 	}
 
 	switch {
 	case request.DryRun:
-		choice.To = run.Nowhere
+		strategy.To = run.Nowhere
 	case request.Kind == run.Rebuild:
-		choice.To = run.Generation
+		strategy.To = run.Generation
 	}
-	choice.ComparesBodies = request.Kind == run.Verify
+	strategy.ComparesBodies = request.Kind == run.Verify
 
-	readsToTheEnd := choice.Read.Rows == run.AllRows || choice.Read.Rows == run.CursorRows
-	choice.MovesCursor = readsToTheEnd && choice.To != run.Nowhere && !choice.ComparesBodies
-	return choice
+	readsToTheEnd := strategy.Read.Rows == run.AllRows || strategy.Read.Rows == run.CursorRows
+	strategy.MovesCursor = readsToTheEnd && strategy.To != run.Nowhere && !strategy.ComparesBodies
+	return strategy
 }
 
 // Plan returns all that a run means to do. A real run, a dry run, an idle tick, check and explain all go by it.
 func Plan(request run.Request, facts Facts) run.Plan {
-	choice := Choose(request, facts)
+	strategy := Choose(request, facts)
 	plan := run.Plan{
 		Version: run.PlanVersion,
 		Request: request,
@@ -67,17 +69,14 @@ func Plan(request run.Request, facts Facts) run.Plan {
 		Columns: facts.Columns,
 		Index:   facts.Index,
 		Setup:   facts.Setup,
-		Read:    choice.Read,
-		Next:    nextPosition(request, facts, choice),
+		Read:    strategy.Read,
+		Next:    nextPosition(request, facts, strategy),
 		Rebuild: facts.Rebuild,
 	}
-	// The job has a cursor, but the run compares everything, and so meets rows that newer ones have replaced.
-	leavesCursor := request.Kind == run.Sync && choice.Read.Rows == run.AllRows && facts.hasCursor(request.Job)
 	plan.Write = run.Writing{
-		To:             choice.To,
-		ComparesBodies: choice.ComparesBodies,
-		TracksEffect:   choice.To != run.Nowhere && NeedsChecksum(request, facts),
-		SkipsOlderRows: leavesCursor,
+		To:             strategy.To,
+		ComparesBodies: strategy.ComparesBodies,
+		TracksEffect:   strategy.To != run.Nowhere && NeedsChecksum(request, facts),
 		Encoding:       facts.Encoding,
 	}
 	plan.Delete = deleting(plan, facts)
@@ -86,13 +85,13 @@ func Plan(request run.Request, facts Facts) run.Plan {
 	return plan
 }
 
-func nextPosition(request run.Request, facts Facts, choice Choice) run.NextPosition {
+func nextPosition(request run.Request, facts Facts, strategy Strategy) run.NextPosition {
 	next := facts.Next
 	next.Version = facts.Version
 	if !followsCommits(request) {
 		next.Version.Result = ""
 	}
-	if choice.Read.Rows == run.NoRows {
+	if strategy.Read.Rows == run.NoRows {
 		next.Cursor = facts.Record.Position.CursorValue()
 	}
 	return next
@@ -118,7 +117,8 @@ func TrustsPosition(request run.Request, facts Facts) bool {
 	return request.Kind == run.Sync && !request.IsRanged() && doubtOfPosition(request, facts) == ""
 }
 
-// MayBeIdle reports whether a sync has no row to read and nothing to store, unless a lookup's entry has changed.
+// MayBeIdle reports whether a sync has no row to read and nothing to store, unless a lookup's entry has changed: the
+// job, its query's version and the index are all as the last run left them, and no full comparison is due.
 func MayBeIdle(request run.Request, facts Facts) bool {
 	hasChores := len(facts.Setup) > 0 || facts.LossesUnknown
 	return !hasChores && facts.isUpToDate(request.Job) && TrustsPosition(request, facts)

@@ -26,7 +26,7 @@ type situation struct {
 func upToDate() *situation {
 	documents := bucket.Fingerprint{Rows: 100, High: 1, Low: 2}
 	position := run.Position{
-		Job: "job", From: version, To: version, Rows: 100,
+		Job: "job", BeforeRead: version, AfterRead: version, Rows: 100,
 		Checksum: run.NewChecksum(documents, nil), ComparedAll: now.Add(-time.Hour),
 	}
 	return &situation{
@@ -126,8 +126,8 @@ func TestWhyASyncComparesEverything(t *testing.T) {
 		"no snapshot, and the job has no": {func(s *situation) { s.Version.Result, s.NoVersion = "", "no snapshot" }},
 		"the index is empty":              {afterCommit, func(s *situation) { s.Index.Empty = true }},
 		"the cursor is not set":           {func(s *situation) { s.Job.Cursor = &job.Cursor{Column: "day"} }},
-		"which commits the index holds":   {func(s *situation) { s.Record.Position.From = run.Version{} }},
-		"while a pipeline drops rows":     {func(s *situation) { s.Record.Position.From, s.Index.Piped = run.Version{}, true }},
+		"which commits the index holds":   {func(s *situation) { s.Record.Position.BeforeRead = run.Version{} }},
+		"while a pipeline drops rows":     {func(s *situation) { s.Record.Position.BeforeRead, s.Index.Piped = run.Version{}, true }},
 		"the job or its query's columns":  {func(s *situation) { s.Record.JobDigest = "edited" }},
 		"have changed since the last run": {withCursor, func(s *situation) { s.Job.Cursor = nil }},
 		"columns have changed":            {withCursor, func(s *situation) { s.Job.Cursor.Column = "other" }},
@@ -164,7 +164,7 @@ func TestWhenATickNeedsNoLock(t *testing.T) {
 		"page_by was edited":           {[]edit{func(s *situation) { s.Job.PageBy = "" }}, true},
 		"it reports the same extras":   {[]edit{adopted, func(s *situation) { s.Record.Extras = 3 }}, true},
 		"a commit":                     {[]edit{afterCommit}, false},
-		"a commit during the last run": {[]edit{func(s *situation) { s.Record.Position.From.Tables = map[string]string{"t": "0"} }}, false},
+		"a commit during the last run": {[]edit{func(s *situation) { s.Record.Position.BeforeRead.Tables = map[string]string{"t": "0"} }}, false},
 		"a longer lookback":            {[]edit{withCursor, func(s *situation) { s.Job.Cursor.Lookback = "5" }}, false},
 		"a rejected row":               {[]edit{func(s *situation) { s.Rejected = []int32{7} }}, false},
 		"an alias to add":              {[]edit{func(s *situation) { s.Setup = []string{"add aliases to x"} }}, false},

@@ -24,7 +24,7 @@ func deleting(plan run.Plan, facts Facts) run.Deleting {
 	missing := Missing(j, facts.Record.Exclusive)
 	// A cursor would not have noticed the rows that are gone. So they do not stop a run that compares everything
 	// only because it cannot trust its cursor.
-	onlyFellBack := plan.Write.SkipsOlderRows && (!facts.isDue(j) || facts.Record.Extras > 0)
+	onlyFellBack := plan.Read.FellBack && (!facts.isDue(j) || facts.Record.Extras > 0)
 	return run.Deleting{
 		Missing:         missing,
 		Rowless:         rowless(plan, missing),

@@ -45,9 +45,9 @@ func doubtOfRecord(j job.Job, facts Facts) string {
 		return "the index is empty"
 	case hasCursor && position.CursorValue() == nil:
 		return "the cursor is not set"
-	case !hasCursor && !position.From.FixesRows() && facts.Index.Piped:
+	case !hasCursor && !position.BeforeRead.FixesRows() && facts.Index.Piped:
 		return noCommits + ", which none does while a pipeline drops rows"
-	case !hasCursor && !position.From.FixesRows():
+	case !hasCursor && !position.BeforeRead.FixesRows():
 		return noCommits
 	case !position.IsOf(j, facts.Record.JobDigest):
 		return "the job or its query's columns have changed since the last run"

@@ -7,9 +7,10 @@ import (
 	"trino2es/internal/run"
 )
 
-// Verdict is what the guard on deletes decides. Every delete of a run is under it, whatever its cause.
+// Verdict is what the guard on deletes decides. It covers every delete that takes a row out of searches, whatever its
+// cause. A row's old copy at another address may always go.
 type Verdict struct {
-	// Sweep are the extras to delete. Its counts leave out the kinds that must stay.
+	// Sweep are the extras to delete. If those with no row must stay, its Count is that of the marked ones alone.
 	Sweep run.Extras
 	// Dropped is how many documents of rows that a pipeline dropped may go.
 	Dropped int64
@@ -33,7 +34,8 @@ func DeleteLimit(plan run.Plan, counts run.Counts, documents int64) int64 {
 	return plan.MayDelete(documents)
 }
 
-// Guard decides which documents a run may delete: all of them, or none.
+// Guard holds a run's deletes to max_deletes. Past that it fails the run, and nothing goes. Only a plan that outlasts
+// a refusal goes on: it keeps the documents with no row, and deletes the rest.
 func Guard(plan run.Plan, counts run.Counts, extras run.Extras) Verdict {
 	verdict := Verdict{Sweep: extras, Dropped: counts.Outdated}
 	rowless := extras.Count - extras.Marked

@@ -52,6 +52,10 @@ type evidence struct {
 func gather(ctx context.Context, env *connect.Env, q Question) (_ *evidence, err error) {
 	e := &evidence{Question: q}
 	nextSync := run.Request{Job: q.Job, Kind: run.Sync, DryRun: true, PreviewOnly: true}
+	// Only a cursor can keep a sync from reading a changed row, so Trino need not say what commits have changed.
+	if q.Job.Cursor == nil {
+		nextSync.Job.CompareAllEvery = "always"
+	}
 	if e.plan, err = reconcile.Plan(ctx, env, nextSync); err != nil {
 		return nil, err
 	}

@@ -1,4 +1,5 @@
-// Package observe gathers the facts that package decide makes a plan from. It changes nothing.
+// Package observe gathers the facts that package decide makes a plan from. It changes no document and no
+// definition. It does refresh the index, so that its counts are up to date.
 package observe
 
 import (
@@ -72,12 +73,12 @@ func (o *Observer) Changes(ctx context.Context) error {
 			return err
 		}
 	}
-	choice := decide.Choose(o.request, o.Facts)
-	if err := o.observeCursor(ctx, choice); err != nil {
+	strategy := decide.Choose(o.request, o.Facts)
+	if err := o.observeCursor(ctx, strategy); err != nil {
 		return err
 	}
 	// After the next cursor is known, so that it passes no row that was not measured.
-	return o.observeLosses(ctx, choice.Read)
+	return o.observeLosses(ctx, strategy.Read)
 }
 
 func (o *Observer) observeSince(ctx context.Context) (err error) {
@@ -111,12 +112,12 @@ func (o *Observer) observeSince(ctx context.Context) (err error) {
 	return err
 }
 
-func (o *Observer) observeCursor(ctx context.Context, choice decide.Choice) (err error) {
+func (o *Observer) observeCursor(ctx context.Context, strategy decide.Strategy) (err error) {
 	j, record := o.request.Job, o.Facts.Record
 	switch {
-	case j.Cursor == nil || choice.To == run.Nowhere || choice.Read.Rows == run.NoRows:
-	case choice.MovesCursor:
-		o.Facts.Next, err = o.query.MoveCursor(ctx, choice.Read)
+	case j.Cursor == nil || strategy.To == run.Nowhere || strategy.Read.Rows == run.NoRows:
+	case strategy.MovesCursor:
+		o.Facts.Next, err = o.query.MoveCursor(ctx, strategy.Read)
 	case record.Position.IsOf(j, record.JobDigest):
 		o.Facts.Next = o.query.KeepCursor(ctx, record.Position)
 	}

@@ -71,7 +71,7 @@ func Plan(ctx context.Context, env *connect.Env, request run.Request) (run.Plan,
 // PlanIfIdle returns the plan of a job's sync if that has nothing to do, and otherwise nil. It changes nothing, so it
 // needs no lock, and it reads no row.
 func PlanIfIdle(ctx context.Context, env *connect.Env, j job.Job) (*run.Plan, error) {
-	if follows, err := followsCommits(ctx, env, j); err != nil || !follows {
+	if recorded, err := hasRecordedCommits(ctx, env, j); err != nil || !recorded {
 		return nil, err
 	}
 	request := run.Request{Job: j, Kind: run.Sync, DryRun: true, PreviewOnly: true}
@@ -94,13 +94,13 @@ func PlanIfIdle(ctx context.Context, env *connect.Env, j job.Job) (*run.Plan, er
 	return &plan, nil
 }
 
-// followsCommits spares Trino the question for a job that is never idle.
-func followsCommits(ctx context.Context, env *connect.Env, j job.Job) (bool, error) {
+// hasRecordedCommits spares Trino the question for a job that is never idle.
+func hasRecordedCommits(ctx context.Context, env *connect.Env, j job.Job) (bool, error) {
 	cluster, _, err := env.Cluster(ctx, j)
 	if err != nil {
 		return false, err
 	}
 	defer cluster.Close()
 	owner, err := observe.Recorded(ctx, cluster, j)
-	return owner.Position.From.FixesRows(), err
+	return owner.Position.BeforeRead.FixesRows(), err
 }

@@ -104,7 +104,7 @@ func (old planV3) migrate(plan Plan) Plan {
 }
 
 func (old planV3) reading(kind Kind) Reading {
-	read := Reading{Rows: AllRows, Because: old.Because, Scope: old.Scope}
+	read := Reading{Rows: AllRows, Because: old.Because, Scope: old.Scope, FellBack: old.InDoubt}
 	switch {
 	case old.Idle != nil:
 		read.Rows = NoRows
@@ -128,7 +128,6 @@ func (old planV3) writing(request Request) Writing {
 		To:             Live,
 		ComparesBodies: request.Kind == Verify,
 		TracksEffect:   old.Witnessed,
-		SkipsOlderRows: old.InDoubt,
 		Encoding:       old.Encoding,
 	}
 	switch {

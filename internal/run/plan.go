@@ -70,6 +70,9 @@ type Reading struct {
 	Because string `json:"because,omitzero"`
 	// Scope bounds the rows. In an idle run of a job with a cursor, it is what a run that is not idle would read.
 	Scope Scope `json:"scope,omitzero"`
+	// FellBack means that the job has a cursor, but that the run cannot trust it and reads every row. It then meets
+	// rows that the cursor has replaced with newer ones of their keys, and those are no duplicates.
+	FellBack bool `json:"fell_back,omitzero"`
 	// Unread counts the documents that NoRows or TouchedRows passes over, as no commit has touched their rows.
 	Unread int64 `json:"unread,omitzero"`
 	// Kept counts the documents in the whole index that have outlived their rows. It is set with TouchedRows.
@@ -114,10 +117,8 @@ type Writing struct {
 	// ComparesBodies means that documents themselves are compared with rows, and not their hashes.
 	ComparesBodies bool `json:"compares_bodies,omitzero"`
 	// TracksEffect means that the run stores a checksum of the index, and so must know what each write replaces.
-	TracksEffect bool `json:"tracks_effect,omitzero"`
-	// SkipsOlderRows means that a key's further rows are no duplicates: a cursor has replaced them with the newest.
-	SkipsOlderRows bool     `json:"skips_older_rows,omitzero"`
-	Encoding       Encoding `json:"encoding,omitzero"`
+	TracksEffect bool     `json:"tracks_effect,omitzero"`
+	Encoding     Encoding `json:"encoding,omitzero"`
 }
 
 // Encoding is how the index wants its documents written, and how it gives them back.

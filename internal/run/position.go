@@ -36,11 +36,11 @@ func (v Version) HasSameRows(other Version) bool {
 type Position struct {
 	// Job is a digest of all in the job that decides what the index should hold.
 	Job string `json:"job,omitzero"`
-	// From was taken before the last run read any row. It is zero unless the index holds every commit up to it.
-	From Version `json:"from,omitzero"`
-	// To was taken after that run's last read.
-	To Version `json:"to,omitzero"`
-	// Rows is how many that run had, less the rejected ones. It goes with From.
+	// BeforeRead was taken before the last run read any row. It is zero unless the index holds every commit up to it.
+	BeforeRead Version `json:"before_read,omitzero"`
+	// AfterRead was taken after that run's last read. It differs if there were commits during the run.
+	AfterRead Version `json:"after_read,omitzero"`
+	// Rows is how many that run had, less the rejected ones. It goes with BeforeRead.
 	Rows int64 `json:"rows,omitzero"`
 	// Cursor is nil unless the job has one.
 	Cursor *Cursor `json:"cursor,omitzero"`
@@ -56,7 +56,7 @@ type Cursor struct {
 	Lookback job.Scalar `json:"lookback,omitzero"`
 	// Value is nil while the column has had none.
 	Value *string `json:"value,omitzero"`
-	// Void means that the rows up to Value may have come from other definitions or commits than Position.To.
+	// Void means that the rows up to Value may have come from other definitions or commits than Position.AfterRead.
 	Void bool `json:"void,omitzero"`
 }
 
@@ -81,7 +81,7 @@ func (p Position) IsAt(j job.Job, now Version) bool {
 	if p.Cursor != nil && j.Cursor != nil && p.Cursor.Lookback != j.Cursor.Lookback {
 		return false
 	}
-	return p.From.HasSameRows(now) && p.To.HasSameRows(now)
+	return p.BeforeRead.HasSameRows(now) && p.AfterRead.HasSameRows(now)
 }
 
 // NextPosition is what a run knows at its start of the position that it will store.

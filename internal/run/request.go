@@ -15,7 +15,7 @@ type Kind string
 
 // The kinds of run. All that write documents go through the one page pipeline.
 const (
-	// Sync follows the job's cursor, if it has one.
+	// Sync reads only what has changed, as far as the tables' commits or the job's cursor show that.
 	Sync Kind = "sync"
 	// Backfill ignores the cursor, and may cover only a range of page_by.
 	Backfill Kind = "backfill"

@@ -74,7 +74,8 @@ func (r relation) Touched(_ context.Context, since source.Since) (touched source
 		old, now := snapshots[i-1].Rows, snapshots[i].Rows
 		for _, row := range slices.Concat(old, now) {
 			same := func(other []any) bool { return reflect.DeepEqual(row, other) }
-			if value := r.value(source.Row{Values: row}, since.PageBy.Name); value != nil && slices.ContainsFunc(old, same) != slices.ContainsFunc(now, same) {
+			value := r.value(source.Row{Values: row}, since.PageBy.Name)
+			if value != nil && slices.ContainsFunc(old, same) != slices.ContainsFunc(now, same) {
 				values = append(values, fmt.Sprint(value))
 			}
 		}

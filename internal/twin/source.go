@@ -59,7 +59,8 @@ func (r relation) all() (rows []source.Row) {
 	}
 	first := cmp.Or(r.shape.LatestBy, r.shape.FirstBy)
 	slices.SortFunc(rows, func(a, b source.Row) int {
-		return cmp.Or(cmp.Compare(a.Key, b.Key), order(r.value(b, first), r.value(a, first)), order(a.Deleted, b.Deleted), cmp.Compare(a.Hash, b.Hash))
+		newestFirst := order(r.value(b, first), r.value(a, first))
+		return cmp.Or(cmp.Compare(a.Key, b.Key), newestFirst, order(a.Deleted, b.Deleted), cmp.Compare(a.Hash, b.Hash))
 	})
 	return rows
 }
