@@ -149,3 +149,20 @@ func checkRunning(e *pinnedCase) {
 	}
 	require.Equal(e.t, state.Plan.NextCursor, e.cursorOf(e.pinnedJob("running")))
 }
+
+// A run from before the last release fails and says so. It changes nothing, and the next run does its work.
+func checkRunningTooOld(e *pinnedCase) {
+	index := e.restoreIndices()[""]
+	e.standIns[pinnedUUID] = e.indexUUID()
+	recorded := decodeJSON[continuedRun](e.t, e.recorded("running.json"))
+	options := client.StartWorkflowOptions{ID: e.WorkflowID(), TaskQueue: e.Name, WorkflowExecutionTimeout: patience}
+	run, err := e.Temporal().ExecuteWorkflow(e.t.Context(), options, recorded.WorkflowType, recorded.Input)
+	require.NoError(e.t, err)
+	require.ErrorContains(e.t, run.Get(e.t.Context(), nil), "too old to go on from")
+	index.RequireUntouched()
+
+	e.Run(0, "backfill", e.pinnedJob("running"))
+	rest := decodeJSON[[]storedDocument](e.t, e.recorded("running-rest.json"))
+	index.RequireOnly(len(rest), 1)
+	require.Subset(e.t, goldenValues(e.t, e.storedDocuments(e.Index)), goldenValues(e.t, rest))
+}

@@ -55,13 +55,13 @@ func (r release) checksOfIndices() upgradeChecks {
 }
 
 func (r release) otherChecks(broker *pinnedBroker) upgradeChecks {
-	checks := upgradeChecks{"shared": checkShared, "running": checkRunning, "table": broker.checkStore}
+	checks := upgradeChecks{"shared": checkShared, "table": broker.checkStore}
 	maps.Copy(checks, map[release]upgradeChecks{
 		release1: {
 			"template": checkUnchanged, "logstash": checkUnchanged, "pipeline": checkUnchanged, "types": checkVerified,
-			"cron": checkSchedule, "interval": checkSchedule,
+			"cron": checkSchedule, "interval": checkSchedule, "running": checkRunningTooOld,
 		},
-		release2: {"cron_latest": checkScheduleThatLostFalse},
+		release2: {"cron_latest": checkScheduleThatLostFalse, "running": checkRunning},
 	}[r])
 	return checks
 }

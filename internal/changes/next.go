@@ -45,6 +45,11 @@ type Ending struct {
 func (e Ending) Position(ctx context.Context, stored run.Position) run.Position {
 	began := e.Plan.Next
 	position := run.Position{Job: e.JobDigest, Cursor: e.cursor(stored), ComparedAll: stored.ComparedAll}
+	// A cursor from before an edit of the job is of no job, so that it is not trusted again when the edit is undone.
+	keepsCursor := began.Cursor == nil && position.CursorValue() != nil
+	if keepsCursor && !stored.IsOf(e.Plan.Job, e.JobDigest) {
+		position.Job = ""
+	}
 	// A row that a pipeline dropped is sent in every run, as the pipeline may have changed.
 	holdsCommits := began.Version.FixesRows() && e.Counts.Dropped == 0
 	if !holdsCommits && !began.CursorHolds {
@@ -77,8 +82,7 @@ func (e Ending) cursor(stored run.Position) *run.Cursor {
 		Value:    e.Plan.Next.Cursor,
 		Void:     true,
 	}
-	// The value from before an edit of the job is forgotten, so that it is not trusted again when the edit is undone.
-	if cursor.Value == nil && stored.IsOf(j, e.JobDigest) {
+	if cursor.Value == nil && stored.Cursor != nil && stored.Cursor.Column == cursor.Column {
 		cursor.Value = stored.Cursor.Value
 	}
 	return cursor
