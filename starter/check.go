@@ -6,6 +6,7 @@ import (
 	"encoding/json/v2"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"text/tabwriter"
 
@@ -94,10 +95,7 @@ func printReport(a *app, report *check.Report) error {
 		}
 		fmt.Fprintf(a.out, "\nA sample document, with the id %s:\n%s\n", status.Printable(report.Sample.ID), run.Clip(string(body), 10_000))
 	}
-	fmt.Fprintf(a.out, "\nLevel %d: %s.\n", report.Level.Level, status.Printable(report.Because))
-	if report.Better != "" {
-		fmt.Fprintf(a.out, "To read less: %s.\n", report.Better)
-	}
+	printReading(a, report.Reading)
 	for _, note := range report.Notes {
 		fmt.Fprintln(a.out, status.Printable(note))
 	}
@@ -105,4 +103,22 @@ func printReport(a *app, report *check.Report) error {
 		fmt.Fprintln(a.out, "warning:", status.Printable(warning))
 	}
 	return nil
+}
+
+func printReading(a *app, reading check.Reading) {
+	a.line("")
+	a.line("What a run reads: %s.", reading.Because)
+	for _, follow := range reading.Follows {
+		switch {
+		case follow.By != nil:
+			a.line("  %s: traced by %s; %s.", follow.Table, *follow.By, follow.Because)
+		case follow.Because != reading.Because:
+			a.line("  %s: not traced; %s.", follow.Table, follow.Because)
+		}
+	}
+	// Where single tables are not traced, their own lines have the advice.
+	isSaid := slices.ContainsFunc(reading.Follows, func(f check.Follow) bool { return strings.HasSuffix(f.Because, reading.Better) })
+	if reading.Better != "" && !isSaid {
+		a.line("To read less: %s.", reading.Better)
+	}
 }

@@ -30,8 +30,7 @@ func FindExtras(ctx context.Context, env *connect.Env, plan run.Plan, counts run
 	defer conn.Close()
 	extras, err := newExtraFinder(conn, plan).find(ctx, counts)
 	if errors.Is(err, errKeyElsewhere) {
-		doubt := "a key in the ranges that the new commits touched has a document in another range of " + plan.Job.PageBy
-		return run.Extras{Doubt: doubt}, nil
+		return run.Extras{Doubt: "a key that the new commits led to has a document among those that they did not lead to"}, nil
 	}
 	if err != nil {
 		return run.Extras{}, err

@@ -66,7 +66,7 @@ func (f *finisher) finish(ctx context.Context) error {
 	return f.countForeign(ctx)
 }
 
-// untouchedRows returns how many rows lie outside the ranges that commits touched: the documents outside them, less
+// untouchedRows returns how many rows lie outside the scope that commits led to: the documents outside it, less
 // those that have outlived their rows.
 func (f *finisher) untouchedRows(ctx context.Context) (int64, error) {
 	read := f.plan.Read
@@ -85,7 +85,10 @@ func (f *finisher) untouchedRows(ctx context.Context) (int64, error) {
 func (f *finisher) conclude(ctx context.Context, home *target.Index) error {
 	plan := f.plan
 	ending := changes.Ending{Source: f.conn.Source, Plan: plan, Counts: f.counts, JobDigest: f.conn.Set.Digest(), Explain: f.conn.Explain}
-	position := ending.Position(ctx, home.Record.Jobs[plan.Job.Name].Position)
+	position, err := ending.Position(ctx, home.Record.Jobs[plan.Job.Name].Position)
+	if err != nil {
+		return err
+	}
 	after, err := f.tally(ctx)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 // Source is a query's tables, as source.Relation describes them.
 type Source interface {
 	Touched(ctx context.Context, since source.Since) (source.Touched, error)
+	Follows(ctx context.Context, since source.Since) []source.Following
 	Furthest(ctx context.Context, snapshots map[string]string) map[string]string
 	Continues(ctx context.Context, before, now map[string]string) error
 	HasNulls(ctx context.Context, column sqltype.Column) (bool, error)
@@ -32,15 +33,18 @@ type Query struct {
 	Now     source.Explained
 	// NoVersion says why Now does not fix the query's rows.
 	NoVersion string
-	// NoRanges says why a run cannot be narrowed to ranges of page_by. It is nil if it can.
-	NoRanges error
+	// Searchable are the columns by which the index can find documents. If there are none, NotSearchable says why.
+	Searchable    []source.Searchable
+	NotSearchable error
+	// Documents counts those in the index.
+	Documents int64
 }
 
 // Rejected are the rows that have dead letters. They are read again, whether or not they have changed.
 type Rejected struct {
 	Keys []int32
-	// Values are those that they have in page_by. A cursor does not need them.
-	Values []string
+	// Values are those that they have in the columns for which that is known of them all. A cursor does not need them.
+	Values map[string]source.Values
 }
 
 // doubt is why changes cannot be told, so that a run compares everything. It is no failure.
@@ -53,9 +57,10 @@ const (
 	errRedefined  doubt = "a view, a row filter, a mask, a function or a table's columns have changed since the last run"
 )
 
-// asDoubt keeps an error from failing the run. A cancellation stays an error.
+// asDoubt keeps an error from failing the run. A cancellation stays an error, and so does a full queue in Trino,
+// where to compare everything would only add to the load.
 func asDoubt(ctx context.Context, err error) error {
-	if err == nil || ctx.Err() != nil {
+	if err == nil || ctx.Err() != nil || source.IsBusy(err) {
 		return err
 	}
 	return doubt(run.Clip(err.Error(), 500))

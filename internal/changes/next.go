@@ -42,7 +42,7 @@ type Ending struct {
 }
 
 // Position returns how far the run has got, without the index's checksum. stored is where the run began.
-func (e Ending) Position(ctx context.Context, stored run.Position) run.Position {
+func (e Ending) Position(ctx context.Context, stored run.Position) (run.Position, error) {
 	began := e.Plan.Next
 	position := run.Position{Job: e.JobDigest, Cursor: e.cursor(stored), ComparedAll: stored.ComparedAll}
 	// A cursor from before an edit of the job is of no job, so that it is not trusted again when the edit is undone.
@@ -53,21 +53,29 @@ func (e Ending) Position(ctx context.Context, stored run.Position) run.Position 
 	// A row that a pipeline dropped is sent in every run, as the pipeline may have changed.
 	holdsCommits := began.Version.FixesRows() && e.Counts.Dropped == 0
 	if !holdsCommits && !began.CursorHolds {
-		return position
+		return position, nil
 	}
 
 	// The run may have read any version between its start and now. A version that cannot be had matches none.
-	now, _ := e.Explain(ctx)
+	now, err := e.Explain(ctx)
+	if source.IsBusy(err) {
+		return run.Position{}, err
+	}
 	position.AfterRead = now.Version
 	position.AfterRead.Tables = e.furthestRead(ctx, now.Tables)
 	if holdsCommits && now.Result == began.Version.Result {
 		position.BeforeRead = began.Version
 		position.Rows = e.Counts.Rows - e.Counts.Rejected
 	}
-	if began.CursorHolds {
-		position.Cursor.Void = continues(ctx, e.Source, began.Version, now.Version) != nil
+	if !began.CursorHolds {
+		return position, nil
 	}
-	return position
+	err = continues(ctx, e.Source, began.Version, now.Version)
+	if source.IsBusy(err) {
+		return run.Position{}, err
+	}
+	position.Cursor.Void = err != nil
+	return position, nil
 }
 
 // cursor returns the job's cursor after the run, which is void until it is shown to hold.
@@ -92,13 +100,16 @@ func (e Ending) cursor(stored run.Position) *run.Cursor {
 // commit during the run that was rolled back.
 func (e Ending) furthestRead(ctx context.Context, now map[string]string) map[string]string {
 	began := e.Plan.Next
-	changedIndex := e.Counts.Written+e.Counts.Deleted > 0
-	if !changedIndex || !maps.Equal(began.Version.Tables, now) {
+	if changedIndex := e.Counts.Written+e.Counts.Deleted > 0; !changedIndex {
 		return now
 	}
-	newest := e.Source.Furthest(ctx, now)
-	if maps.Equal(newest, began.Newest) {
-		return now
+	unchanged := maps.Clone(now)
+	maps.DeleteFunc(unchanged, func(table, snapshot string) bool { return began.Version.Tables[table] != snapshot })
+	furthest := maps.Clone(now)
+	for table, newest := range e.Source.Furthest(ctx, unchanged) {
+		if newest != began.Newest[table] {
+			furthest[table] = newest
+		}
 	}
-	return newest
+	return furthest
 }

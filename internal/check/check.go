@@ -13,6 +13,7 @@ import (
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 	"trino2es/internal/logstash"
+	"trino2es/internal/observe"
 	"trino2es/internal/reconcile"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
@@ -35,7 +36,7 @@ type Report struct {
 	Indices int `json:"indices,omitzero"`
 	// Sample is nil if the query has no rows.
 	Sample *ReportSample `json:"sample,omitzero"`
-	Level
+	Reading
 	Notes    []string `json:"notes,omitzero"`
 	Warnings []string `json:"warnings,omitzero"`
 }
@@ -57,7 +58,13 @@ type ReportSample struct {
 
 // Job tries a job against the servers, and writes nothing. readOnly means that the credentials are not those of a worker.
 func Job(ctx context.Context, env *connect.Env, j job.Job, readOnly bool) (*Report, error) {
-	plan, err := reconcile.Plan(ctx, env, run.Request{Job: j, Kind: run.Backfill, DryRun: true})
+	request := run.Request{Job: j, Kind: run.Backfill, DryRun: true}
+	o, err := observe.Start(ctx, env, request)
+	if err != nil {
+		return nil, err
+	}
+	defer o.Close()
+	plan, err := reconcile.PlanFrom(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +104,7 @@ func Job(ctx context.Context, env *connect.Env, j job.Job, readOnly bool) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	report.Level = findLevel(ctx, conn, plan, report, rows)
+	report.Reading = findReading(ctx, o, j)
 	style, err := env.Servers.Style(j, plan.Columns)
 	if ids, inherited := style.IDs.(*logstash.IDs); inherited && err == nil {
 		err = checkLogstashIDs(ctx, ids, conn.Source, conn.Cluster.Documents(plan.Index.Name), rows, report)

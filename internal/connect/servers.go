@@ -52,7 +52,6 @@ type Source interface {
 	Rows(ctx context.Context, selection source.Selection, each func(source.Row) error) error
 	Hashes(ctx context.Context, rows [][]jsontext.Value) ([]int64, error)
 	Distinct(ctx context.Context, scope run.Scope, columns []int, each func(values []any) error) error
-	Follows(ctx context.Context, query source.Explained, pageBy sqltype.Column, value string) map[string]error
 	Close()
 }
 

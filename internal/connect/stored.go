@@ -68,6 +68,9 @@ func (s Stored) inRange(r run.Range) index.Query {
 		spans = append(spans, index.Between(field, bound(span.From), bound(span.To), isTemporal))
 	}
 	values, nulls := index.Any(spans...), index.Not(index.Has(field))
+	if r.In != nil {
+		values = index.Among(field, s.valuesOf(r))
+	}
 	switch r.Nulls {
 	case run.OnlyNulls:
 		values = nulls
@@ -76,6 +79,14 @@ func (s Stored) inRange(r run.Range) index.Query {
 	}
 	if len(r.AndKeys) > 0 {
 		values = index.Any(values, index.WithKeys(r.AndKeys))
+	}
+	return values
+}
+
+func (s Stored) valuesOf(r run.Range) []jsontext.Value {
+	values := make([]jsontext.Value, len(r.In))
+	for i, text := range r.In {
+		values[i] = s.conn.Encoder.Bound(r.Column, text)
 	}
 	return values
 }

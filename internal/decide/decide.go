@@ -25,7 +25,7 @@ func Choose(request run.Request, facts Facts) Strategy {
 		changes := facts.Changes
 		return run.Reading{Rows: rows, Because: changes.Because, Scope: changes.Scope, Unread: facts.Unread, Kept: facts.Kept}
 	}
-	doubt := cmp.Or(doubtOfPosition(request, facts), facts.Changes.Doubt)
+	doubt := cmp.Or(doubtOfPosition(request, facts), facts.Changes.Doubt, doubtOfGain(request.Job, facts))
 
 	switch {
 	case request.Kind == run.Retry:

@@ -77,3 +77,16 @@ func doubtOfIndex(j job.Job, facts Facts) string {
 	}
 	return ""
 }
+
+// manyDocuments is the size of index from which it matters how a run selects its rows.
+const manyDocuments = 1000
+
+// doubtOfGain finds that commits have led to so many documents that it is as cheap to compare them all.
+func doubtOfGain(j job.Job, facts Facts) string {
+	followsRows := j.Cursor == nil && len(facts.Changes.Scope) > 0
+	documents := facts.Index.Before.Rows
+	if followsRows && documents >= manyDocuments && facts.Unread < documents/4 && facts.Index.Sharing == nil {
+		return "the new commits lead to most of the documents"
+	}
+	return ""
+}

@@ -47,6 +47,9 @@ func In[T string | int32](field string, values ...T) Query {
 	return Query{"terms": object{field: values}}
 }
 
+// Among is In for values that are JSON already.
+func Among(field string, values []jsontext.Value) Query { return Query{"terms": object{field: values}} }
+
 // Between matches values from from up to, but not including, to. Nil is no bound.
 func Between(field string, from, to jsontext.Value, dates bool) Query {
 	if from == nil && to == nil {

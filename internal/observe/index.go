@@ -124,7 +124,9 @@ func (o *Observer) observeDefinitions(ctx context.Context) (warnings []string, e
 	x.Lenient = fit.Lenient
 	o.narrow = fit.Narrow
 
+	var definitions []index.Definition
 	for _, form := range o.Layout.Forms() {
+		definitions = append(definitions, form.Definition)
 		pipelines, err := o.Conn.Set.Pipelines(ctx, form)
 		if err != nil {
 			return nil, err
@@ -138,7 +140,7 @@ func (o *Observer) observeDefinitions(ctx context.Context) (warnings []string, e
 		encoding.Synthetic = encoding.Synthetic || target.IsSynthetic(form.Info)
 	}
 	encoding.Withheld = slices.Compact(slices.Sorted(slices.Values(encoding.Withheld)))
-	o.observeRanges()
+	o.observeFields(definitions)
 
 	if x.Empty { // while it is still cheap to choose another mapping
 		return slices.Concat(fit.Unwritable, fit.Rounded), nil

@@ -30,8 +30,8 @@ type Observer struct {
 	indexNames []string
 	// narrow has the fields that hold less than their columns can.
 	narrow target.Narrow
-	// mayHideValues means that the index may leave a value of page_by unindexed, so that it looks like NULL.
-	mayHideValues bool
+	// fields has the field of each of query.Searchable.
+	fields map[string]searchField
 }
 
 // Start observes a request's query and its index, and finds the mistakes in its job. The caller closes the observer.
@@ -58,6 +58,9 @@ func (o *Observer) start(ctx context.Context, env *connect.Env) error {
 	}
 	return o.Index(ctx, layout)
 }
+
+// Request returns the one that is observed for.
+func (o *Observer) Request() run.Request { return o.request }
 
 // Close frees the connections.
 func (o *Observer) Close() {
@@ -92,7 +95,7 @@ func (o *Observer) observeSince(ctx context.Context) (err error) {
 		return nil
 	}
 	rejected, err := o.placeRejected(ctx)
-	if err != nil || facts.Changes.Doubt != "" {
+	if err != nil {
 		return err
 	}
 	if facts.Changes, err = o.query.Since(ctx, facts.Record.Position, rejected.Rejected); err != nil {
@@ -107,7 +110,7 @@ func (o *Observer) observeSince(ctx context.Context) (err error) {
 	case facts.Changes.None && facts.Index.CanFilter(scope): // an idle run counts what its cursor would have read
 		facts.Unread, err = documents.Count(ctx, documents.Inside(scope))
 	case !hasCursor:
-		err = o.observeUntouched(ctx, documents, rejected.ids)
+		err = o.observeUntouched(ctx, rejected.ids)
 	}
 	return err
 }

@@ -42,6 +42,9 @@ func (o *Observer) observeQuery(ctx context.Context, env *connect.Env) (err erro
 	o.queryWarnings = slices.Concat(o.queryWarnings, warnings, o.Conn.Encoder.IDs.Warnings(), j.QueryWarnings())
 
 	answer := <-version
+	if source.IsBusy(answer.err) { // to take that for a query with no version would cost a full comparison, and the position
+		return answer.err
+	}
 	facts.Version = answer.Version
 	if answer.err != nil {
 		facts.NoVersion = run.Clip(answer.err.Error(), 500)

@@ -3,54 +3,19 @@ package observe
 import (
 	"context"
 
-	"trino2es/internal/changes"
-	"trino2es/internal/connect"
 	"trino2es/internal/decide"
 	"trino2es/internal/index"
 	"trino2es/internal/run"
 )
 
-// rejectedRows are the rows that have dead letters, with their documents' ids if a run is narrowed to ranges.
-type rejectedRows struct {
-	changes.Rejected
-	ids []string
-}
-
-// placeRejected finds the rejected rows' values of page_by. If it cannot, it notes a doubt in the facts.
-func (o *Observer) placeRejected(ctx context.Context) (rows rejectedRows, err error) {
-	j := o.request.Job
-	rows.Keys = o.Facts.Rejected
-	if len(rows.Keys) == 0 || j.Cursor != nil || o.query.NoRanges != nil {
-		return rows, nil
-	}
-	for letter, err := range o.Conn.DeadLetters().Places(ctx) {
-		if err != nil {
-			return rows, err
-		}
-		isPlaced := letter.Place != nil && letter.Place.Column == j.PageBy
-		if !isPlaced || len(rows.ids) == decide.MaxRejectedKeys {
-			o.Facts.Changes.Doubt = "rejected rows are tried again, and their dead letters do not say where they are"
-			return rows, nil
-		}
-		if letter.Place.Value != nil {
-			rows.Values = append(rows.Values, *letter.Place.Value)
-		}
-		rows.ids = append(rows.ids, letter.ID)
-	}
-	return rows, nil
-}
-
-// observeUntouched counts the documents outside the ranges that commits touched. If some of them may need to change,
+// observeUntouched counts the documents outside the scope that commits have led to. If some of them may need to change,
 // or they cannot be counted, it notes a doubt in the facts.
-func (o *Observer) observeUntouched(ctx context.Context, documents connect.Stored, rejectedIDs []string) error {
-	doubt, err := o.doubtOfRanges(ctx, documents, rejectedIDs)
-	if err == nil && doubt == "" {
-		err = o.countUntouched(ctx, documents)
-	}
+func (o *Observer) observeUntouched(ctx context.Context, rejectedIDs []string) error {
+	doubt, err := o.countUntouched(ctx, rejectedIDs)
 	if err != nil && ctx.Err() != nil {
 		return err
 	}
-	if err != nil { // the index may refuse a bound that its field cannot hold
+	if err != nil { // the index may refuse a value that its field cannot hold
 		doubt = run.Clip(err.Error(), 500)
 	}
 	if doubt != "" {
@@ -59,34 +24,52 @@ func (o *Observer) observeUntouched(ctx context.Context, documents connect.Store
 	return nil
 }
 
-func (o *Observer) doubtOfRanges(ctx context.Context, documents connect.Stored, rejectedIDs []string) (string, error) {
-	scope := o.Facts.Changes.Scope
-	column := scope[0].Column
-	if len(rejectedIDs) > 0 {
-		found, err := documents.Count(ctx, index.All(documents.Outside(scope), index.WithIDs(rejectedIDs)))
-		if err != nil || found > 0 {
-			return "a rejected row's id has a document in another range of " + column, err
-		}
-	}
-	if o.mayHideValues {
-		found, err := documents.Count(ctx, documents.Inside(run.Scope{{Column: column, Nulls: run.OnlyNulls}}))
-		if err != nil || found > 0 {
-			return "some documents have no " + column + ", which the index cannot tell from one that it ignores", err
-		}
-	}
-	return "", nil
-}
-
-func (o *Observer) countUntouched(ctx context.Context, documents connect.Stored) (err error) {
+func (o *Observer) countUntouched(ctx context.Context, rejectedIDs []string) (doubt string, err error) {
 	facts := &o.Facts
-	if facts.Unread, err = documents.Count(ctx, documents.Outside(facts.Changes.Scope)); err != nil {
-		return err
+	column := facts.Changes.Scope[0].Column
+	if facts.Changes.Scope, err = o.searchablePart(ctx, facts.Changes.Scope); err != nil {
+		return "", err
 	}
-	// After a sweep only a rejected row's document has no row, and that is inside the ranges.
+	if len(facts.Changes.Scope) == 0 {
+		return "some documents have no " + column + ", which the index cannot tell from one that it ignores", nil
+	}
+	documents := o.Conn.Stored(facts.Index)
+	outside := documents.Outside(facts.Changes.Scope)
+	if len(rejectedIDs) > 0 {
+		found, err := documents.Count(ctx, index.All(outside, index.WithIDs(rejectedIDs)))
+		if err != nil || found > 0 {
+			return "a rejected row's id has a document with another value of " + column, err
+		}
+	}
+	if facts.Unread, err = documents.Count(ctx, outside); err != nil {
+		return "", err
+	}
+	// After a sweep only a rejected row's document has no row, and that is inside the scope.
 	if decide.Missing(o.request.Job, facts.Record.Exclusive) == run.DeleteMissing {
-		return nil
+		return "", nil
 	}
 	own, err := documents.Count(ctx, documents.Own())
 	facts.Kept = max(own-facts.Record.Position.Rows, 0)
-	return err
+	return "", err
+}
+
+// searchablePart returns those of a scope's ranges whose documents the index is sure to find, and notes their fields.
+// Each of them alone holds all the rows that may have changed.
+func (o *Observer) searchablePart(ctx context.Context, scope run.Scope) (kept run.Scope, err error) {
+	documents := o.Conn.Stored(o.Facts.Index)
+	for _, r := range scope {
+		field := o.fields[r.Column]
+		if field.mayHideValues {
+			hidden, err := documents.Count(ctx, index.All(documents.Own(), index.Not(index.Has(field.path))))
+			if err != nil {
+				return nil, err
+			}
+			if hidden > 0 {
+				continue
+			}
+		}
+		o.Facts.Index.RangeFields[r.Column] = field.path
+		kept = append(kept, r)
+	}
+	return kept, nil
 }

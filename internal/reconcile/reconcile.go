@@ -59,13 +59,18 @@ func Plan(ctx context.Context, env *connect.Env, request run.Request) (run.Plan,
 		return run.Plan{}, err
 	}
 	defer o.Close()
+	return PlanFrom(ctx, o)
+}
+
+// PlanFrom is Plan for a caller that has more to ask of the observer.
+func PlanFrom(ctx context.Context, o *observe.Observer) (run.Plan, error) {
 	if err := o.Layout.Validate(ctx); err != nil {
 		return run.Plan{}, err
 	}
 	if err := o.Changes(ctx); err != nil {
 		return run.Plan{}, err
 	}
-	return decide.Plan(request, o.Facts), nil
+	return decide.Plan(o.Request(), o.Facts), nil
 }
 
 // PlanIfIdle returns the plan of a job's sync if that has nothing to do, and otherwise nil. It changes nothing, so it

@@ -26,9 +26,11 @@ func PlaceOf(column string, value any) *Place {
 	return nil
 }
 
-// Placed is a rejected row's id, and its place if that is known.
+// Placed is a rejected row's id and key, and its place if that is known.
 type Placed struct {
-	ID    string `json:"id"`
+	ID string `json:"id"`
+	// Key is JSON, unless it was cut short.
+	Key   string `json:"key"`
 	Place *Place `json:"place"`
 }
 

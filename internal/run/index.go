@@ -29,7 +29,7 @@ type Index struct {
 	// Sharing is nil unless other jobs write the index too.
 	Sharing *Sharing `json:"sharing,omitzero"`
 
-	// RangeFields maps page_by and the cursor's column to fields that can be searched by range.
+	// RangeFields maps page_by, the cursor's column and those of the run's scope to the fields that are searched for them.
 	RangeFields map[string]string `json:"range_fields,omitempty"`
 	// Lenient are the fields that drop a malformed value and keep the document.
 	Lenient []string `json:"lenient,omitempty"`

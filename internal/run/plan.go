@@ -53,7 +53,7 @@ type Rows string
 const (
 	// NoRows makes an idle run, which ends with its plan.
 	NoRows Rows = "none"
-	// TouchedRows are those in the ranges of page_by that new commits touched.
+	// TouchedRows are those that the rows which new commits changed lead to.
 	TouchedRows Rows = "touched"
 	// CursorRows are those past the job's cursor.
 	CursorRows Rows = "cursor"
@@ -85,6 +85,10 @@ func (r Reading) Comparison() Comparison {
 	switch r.Rows {
 	case NoRows:
 		compared = ComparedNothing
+	case TouchedRows:
+		if r.Scope.ListsValues() {
+			compared = ComparedKeys
+		}
 	case CursorRows:
 		compared = ComparedCursor
 	case AllRows:

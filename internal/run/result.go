@@ -135,6 +135,7 @@ type Compared string
 // The values of Compared.
 const (
 	ComparedNothing    Compared = "nothing"
+	ComparedKeys       Compared = "keys"
 	ComparedRanges     Compared = "ranges"
 	ComparedCursor     Compared = "cursor"
 	ComparedEverything Compared = "everything"
@@ -150,6 +151,7 @@ type Comparison struct {
 func (c Comparison) Sentence() string {
 	what := map[Compared]string{
 		ComparedNothing:    "nothing",
+		ComparedKeys:       "only what the changed rows lead to",
 		ComparedRanges:     "some ranges",
 		ComparedCursor:     "the rows past the cursor",
 		ComparedEverything: "every row",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Scope is the rows that are in all of its ranges. With none it is every row.
@@ -34,7 +35,9 @@ type Range struct {
 	To     *string `json:"to,omitzero"`
 	// Among, if set, takes the place of From and To.
 	Among []Span `json:"among,omitzero"`
-	Nulls Nulls  `json:"nulls,omitzero"`
+	// In, if set, lists the values, and takes the place of all three.
+	In    []string `json:"in,omitzero"`
+	Nulls Nulls    `json:"nulls,omitzero"`
 	// ByKey includes a key's latest row if any of the key's rows is in the range.
 	ByKey bool `json:"by_key,omitzero"`
 	// AndKeys adds the rows with these key hashes, whatever their values.
@@ -47,7 +50,7 @@ type Span struct {
 	To   *string `json:"to,omitzero"`
 }
 
-// Spans returns the range's values other than NULL.
+// Spans returns the values other than NULL of a range that does not list them.
 func (r Range) Spans() []Span {
 	if r.Among != nil {
 		return r.Among
@@ -60,6 +63,9 @@ func (r Range) String() string {
 	if r.Nulls == OnlyNulls {
 		return r.Column + " is NULL"
 	}
+	if r.In != nil {
+		return r.Column + " " + listOf(r.In, r.Nulls == AndNulls)
+	}
 	start, end := "the start", "the end"
 	spans := r.Spans()
 	text := r.Column + " from " + *cmp.Or(spans[0].From, &start) + " to " + *cmp.Or(spans[len(spans)-1].To, &end)
@@ -67,4 +73,31 @@ func (r Range) String() string {
 		text = fmt.Sprintf("%d ranges of %s", len(spans), text)
 	}
 	return text
+}
+
+// listOf names a few values, and counts the rest.
+func listOf(values []string, andNull bool) string {
+	const named = 3
+	text := strings.Join(values[:min(len(values), named)], ", ")
+	if andNull {
+		text += ", NULL"
+	}
+	if len(values) > named {
+		text += " and " + Number(int64(len(values)-named)) + " more"
+	}
+	return Clip(text, 100)
+}
+
+// String writes the scope for people to read.
+func (s Scope) String() string {
+	texts := make([]string, len(s))
+	for i, r := range s {
+		texts[i] = r.String()
+	}
+	return strings.Join(texts, ", with ")
+}
+
+// ListsValues reports whether the scope has only rows with some values that it names, and not whole ranges.
+func (s Scope) ListsValues() bool {
+	return slices.ContainsFunc(s, func(r Range) bool { return r.In != nil || r.Nulls == OnlyNulls })
 }

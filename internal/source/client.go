@@ -94,6 +94,9 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // IsOutOfMemory reports whether a query failed for want of memory in Trino.
 func IsOutOfMemory(err error) bool { return statement.IsOutOfMemory(err) }
 
+// IsBusy reports whether Trino turned a query away for now, as a full queue does.
+func IsBusy(err error) bool { return statement.IsBusy(err) }
+
 // query calls each with the values of every row, in a slice that it reuses.
 func (c *Client) query(ctx context.Context, sql string, each func([]any) error) error {
 	return c.run(ctx, sql, statement.Values(each))

@@ -119,19 +119,15 @@ func (c *Client) expand(query string) string {
 	return expanded.String() + query[done:]
 }
 
-// prepareInline lets the client's queries hash and convert some columns.
-func (c *Client) prepareInline(columns []sqltype.Column) {
-	var functions []inlineFunction
-	known := map[string]bool{}
+// prepareInline lets the client's queries hash and convert some columns, with timestamps in a zone.
+func (c *Client) prepareInline(columns []sqltype.Column, zone string) {
 	for _, column := range columns {
-		for _, f := range inlineFunctions(column.Type, c.zone.String()) {
-			if !known[f.name] {
-				functions = append(functions, f)
-				known[f.name] = true
+		for _, f := range inlineFunctions(column.Type, zone) {
+			if !slices.ContainsFunc(c.inline, func(known inlineFunction) bool { return known.name == f.name }) {
+				c.inline = append(c.inline, f)
 			}
 		}
 	}
-	c.inline = functions
 }
 
 // typeSQL writes a type to which Trino coerces the values of t, and that keeps their hashes.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"trino2es/internal/source/lineage"
 	"trino2es/internal/source/statement"
 	"trino2es/internal/source/versioned"
 )
@@ -17,13 +18,6 @@ const scanEveryTable = "optimize_metadata_queries=false"
 
 // sourceless are the nodes without children that read nothing outside the plan.
 var sourceless = []string{"Values", "RemoteSource", "RemoteMerge"}
-
-type planNode struct {
-	Name       string            `json:"name"`
-	Descriptor map[string]string `json:"descriptor"`
-	Details    []string          `json:"details"`
-	Children   []*planNode       `json:"children"`
-}
 
 // planned is what Trino's plan says that a query reads.
 type planned struct {
@@ -38,22 +32,29 @@ type planned struct {
 	printed []string
 }
 
-func (c *Client) plan(ctx context.Context) (*planned, error) {
+func (c *Client) plan(ctx context.Context) (_ *planned, err error) {
 	p := &planned{snapshots: map[string]string{}, fields: map[string][]versioned.Column{}}
-	sql := "EXPLAIN (FORMAT JSON) SELECT * FROM " + c.marked()
-	var fragments map[string]*planNode
-	err := c.explain(ctx, sql, scanEveryTable, &fragments)
-	if statement.FailedWith(err, connectionFaults...) {
-		p.mayOmitScans = true
-		err = c.explain(ctx, sql, "", &fragments)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("Trino did not explain the query (%w)", err)
+	var fragments map[string]*lineage.Node
+	if p.mayOmitScans, err = c.explainEveryScan(ctx, "EXPLAIN (FORMAT JSON) SELECT * FROM "+c.marked(), &fragments); err != nil {
+		return nil, err
 	}
 	for _, id := range slices.Sorted(maps.Keys(fragments)) {
-		p.visit(fragments[id])
+		fragments[id].Walk(p.visit)
 	}
 	return p, nil
+}
+
+// explainEveryScan explains the job's query under scanEveryTable, and reports whether Trino's user may not set that.
+func (c *Client) explainEveryScan(ctx context.Context, sql string, into any) (forbidden bool, err error) {
+	err = c.explain(ctx, sql, scanEveryTable, into)
+	if statement.FailedWith(err, connectionFaults...) {
+		forbidden = true
+		err = c.explain(ctx, sql, "", into)
+	}
+	if err != nil {
+		return forbidden, fmt.Errorf("Trino did not explain the query (%w)", err)
+	}
+	return forbidden, nil
 }
 
 // explain runs an EXPLAIN, with a further session property if one is given, and decodes its JSON.
@@ -66,7 +67,7 @@ func (c *Client) explain(ctx context.Context, sql, session string, into any) err
 	return err
 }
 
-func (p *planned) visit(node *planNode) {
+func (p *planned) visit(node *lineage.Node) {
 	slices.Sort(node.Details) // their order is that of a hash map
 	switch table, isScan := node.Descriptor["table"]; {
 	case isScan:
@@ -77,12 +78,9 @@ func (p *planned) visit(node *planNode) {
 		p.unversioned = fmt.Errorf("the query's plan has a %s, whose result has no version", node.Name)
 	}
 	p.printed = append(p.printed, fmt.Sprint(node.Name, node.Descriptor, node.Details))
-	for _, child := range node.Children {
-		p.visit(child)
-	}
 }
 
-func (p *planned) visitScan(node *planNode, table string) {
+func (p *planned) visitScan(node *lineage.Node, table string) {
 	scan, err := parseScan(table, node.Details)
 	if err != nil {
 		p.unversioned = err

@@ -30,7 +30,7 @@ type Relation struct {
 
 // Relation returns the query's result. Closing it closes the client.
 func (c *Client) Relation(shape Shape) *Relation {
-	c.prepareInline(shape.Columns)
+	c.prepareInline(shape.Columns, c.zone.String())
 	rowHash, parts := rowHashSQL(shape.Columns, shape.Salt, c.zone.String())
 	table := c.marked()
 	if len(parts) > 0 {

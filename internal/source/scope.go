@@ -86,7 +86,7 @@ func (r *Relation) keepsLatest(bounds run.Range) bool {
 	}
 	onKey := sqltype.Find(r.shape.Key, bounds.Column) >= 0
 	onLatestBy := strings.EqualFold(bounds.Column, r.shape.LatestBy)
-	openEnded := bounds.To == nil && bounds.Among == nil && bounds.Nulls == ""
+	openEnded := bounds.To == nil && bounds.Among == nil && bounds.In == nil && bounds.Nulls == ""
 	return onKey || (onLatestBy && openEnded)
 }
 
@@ -106,6 +106,9 @@ func (r *Relation) rangeSQL(bounds run.Range) string {
 		spans = append(spans, sql)
 	}
 	sql := "(" + strings.Join(spans, " OR ") + ")"
+	if bounds.In != nil {
+		sql = inSQL(name, bounds.In, t)
+	}
 	switch bounds.Nulls {
 	case run.OnlyNulls:
 		sql = name + " IS NULL"

@@ -14,14 +14,18 @@ import (
 type versionedTable interface {
 	// Schema identifies the columns that a query reads. It changes when one is dropped and added again.
 	Schema(ctx context.Context, read []versioned.Column) ([]string, error)
-	// Changes returns nil if no commit since History.From has changed rows. It fails if that cannot be told.
-	Changes(ctx context.Context, history versioned.History) (versioned.Changes, error)
+	// CheckNested fails unless the fields of the table's rows were, at some versions, those that it has now.
+	CheckNested(ctx context.Context, versions []string) error
+	// Current returns SQL for the table, with the columns that it has now.
+	Current() string
+	// At returns SQL for the table as of a version.
+	At(version string) (string, error)
+	// Changes says where to look for changed rows. It returns nil if there are none, and fails if that cannot be told.
+	Changes(ctx context.Context, history versioned.History) (*versioned.Changes, error)
 	// Latest returns the last version that followed one, even if it was rolled back, or else that version itself.
 	Latest(ctx context.Context, version string) (string, error)
 	// Descends reports whether the current version is known to have come from an earlier one by commits alone.
 	Descends(ctx context.Context, earlier, current string) (bool, error)
-	// CheckHistory fails if Trino will not give what Changes needs.
-	CheckHistory(ctx context.Context) error
 }
 
 // parseScan reads a scan in a query's plan. It fails if the table is of no kind that has versions.
@@ -35,7 +39,7 @@ func parseScan(table string, details []string) (versioned.Scan, error) {
 }
 
 // table returns a table that parseScan has named.
-func (c *Client) table(name string) versionedTable { return iceberg.NewTable(c.trino, name, boundSQL) }
+func (c *Client) table(name string) versionedTable { return iceberg.NewTable(c.trino, name) }
 
 // schemas identifies the columns that a query reads of each table.
 func (c *Client) schemas(ctx context.Context, read map[string][]versioned.Column) (map[string][]string, error) {

@@ -1,12 +1,14 @@
 package twin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 
 	"trino2es/internal/job"
 	"trino2es/internal/run"
@@ -60,43 +62,92 @@ func (r relation) Continues(_ context.Context, before, _ map[string]string) erro
 // Touched finds the rows in which each snapshot differs from the one before.
 func (r relation) Touched(_ context.Context, since source.Since) (touched source.Touched, err error) {
 	defer r.servers.lock()()
-	table, values := r.servers.results[r.query].Table, since.Also
+	table := r.servers.results[r.query].Table
 	from, _ := strconv.Atoi(since.From[table])
 	snapshots := r.servers.snapshots[r.query][from:]
 	if slices.ContainsFunc(snapshots, isBreak) {
 		return touched, fmt.Errorf("%s has a new commit, and %w", table, errRewritten)
 	}
+	var changed [][]any
 	for i := 1; i < len(snapshots); i++ {
-		if err := errors.Join(since.NoRanges, r.obstacle(since.PageBy)); err != nil {
-			return touched, fmt.Errorf("%s has a new commit, and %w", table, err)
-		}
-		touched.Tables = []string{table}
 		old, now := snapshots[i-1].Rows, snapshots[i].Rows
 		for _, row := range slices.Concat(old, now) {
-			same := func(other []any) bool { return reflect.DeepEqual(row, other) }
-			value := r.value(source.Row{Values: row}, since.PageBy.Name)
-			if value != nil && slices.ContainsFunc(old, same) != slices.ContainsFunc(now, same) {
-				values = append(values, fmt.Sprint(value))
+			if occurrences(old, row) != occurrences(now, row) {
+				changed = append(changed, row)
 			}
 		}
 	}
-	touched.Spans, err = source.SpansAround(values, since.PageBy.Type)
-	return touched, err
+	if len(changed) == 0 && len(since.Also) == 0 {
+		return touched, nil
+	}
+	if len(changed) > 0 {
+		touched.Tables = []string{table}
+	}
+	columns, err := r.tracedBy(since)
+	if err != nil {
+		return touched, fmt.Errorf("%s has a new commit, and %w", table, err)
+	}
+	for _, column := range columns {
+		values := source.Values{}
+		values.Add(since.Also[column.Name])
+		for _, row := range changed {
+			if value := r.value(source.Row{Values: row}, column.Name); value != nil {
+				values.Add(source.Values{Listed: []string{fmt.Sprint(value)}})
+			} else {
+				values.Null = true
+			}
+		}
+		if bounds, narrows := values.Range(column, time.UTC); narrows {
+			touched.Scope = append(touched.Scope, bounds)
+		}
+	}
+	if touched.Scope == nil {
+		return touched, fmt.Errorf("%s has a new commit, and too many rows have changed", table)
+	}
+	return touched, nil
 }
 
-func (r relation) obstacle(pageBy sqltype.Column) error {
-	if r.shape.LatestBy != "" && sqltype.Find(r.shape.Key, pageBy.Name) < 0 {
-		return fmt.Errorf("a range of %s does not narrow what the query reads", pageBy.Name)
+func occurrences(rows [][]any, row []any) (count int) {
+	for _, other := range rows {
+		if reflect.DeepEqual(row, other) {
+			count++
+		}
 	}
-	return nil
+	return count
 }
 
-func (r relation) Follows(_ context.Context, query source.Explained, pageBy sqltype.Column, _ string) map[string]error {
-	obstacles := map[string]error{}
-	for table := range query.Tables {
-		obstacles[table] = r.obstacle(pageBy)
+// tracedBy returns the columns that a scope has conditions on: the key's, and those that prune.
+func (r relation) tracedBy(since source.Since) ([]source.Searchable, error) {
+	var keys, pruning []source.Searchable
+	for _, column := range since.Columns {
+		switch {
+		case sqltype.Find(r.shape.Key, column.Name) >= 0:
+			keys = append(keys, column)
+		case column.Prunes && r.shape.LatestBy == "":
+			pruning = append(pruning, column)
+		}
 	}
-	return obstacles
+	switch {
+	case len(keys)+len(pruning) == 0:
+		return nil, cmp.Or(since.NoColumns, errors.New("the index cannot search the query's key exactly"))
+	case len(keys) > 0 && len(since.Also) > 0:
+		return keys, nil
+	}
+	return append(keys, pruning...), nil
+}
+
+func (r relation) Follows(_ context.Context, since source.Since) (all []source.Following) {
+	for table := range since.Now.Tables {
+		following := source.Following{Table: table}
+		columns, err := r.tracedBy(since)
+		following.Obstacle = err
+		if err == nil {
+			following.By = []string{columns[0].Name}
+			following.To = following.By
+		}
+		all = append(all, following)
+	}
+	return all
 }
 
 // Furthest changes nothing, as a twin's table never returns to a snapshot that it had.

@@ -39,21 +39,25 @@ func commitsContract(t *testing.T, servers connect.Servers, table string, insert
 
 	insert(1, 20, true)
 	insert(2, 30, false)
-	since := source.Since{From: before.Tables, To: before.Tables, Now: must(servers.Explain(ctx, j)), PageBy: columns[1], Also: []string{"31"}}
+	since := source.Since{From: before.Tables, To: before.Tables, Now: must(servers.Explain(ctx, j)), Columns: []source.Searchable{{Column: columns[0]}, {Column: columns[1], Prunes: true}}}
 	require.Equal(t, before.Result, since.Now.Result)
 	require.NotEqual(t, before.Tables, since.Now.Tables)
 	require.Equal(t, before.Definitions, since.Now.Definitions)
 	require.NoError(t, plain.Continues(ctx, before.Tables, since.Now.Tables))
 	touched := must(plain.Touched(ctx, since))
-	require.Equal(t, source.Touched{Tables: []string{table}, Spans: []run.Span{{From: new("20"), To: new("21")}, {From: new("30"), To: new("32")}}}, touched)
-	require.EqualValues(t, 1, must(plain.Count(ctx, run.Scope{{Column: "seq", Among: touched.Spans}})))
+	byKey, bySeq := run.Range{Column: "id", In: []string{"1", "2"}}, run.Range{Column: "seq", In: []string{"20", "30"}}
+	require.Equal(t, source.Touched{Tables: []string{table}, Scope: run.Scope{byKey, bySeq}}, touched)
+	require.EqualValues(t, 1, must(plain.Count(ctx, touched.Scope)))
+	require.Equal(t, run.Scope{byKey}, must(latest.Touched(ctx, since)).Scope, "a key's other rows may have any seq")
 	require.Equal(t, since.Now.Tables, plain.Furthest(ctx, since.Now.Tables))
-	require.Equal(t, map[string]error{table: nil}, plain.Follows(ctx, since.Now, columns[1], "10"))
-	_, err := latest.Touched(ctx, since)
-	require.ErrorContains(t, err, "does not narrow")
-	since.NoRanges = errors.New("there are no ranges")
-	_, err = plain.Touched(ctx, since)
-	require.EqualError(t, err, table+" has a new commit, and there are no ranges")
+	require.Equal(t, []source.Following{{Table: table, By: []string{"id"}, To: []string{"id"}}}, plain.Follows(ctx, since))
+
+	since.Also = map[string]source.Values{"id": {Listed: []string{"7"}, Null: true}, "seq": {Listed: []string{"70"}}}
+	withRejected := run.Scope{{Column: "id", In: []string{"1", "2", "7"}, Nulls: run.AndNulls}}
+	require.Equal(t, withRejected, must(plain.Touched(ctx, since)).Scope)
+	since.Also, since.Columns, since.NoColumns = nil, nil, errors.New("there are no columns")
+	_, err := plain.Touched(ctx, since)
+	require.EqualError(t, err, table+" has a new commit, and there are no columns")
 
 	deleted := func(s connect.Source, selection source.Selection) map[any]bool {
 		bySeq := map[any]bool{}

@@ -90,6 +90,8 @@ func (r relation) holds(bounds run.Range, row source.Row) bool {
 		return true
 	case value == nil || bounds.Nulls == run.OnlyNulls:
 		return value == nil && bounds.Nulls != ""
+	case bounds.In != nil:
+		return slices.Contains(bounds.In, fmt.Sprint(value))
 	default:
 		return slices.ContainsFunc(bounds.Spans(), func(span run.Span) bool {
 			return (span.From == nil || order(value, *span.From) >= 0) && (span.To == nil || order(value, *span.To) < 0)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -26,7 +27,7 @@ func (t Table) Schema(ctx context.Context, read []versioned.Column) (schema []st
 	}
 	// Only a new definition changes the columns of a materialized view.
 	if hasRows && !strings.HasSuffix(t.name, storageSuffix) {
-		nested, err := t.nestedTypes(ctx)
+		nested, err := t.nestedTypes(ctx, t.sql(""))
 		if err != nil {
 			return nil, fmt.Errorf("the ids of the row fields of %s cannot be read (%w)", t.name, err)
 		}
@@ -36,10 +37,33 @@ func (t Table) Schema(ctx context.Context, read []versioned.Column) (schema []st
 	return schema, nil
 }
 
+// CheckNested fails unless the fields of the table's rows had, at some snapshots, the ids that they have now. An earlier
+// snapshot is read by its own schema, in which a field's name may stand for one that has been dropped since.
+func (t Table) CheckNested(ctx context.Context, snapshots []string) error {
+	now, err := t.nestedTypes(ctx, t.sql(""))
+	if err != nil {
+		return err
+	}
+	for _, snapshot := range snapshots {
+		table, err := t.At(snapshot)
+		if err != nil {
+			return err
+		}
+		then, err := t.nestedTypes(ctx, table)
+		if err != nil {
+			return err
+		}
+		if !slices.Equal(then, now) {
+			return errors.New("the fields of its rows have changed since an earlier snapshot")
+		}
+	}
+	return nil
+}
+
 // nestedTypes returns the types of the table's nested columns, with the ids of their fields. Trino shows those only
 // in the details of a query that scans the table. This one matches no file, and ends at once with its constant row.
-func (t Table) nestedTypes(ctx context.Context) (types []string, err error) {
-	sql := "SELECT 1 UNION ALL SELECT 1 FROM " + t.sql("") + ` WHERE "$path" = '' LIMIT 1`
+func (t Table) nestedTypes(ctx context.Context, table string) (types []string, err error) {
+	sql := "SELECT 1 UNION ALL SELECT 1 FROM " + table + ` WHERE "$path" = '' LIMIT 1`
 	err = t.trino.Inspect(ctx, sql, func(details []byte) error {
 		// A row filter may scan further tables.
 		matches := schemaInPlan.FindAllSubmatch(details, -1)

@@ -5,9 +5,9 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
-	"trino2es/internal/source/statement"
 	"trino2es/internal/source/versioned"
 	"trino2es/internal/sqltype"
 )
@@ -18,8 +18,9 @@ const storageSuffix = "$materialized_view_storage"
 var (
 	// scannedTable matches the table of a scan, such as iceberg:shop.orders$data@804219489402075763.
 	scannedTable = regexp.MustCompile(`^([^:]+):(.+)\$(?:data|materialized_view_storage)@(-?\d+)`)
-	// scannedColumn matches a column of such a scan, with its field id, name and type.
-	scannedColumn = regexp.MustCompile(`^.+? := (\d+):([^:]+):(.+)$`)
+	// scannedColumn matches a column of such a scan: its symbol, unless only a constraint reads it, and its field id,
+	// name and type.
+	scannedColumn = regexp.MustCompile(`^(?:(.+?) := )?(\d+):([^:]+):(.+)$`)
 )
 
 // ParseScan reads a scan in a query's plan, and reports whether it is of an Iceberg table with a snapshot.
@@ -28,10 +29,16 @@ func ParseScan(table string, details []string) (versioned.Scan, bool) {
 	if parts == nil {
 		return versioned.Scan{}, false
 	}
-	scan := versioned.Scan{Table: parts[1] + "." + parts[2], Version: parts[3]}
+	scan := versioned.Scan{Table: parts[1] + "." + parts[2], Version: parts[3], Symbols: map[string]versioned.Column{}}
 	for _, detail := range details {
-		if column := scannedColumn.FindStringSubmatch(detail); column != nil {
-			scan.Columns = append(scan.Columns, versioned.Column{ID: column[1], Name: column[2], TypeName: column[3]})
+		match := scannedColumn.FindStringSubmatch(detail)
+		if match == nil {
+			continue
+		}
+		column := versioned.Column{ID: match[2], Name: match[3], TypeName: match[4]}
+		scan.Columns = append(scan.Columns, column)
+		if symbol := match[1]; symbol != "" {
+			scan.Symbols[symbol] = column
 		}
 	}
 	return scan, true
@@ -45,23 +52,25 @@ type Trino interface {
 
 // Table is one Iceberg table. Its versions are the ids of its snapshots.
 type Table struct {
-	trino    Trino
-	name     string
-	boundSQL func(x string, t sqltype.Type) string
+	trino Trino
+	name  string
 }
 
-// NewTable takes a name as catalog.schema.table. boundSQL converts a value to text that sqltype.ParsePoint reads.
-func NewTable(trino Trino, name string, boundSQL func(x string, t sqltype.Type) string) Table {
-	return Table{trino: trino, name: name, boundSQL: boundSQL}
-}
+// NewTable takes a name as catalog.schema.table.
+func NewTable(trino Trino, name string) Table { return Table{trino: trino, name: name} }
 
-// CheckHistory fails if Trino will not list the table's snapshots and their files.
-func (t Table) CheckHistory(ctx context.Context) error {
-	sql := fmt.Sprintf("SELECT count(data_file) FROM %s WHERE EXISTS (SELECT 1 FROM %s)", t.sql("$entries"), t.sql("$snapshots"))
-	if err := t.trino.Query(ctx, sql, statement.Discard); err != nil {
-		return t.unreadable(err)
+// Current returns SQL for the table.
+func (t Table) Current() string { return t.sql("") }
+
+// At returns SQL for the table as of a snapshot.
+func (t Table) At(snapshot string) (string, error) {
+	if view, ok := strings.CutSuffix(t.name, storageSuffix); ok {
+		return "", fmt.Errorf("Trino does not give earlier contents of the materialized view %s", view)
 	}
-	return nil
+	if _, err := strconv.ParseInt(snapshot, 10, 64); err != nil {
+		return "", fmt.Errorf("the query reads %s at more than one snapshot", t.name)
+	}
+	return t.sql("") + " FOR VERSION AS OF " + snapshot, nil
 }
 
 // sql names the table, or with a suffix one of its metadata tables. A schema's name may have dots.
@@ -75,10 +84,7 @@ func (t Table) sql(suffix string) string {
 // unreadable explains why a query of the metadata failed.
 func (t Table) unreadable(err error) error {
 	if view, ok := strings.CutSuffix(t.name, storageSuffix); ok {
-		return fmt.Errorf("Trino does not give the history of the materialized view %s", view)
-	}
-	if statement.FailedWith(err, "TABLE_NOT_FOUND") {
-		return fmt.Errorf("this Trino does not list the files of the commits to %s, as version 476 does", t.name)
+		return fmt.Errorf("Trino does not give the history of the materialized view %s (%w)", view, err)
 	}
 	return fmt.Errorf("the metadata of %s cannot be read (%w)", t.name, err)
 }

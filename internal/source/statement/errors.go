@@ -31,6 +31,14 @@ func FailedWith(err error, names ...string) bool {
 	return ok && slices.Contains(names, failure.ErrorName)
 }
 
+// IsBusy reports whether Trino turned a query away for now, which says nothing about the query.
+func IsBusy(err error) bool {
+	return FailedWith(err, "QUERY_QUEUE_FULL", "SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE")
+}
+
+// Refused reports whether Trino tried a query, and failed it.
+func Refused(err error) bool { return Failed(err) && !IsBusy(err) }
+
 // IsOutOfMemory reports whether a query failed for want of memory in Trino.
 func IsOutOfMemory(err error) bool {
 	return FailedWith(err, "EXCEEDED_LOCAL_MEMORY_LIMIT", "EXCEEDED_GLOBAL_MEMORY_LIMIT")

@@ -20,7 +20,6 @@ func TestRangesNeedADateFormatThatKeepsSeconds(t *testing.T) {
 		mapping := document.Object(map[string]document.Mapping{"at": {"type": "date", "format": format}})
 		formats, _ := encoder.FormatsFor(mapping)
 		encoder.UseFormats(document.IndexFormats{"": formats})
-		require.Equal(t, fine, NoRanges(plan.Job, plan.Columns, plan.Index, encoder, mapping) == nil, format)
 		path, _ := rangeField(encoder, mapping, plan.Columns[0])
 		require.Equal(t, fine, path != "", format)
 	}

@@ -1,0 +1,68 @@
+package source
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"trino2es/internal/source/lineage"
+)
+
+// Following says how one table's changes are followed.
+type Following struct {
+	Table string
+	// By are the table's columns that its changes are traced by. There are none if Obstacle is set.
+	By []string
+	// Through are the tables that the changes are then followed through, and To the output columns that they reach.
+	Through, To []string
+	// Obstacle says why a commit to the table makes a run compare everything.
+	Obstacle error
+}
+
+// Follows says how the changes of each of a query's tables would be followed. It reads no row.
+func (r *Relation) Follows(ctx context.Context, since Since) (all []Following) {
+	graph, err := r.newFollower(since).graph(ctx)
+	for _, table := range slices.Sorted(maps.Keys(since.Now.Tables)) {
+		following := Following{Table: table, Obstacle: err}
+		if err == nil {
+			following = r.newFollower(since).describe(ctx, graph, table)
+		}
+		all = append(all, following)
+	}
+	return all
+}
+
+func (f *follower) describe(ctx context.Context, graph *lineage.Graph, table string) Following {
+	trace, reads, err := f.trace(graph, []string{table})
+	if err == nil {
+		err = f.client.checkAccess(ctx, reads)
+	}
+	following := Following{Table: table, Obstacle: err}
+	if err != nil {
+		return following
+	}
+	// Beside a column of the key, the others only help Trino to skip files.
+	outputs := f.outputs
+	if outputs[0] < f.keys {
+		outputs = slices.DeleteFunc(outputs, func(output int) bool { return output >= f.keys })
+	}
+	for _, output := range outputs {
+		following.To = append(following.To, f.columns[output].Name)
+	}
+	add := func(names *[]string, name string) {
+		if !slices.Contains(*names, name) {
+			*names = append(*names, name)
+		}
+	}
+	for _, route := range trace.Routes {
+		for _, link := range route.Links(outputs) {
+			add(&following.By, link.Name)
+		}
+		route.Walk(func(r *lineage.Route) {
+			if r != route {
+				add(&following.Through, r.Scan.Table)
+			}
+		})
+	}
+	return following
+}

@@ -1,0 +1,39 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Furthest moves each table's snapshot on to the last commit that followed it, if there is one. A table that seems
+// unchanged during a run may have had a commit that was rolled back.
+func (r *Relation) Furthest(ctx context.Context, snapshots map[string]string) map[string]string {
+	furthest := maps.Clone(snapshots)
+	for name, snapshot := range snapshots {
+		// A user who may not read the metadata must still get the runs that read nothing.
+		if latest, err := r.client.table(name).Latest(ctx, snapshot); err == nil {
+			furthest[name] = latest
+		}
+	}
+	return furthest
+}
+
+// Continues fails unless each table has come from its snapshot in before to that in now by commits alone.
+func (r *Relation) Continues(ctx context.Context, before, now map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if before[name] == now[name] {
+			continue
+		}
+		descends, err := r.client.table(name).Descends(ctx, before[name], now[name])
+		if err != nil {
+			return err
+		}
+		if !descends {
+			return fmt.Errorf("the history of %s does not lead from the last run's snapshot to its current one: "+
+				"it was rolled back or made again, or nothing is left of that snapshot", name)
+		}
+	}
+	return nil
+}

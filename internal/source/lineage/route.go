@@ -1,0 +1,207 @@
+package lineage
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"trino2es/internal/source/versioned"
+)
+
+// Route is how to get from some of a scan's rows to the result's rows that they bear on.
+type Route struct {
+	Scan *Scan
+	// Hops lead to the rows of other scans. There are none if the scan's own columns reach the result.
+	Hops []Hop
+}
+
+// Hop leads to the rows that match.
+type Hop struct {
+	Pairs []Pair
+	Next  *Route
+}
+
+// Reaches returns the scan's column that gives an output column its values. The route must have no hops.
+func (r *Route) Reaches(output int) (Link, bool) {
+	link, reaches := r.Scan.reaches[output]
+	return link, reaches
+}
+
+// Links returns the scan's columns whose values the route needs, to give those of some output columns.
+func (r *Route) Links(outputs []int) (columns []versioned.Column) {
+	for _, hop := range r.Hops {
+		for _, pair := range hop.Pairs {
+			columns = append(columns, pair.From)
+		}
+	}
+	for _, output := range outputs {
+		if link, reaches := r.Reaches(output); reaches && len(r.Hops) == 0 {
+			columns = append(columns, link.Column)
+		}
+	}
+	return Distinct(columns)
+}
+
+// Distinct returns each of some columns once, in the order of their first places.
+func Distinct(columns []versioned.Column) (distinct []versioned.Column) {
+	for _, column := range columns {
+		if !slices.Contains(distinct, column) {
+			distinct = append(distinct, column)
+		}
+	}
+	return distinct
+}
+
+// Walk visits the route and all that its hops lead to.
+func (r *Route) Walk(visit func(*Route)) {
+	visit(r)
+	for _, hop := range r.Hops {
+		hop.Next.Walk(visit)
+	}
+}
+
+// Trace is a route for each of some scans, and the output columns that all of them reach.
+type Trace struct {
+	Routes []*Route
+	// Outputs are the columns' positions. Each alone bounds the result's rows that can have changed.
+	Outputs []int
+}
+
+// Trace finds the best routes for all the scans of some tables. The first keys of so many output columns are the
+// result's key. Routes that reach more of those are better, as they lead to fewer rows.
+func (g *Graph) Trace(tables []string, columns, keys int) (Trace, error) {
+	var scans []*Scan
+	for _, table := range tables {
+		before := len(scans)
+		for _, scan := range g.Scans {
+			if scan.Table == table {
+				scans = append(scans, scan)
+			}
+		}
+		if len(scans) == before {
+			return Trace{}, fmt.Errorf("Trino's plans disagree on whether the query reads %s", table)
+		}
+	}
+	var best Trace
+	routed := map[*Scan]bool{}
+	for output := range columns {
+		routes := g.routesTo(output)
+		trace := Trace{}
+		for _, scan := range scans {
+			if route := routes[scan]; route != nil {
+				routed[scan] = true
+				trace.Routes = append(trace.Routes, route)
+			}
+		}
+		if len(trace.Routes) < len(scans) {
+			continue
+		}
+		trace.Outputs = trace.reachedAmong(columns)
+		if best.Outputs == nil || trace.isBetter(best, keys) {
+			best = trace
+		}
+	}
+	if best.Outputs != nil {
+		return best, nil
+	}
+	for _, scan := range scans {
+		if !routed[scan] {
+			return Trace{}, &Untraced{Table: scan.Table, Obstacle: scan.obstacle}
+		}
+	}
+	return Trace{}, &Untraced{Table: strings.Join(tables, " and ")}
+}
+
+// Untraced is the error for a table whose rows may bear on any of the result's.
+type Untraced struct {
+	Table string
+	// Obstacle is what its rows pass through, such as "a window". It is empty if nothing in particular is the cause.
+	Obstacle string
+}
+
+func (u *Untraced) Error() string {
+	if u.Obstacle != "" {
+		return fmt.Sprintf("the rows of %s pass through %s, so one of them may change any document", u.Table, u.Obstacle)
+	}
+	return fmt.Sprintf("no column leads from the rows of %s to their documents", u.Table)
+}
+
+// routesTo returns the shortest route to an output column for each scan that has one.
+//
+// A hop leads only to scans that are nearer to the result. So the changes of the scans can be taken one after another,
+// the nearest first, and each hop need look only at its table as that is now.
+func (g *Graph) routesTo(output int) map[*Scan]*Route {
+	routes := map[*Scan]*Route{}
+	for _, scan := range g.Scans {
+		if _, reaches := scan.reaches[output]; reaches {
+			routes[scan] = &Route{Scan: scan}
+		}
+	}
+	for {
+		found := map[*Scan]*Route{}
+		for _, scan := range g.Scans {
+			if route := scan.routeBy(routes); route != nil && routes[scan] == nil {
+				found[scan] = route
+			}
+		}
+		if len(found) == 0 {
+			return routes
+		}
+		maps.Copy(routes, found)
+	}
+}
+
+// routeBy returns a route by the first of the scan's joins that leads only to scans with routes, or nil.
+func (s *Scan) routeBy(routes map[*Scan]*Route) *Route {
+	for _, matches := range s.joins {
+		route := &Route{Scan: s}
+		for _, m := range matches {
+			if next := routes[m.scan]; next != nil {
+				route.Hops = append(route.Hops, Hop{Pairs: m.pairs, Next: next})
+			}
+		}
+		if len(route.Hops) == len(matches) {
+			return route
+		}
+	}
+	return nil
+}
+
+// reachedAmong returns those of so many output columns that every route reaches at all its ends.
+func (t Trace) reachedAmong(columns int) (outputs []int) {
+	for output := range columns {
+		reached := true
+		t.walk(func(r *Route) {
+			_, reaches := r.Reaches(output)
+			reached = reached && (reaches || len(r.Hops) > 0)
+		})
+		if reached {
+			outputs = append(outputs, output)
+		}
+	}
+	return outputs
+}
+
+func (t Trace) walk(visit func(*Route)) {
+	for _, route := range t.Routes {
+		route.Walk(visit)
+	}
+}
+
+func (t Trace) isBetter(other Trace, keys int) bool {
+	if mine, theirs := t.keysAmong(keys), other.keysAmong(keys); mine != theirs {
+		return mine > theirs
+	}
+	return t.hops() < other.hops()
+}
+
+func (t Trace) keysAmong(keys int) int {
+	reached, _ := slices.BinarySearch(t.Outputs, keys)
+	return reached
+}
+
+func (t Trace) hops() (count int) {
+	t.walk(func(r *Route) { count += len(r.Hops) })
+	return count
+}

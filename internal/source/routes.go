@@ -1,0 +1,126 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"trino2es/internal/source/lineage"
+	"trino2es/internal/source/versioned"
+	"trino2es/internal/sqltype"
+)
+
+// graph returns how the query's tables bear on the columns.
+func (f *follower) graph(ctx context.Context) (*lineage.Graph, error) {
+	if len(f.columns) == 0 {
+		return nil, cmp.Or(f.since.NoColumns, errors.New("the index cannot search the query's key exactly"))
+	}
+	columns := make([]sqltype.Column, len(f.columns))
+	for i, column := range f.columns {
+		columns[i] = column.Column
+	}
+	sql := explainLogical + "SELECT * FROM " + f.client.marked() + " WHERE " + lineage.Tracers(columns)
+	var plan lineage.Node
+	if _, err := f.client.explainEveryScan(ctx, sql, &plan); err != nil {
+		return nil, err
+	}
+	return lineage.Read(&plan, parseScan)
+}
+
+// trace finds the routes from some tables to the output, and notes the columns that must be read for them.
+func (f *follower) trace(graph *lineage.Graph, tables []string) (lineage.Trace, []*tableRead, error) {
+	trace, err := graph.Trace(tables, len(f.columns), f.keys)
+	if err != nil {
+		return trace, nil, err
+	}
+	f.outputs = f.worthConditions(trace.Outputs)
+	used := map[string]*tableRead{}
+	for _, route := range trace.Routes {
+		read := f.read(route.Scan.Table)
+		read.links = lineage.Distinct(slices.Concat(read.links, route.Links(f.outputs)))
+		read.compared = lineage.Distinct(slices.Concat(read.compared, route.Scan.Columns))
+		if read.onlyGainedRows() {
+			read.compared = nil
+		}
+		route.Walk(func(r *lineage.Route) {
+			used[r.Scan.Table] = f.read(r.Scan.Table)
+			for _, hop := range r.Hops {
+				next := f.read(hop.Next.Scan.Table)
+				next.lookedUp = slices.Concat(next.lookedUp, hop.Next.Links(f.outputs))
+				for _, pair := range hop.Pairs {
+					next.lookedUp = append(next.lookedUp, pair.To)
+				}
+			}
+		})
+	}
+	var reads []*tableRead
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		reads = append(reads, used[name])
+	}
+	return trace, reads, nil
+}
+
+// worthConditions picks among some columns that each bound the changed rows. Beside those of the key, only a column that
+// lets Trino skip files is worth a condition.
+func (f *follower) worthConditions(outputs []int) []int {
+	if outputs[0] < f.keys {
+		// A rejected row's key may have its document under another value of any other column.
+		mayPrune := len(f.since.Also) == 0
+		outputs = slices.DeleteFunc(outputs, func(i int) bool { return i >= f.keys && !(mayPrune && f.columns[i].Prunes) })
+	}
+	return outputs[:min(len(outputs), maxScopeColumns)]
+}
+
+// take follows a route from the rows of its scan that have some values.
+func (f *follower) take(ctx context.Context, route *lineage.Route, values columnValues) error {
+	for _, hop := range route.Hops {
+		matching, err := f.hop(ctx, hop, values)
+		if err != nil {
+			return err
+		}
+		if matching.isEmpty() {
+			continue
+		}
+		if err := f.take(ctx, hop.Next, matching); err != nil {
+			return err
+		}
+	}
+	if len(route.Hops) > 0 {
+		return nil
+	}
+	for _, output := range f.outputs {
+		link, _ := route.Reaches(output)
+		reached := values[link.Column]
+		if link.AsText {
+			reached = reached.asText()
+		}
+		all := f.found[output]
+		all.Add(reached)
+		f.found[output] = all
+	}
+	return nil
+}
+
+// hop returns the values of the next route's links, in the rows that match some values.
+func (f *follower) hop(ctx context.Context, hop lineage.Hop, values columnValues) (columnValues, error) {
+	matching := columnValues{}
+	var conditions []string
+	for _, pair := range hop.Pairs {
+		joined := values[pair.From]
+		joined.Null = false // it matches nothing
+		if joined.isEmpty() {
+			return nil, nil
+		}
+		matching[pair.To] = joined
+		conditions = append(conditions, joined.condition(quoteName(pair.To.Name), pair.To.Type()))
+	}
+	links := hop.Next.Links(f.outputs)
+	isUnknown := func(link versioned.Column) bool { return matching[link].isEmpty() }
+	if !slices.ContainsFunc(links, isUnknown) {
+		return matching, nil
+	}
+	return f.client.valuesNow(ctx, f.read(hop.Next.Scan.Table), links, strings.Join(conditions, " AND "))
+}
