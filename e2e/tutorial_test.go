@@ -15,7 +15,7 @@ var (
 	tutorialBlock = regexp.MustCompile("(?ms)^```(yaml|console)\n(.*?)^```")
 	tutorialTable = regexp.MustCompile(`(?m)^\$ sql "CREATE TABLE (\S+) (.*)"$`)
 	// tutorialOutcome matches the lines of output that say what a command did, and hold no time or id.
-	tutorialOutcome = regexp.MustCompile(`(?m)^\w+(: \d+ rows:| is valid| created,).*$`)
+	tutorialOutcome = regexp.MustCompile(`(?m)^(\w+(: \d+ rows:| is valid| created,)|What a run reads:|  compared |  \S+: traced by ).*$`)
 )
 
 // tutorialStep is a command of the tutorial, with the output and the exit status that the page shows.
