@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"trino2es/e2e/model"
 )
 
 // plantedFault takes a safeguard out of the worker, by putting a statement at the start of a function.
@@ -21,6 +23,9 @@ type plantedFault struct {
 	seed      uint64
 	steps     int
 	complaint string
+	// A fault of following is met instead by one commit under a join.
+	join   model.Option
+	commit model.Step
 }
 
 var plantedFaults = map[string]plantedFault{
@@ -52,6 +57,16 @@ var plantedFaults = map[string]plantedFault{
 		file: "target/guess.go", function: "pinGuessable", statement: "return nil",
 		seed: 17, steps: 3, complaint: `a search of .*"price"|it asks for attention`,
 	},
+	"the old values of links are ignored": {
+		file: "source/diff.go", function: "changedValues", statement: `return c.valuesNow(ctx, read, read.links, "true")`,
+		join: model.Children, commit: model.Step{Action: model.LastChildren, Table: model.Items},
+		seed: 2, complaint: `the document .* has no row|it does not count`,
+	},
+	"a hop is skipped": {
+		file: "source/routes.go", function: "hop", statement: "return nil, nil",
+		join: model.FourTables, commit: model.Step{Action: model.Reprice, Table: model.Parts},
+		seed: 2, complaint: `has the document .*"extra".*, and not`,
+	},
 }
 
 func TestTheModelFindsFaults(t *testing.T) {
@@ -60,8 +75,7 @@ func TestTheModelFindsFaults(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			worker := fault.build(t)
-			sequence, at := drawFor(fault.seed)
-			sequence.Steps = sequence.Steps[:fault.steps]
+			sequence, at := fault.sequence()
 			_, err := playOn(t, at, func() (string, error) { return worker, nil }, sequence)
 			require.Error(t, err, "%v", sequence)
 			require.Regexp(t, fault.complaint, err.Error())
@@ -71,6 +85,16 @@ func TestTheModelFindsFaults(t *testing.T) {
 			require.NoError(t, err, "the safeguard is all that the case lacks")
 		})
 	}
+}
+
+func (f plantedFault) sequence() (model.Sequence, venue) {
+	sequence, at := drawFor(f.seed, false)
+	sequence.Steps = sequence.Steps[:f.steps]
+	if f.join != "" {
+		sync := model.Running(model.Sync)
+		sequence = model.Sequence{Seed: f.seed, Job: model.Job{f.join}, Steps: []model.Step{sync, f.commit, sync}}
+	}
+	return sequence, at
 }
 
 // build returns the path of a worker that has the fault.

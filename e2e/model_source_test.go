@@ -15,7 +15,7 @@ var layouts = []string{
 	"partitioning = ARRAY['bucket(id, 2)']", "partitioning = ARRAY['day'], format = 'AVRO'",
 }
 
-// modelSource keeps a sequence's rows in Iceberg tables. It makes the notes and the view once a job needs them.
+// modelSource keeps a sequence's rows in Iceberg tables. It makes the other tables and the views once a job needs them.
 type modelSource struct {
 	env    *env
 	names  *model.Names
@@ -29,18 +29,17 @@ type modelSource struct {
 	before  any
 }
 
-func (s *modelSource) remember(tables model.Tables) {
-	s.tables = model.Tables{Rows: slices.Clone(tables.Rows), Notes: maps.Clone(tables.Notes), Narrow: tables.Narrow}
-}
-
 // definition is what follows the table's name in CREATE TABLE.
 func (s *modelSource) definition() string {
 	return "WITH (" + layouts[s.layout%len(layouts)] + ") AS " + s.tables.SQL(s.tables.Rows)
 }
 
 func (s *modelSource) Commit(tables model.Tables) {
+	for table, name := range s.names.Linked {
+		s.commitLinked(name, s.tables.Linked[table], tables.Linked[table])
+	}
 	old := s.tables.Rows
-	s.remember(tables)
+	s.tables = tables.Clone()
 	if s.names.Table == "" {
 		s.names.Table = s.env.Table(s.definition())
 		return
@@ -68,22 +67,13 @@ func (s *modelSource) Commit(tables model.Tables) {
 
 func (s *modelSource) Maintain(chore model.Chore, tables model.Tables) {
 	table, hadSecret := s.names.Table, !s.tables.Narrow
-	s.remember(tables)
+	s.tables = tables.Clone()
 	switch chore {
 	case model.RollBack:
 		s.env.SQLf("ALTER TABLE %s EXECUTE rollback_to_snapshot(%v)", table, s.before)
-	case model.Compact:
-		s.env.SQLf("ALTER TABLE %s EXECUTE optimize", table)
-	case model.Expire:
-		s.env.ExpireSnapshots(table)
 	case model.Repartition:
 		s.layout++
 		s.env.SQLf("ALTER TABLE %s SET PROPERTIES %s", table, layouts[s.layout%len(layouts)])
-	case model.Replace:
-		s.env.SQLf("CREATE OR REPLACE TABLE %s %s", table, s.definition())
-	case model.Remake:
-		s.env.SQLf("DROP TABLE %s", table)
-		s.env.SQLf("CREATE TABLE %s %s", table, s.definition())
 	case model.DropColumn, model.RenewColumn:
 		if hadSecret {
 			s.env.SQLf("ALTER TABLE %s DROP COLUMN secret", table)
@@ -91,11 +81,29 @@ func (s *modelSource) Maintain(chore model.Chore, tables model.Tables) {
 		if chore == model.RenewColumn {
 			s.env.SQLf("ALTER TABLE %s ADD COLUMN secret varchar", table)
 		}
+	default:
+		s.doChore(table, chore, s.definition())
+	}
+}
+
+// doChore does one of the chores that are the same for every table.
+func (s *modelSource) doChore(table string, chore model.Chore, definition string) {
+	switch chore {
+	case model.Compact:
+		s.env.SQLf("ALTER TABLE %s EXECUTE optimize", table)
+	case model.Expire:
+		s.env.ExpireSnapshots(table)
+	case model.Replace:
+		s.env.SQLf("CREATE OR REPLACE TABLE %s %s", table, definition)
+	case model.Remake:
+		s.env.SQLf("DROP TABLE %s", table)
+		s.env.SQLf("CREATE TABLE %s %s", table, definition)
 	}
 }
 
 // provide brings up to date what a job's query reads besides the table.
 func (s *modelSource) provide(j model.Job) {
+	s.provideLinked(j)
 	names := *s.names
 	names.Notes, names.View = "{notes}", "{view}"
 	if strings.Contains(j.Query(names), "{view}") && s.view != model.ViewSQL(names, s.tables) {

@@ -4,7 +4,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,16 +14,19 @@ import (
 	"trino2es/e2e/model"
 )
 
+// usualSeeds are played by default. The second and the third have joins.
+const usualSeeds = 3
+
 var (
 	firstSeed = flag.Uint64("model.first", 1, "the first seed of the model-based test")
-	seedCount = flag.Uint64("model.count", 2, "how many seeds it plays")
+	seedCount = flag.Uint64("model.count", usualSeeds, "how many seeds it plays")
 	modelLog  = flag.String("model.log", "", "a `file` that lists the seeds that have passed, which are then not played again")
 	shrinking = flag.Int("model.shrink", 30, "how many smaller sequences to try after a failure")
 )
 
 // drawFor plays even seeds on the second server, which has no ingest processors. Odd ones go to the first, but for
 // one in five of them, which goes to the cluster of two nodes.
-func drawFor(seed uint64) (model.Sequence, venue) {
+func drawFor(seed uint64, joins bool) (model.Sequence, venue) {
 	at := venue{url: searchURL, pipelines: true}
 	switch {
 	case seed%2 == 0:
@@ -29,7 +34,7 @@ func drawFor(seed uint64) (model.Sequence, venue) {
 	case seed%10 == 5:
 		at.url, at.replicas = twoNodesURL, 1
 	}
-	return model.Draw(seed, model.Abilities{LosesWorkers: true, Pipelines: at.pipelines}), at
+	return model.Draw(seed, model.Abilities{LosesWorkers: true, Pipelines: at.pipelines, Joins: joins}), at
 }
 
 // playOn plays a sequence in a subtest, so that its workers and indices go as soon as it ends.
@@ -50,24 +55,60 @@ func shrinkOn(t *testing.T, at venue, worker func() (string, error), sequence mo
 func TestTheModelOnRealServers(t *testing.T) {
 	t.Parallel()
 	passed, _ := os.ReadFile(*modelLog) // there is none at first
+	var tally keysTally
+	t.Cleanup(func() { tally.check(t) })
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		label := fmt.Sprintf("seed %d:", seed)
-		if strings.Contains(string(passed), label) {
+		if line := regexp.MustCompile(label + ".*").Find(passed); line != nil {
+			tally.add(string(line))
 			continue
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			sequence, at := drawFor(seed)
+			sequence, at := drawFor(seed, true)
+			t.Log(sequence)
 			seen, err := playOn(t, at, workerBinary, sequence)
 			if err != nil {
-				t.Fatalf("%v\n%v\n\nThe shortest that was found to fail too is\n%v", sequence, err, shrinkOn(t, at, workerBinary, sequence))
+				t.Fatalf("%v\n\nThe shortest that was found to fail too is\n%v", err, shrinkOn(t, at, workerBinary, sequence))
 			}
-			if *modelLog != "" && !t.Failed() {
+			if t.Failed() {
+				return
+			}
+			line := fmt.Sprintf("%s %d steps, keys %t, shape %q, %v",
+				label, len(sequence.Steps), seen[model.Keys] > 0, sequence.Job.Shape(), seen)
+			t.Log(line)
+			tally.add(line)
+			if *modelLog != "" {
 				log, err := os.OpenFile(*modelLog, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 				require.NoError(t, err)
-				fmt.Fprintln(log, label, len(sequence.Steps), "steps", seen)
+				fmt.Fprintln(log, line)
 				require.NoError(t, log.Close())
 			}
 		})
+	}
+}
+
+// keysTally counts the sequences that passed, and those in which runs followed keys. A run that compares everything
+// is always right, so without it the test would pass if nothing were ever followed.
+type keysTally struct{ passed, keys, throughJoin atomic.Uint64 }
+
+// add counts a sequence by its line in the log.
+func (k *keysTally) add(line string) {
+	k.passed.Add(1)
+	if strings.Contains(line, model.Keys) {
+		k.keys.Add(1)
+	}
+	if strings.Contains(line, model.KeysThroughJoin) {
+		k.throughJoin.Add(1)
+	}
+}
+
+func (k *keysTally) check(t *testing.T) {
+	passed, keys, throughJoin := k.passed.Load(), k.keys.Load(), k.throughJoin.Load()
+	t.Logf("%d sequences passed; %d followed keys, and %d of those through a join", passed, keys, throughJoin)
+	// Seeds that were picked by hand may meet neither.
+	if *firstSeed == 1 && passed == *seedCount && passed >= usualSeeds {
+		require.GreaterOrEqual(t, 3*keys, passed, "fewer than a third of the sequences followed keys")
+		require.Positive(t, throughJoin, "no sequence followed keys through a join")
 	}
 }

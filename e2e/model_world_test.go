@@ -24,6 +24,8 @@ type realWorld struct {
 	names  model.Names
 	binary func() (string, error)
 	search *httpProxy
+	// trino is nil unless a commit is to land during a run.
+	trino *httpProxy
 	// topic is made from cities once a job needs it.
 	topic  *kafkaTopic
 	cities []string
@@ -45,13 +47,16 @@ type venue struct {
 func newRealWorld(t *testing.T, at venue, binary func() (string, error), s model.Sequence) *realWorld {
 	e := newEnvOn(t, at.url)
 	w := &realWorld{env: e, venue: at, binary: binary, search: e.ProxySearch(), late: func() {}}
-	w.names = model.Names{Job: e.Name, Index: e.Index}
+	w.names = model.Names{Job: e.Name, Index: e.Index, Linked: map[model.Table]string{}}
 	w.modelSource = &modelSource{env: e, names: &w.names, layout: int(s.Seed / 2), rewinds: s.Rewinds()}
 	if at.pipelines {
 		w.names.Pipeline = e.Pipeline()
 	}
 	if at.replicas > 0 {
 		e.SettingsTemplate(object{"index.replication.type": "SEGMENT"})
+	}
+	if s.IsDisturbed() {
+		w.trino = e.ProxyTrino()
 	}
 	w.replaceWorker()
 	return w
@@ -157,7 +162,8 @@ func (w *realWorld) Wake() {
 	w.frozen, w.late = nil, func() {}
 }
 
-func (w *realWorld) Run(j model.Job, command model.Command, fault model.Fault) model.Outcome {
+// prepare makes all that a job needs, and returns the path of its file.
+func (w *realWorld) prepare(j model.Job) string {
 	if j.Has(model.Lookups) && w.topic == nil {
 		w.topic = new(w.Topic(w.cities...))
 		w.names.Topic = w.topic.Name
@@ -167,14 +173,45 @@ func (w *realWorld) Run(j model.Job, command model.Command, fault model.Fault) m
 	if fields["settings"] != nil {
 		fields["settings"] = w.settings(model.Shards)
 	}
-	job := w.Job("", fields)
+	return w.Job("", fields)
+}
+
+func (w *realWorld) startCommand(job string, command model.Command) *process {
 	args := map[model.Command][]string{
 		model.Sync: {"run", job}, model.Backfill: {"backfill", job}, model.Repair: {"verify", job, "--repair"},
 		model.Ranged: {"backfill", job, "--from", fmt.Sprint(model.RangeFrom), "--to", fmt.Sprint(model.RangeTo)},
 		model.Retry:  {"rejects", "retry", job}, model.Rebuild: {"backfill", job, "--rebuild", "--yes"}, model.Resume: {"resume", w.Name},
 		model.Rollback: {"rollback", job}, model.Forced: {"run", job, "--allow-deletes", fmt.Sprint(model.AllowedDeletes)},
 	}[command]
+	return w.Start(append(args, "--json")...)
+}
 
+func (w *realWorld) outcomeOf(cli *process) model.Outcome {
+	status := cli.Wait()
+	outcome := decodeJSON[struct {
+		model.Outcome
+		Status string
+	}](w.t, []byte(cli.Stdout())).Outcome
+	outcome.Status = status
+	w.t.Logf("exit %d, compared %q: %s", status, outcome.Compared, outcome.Because)
+	return outcome
+}
+
+func (w *realWorld) RunDisturbed(j model.Job, command model.Command, commit func()) model.Outcome {
+	w.search.Restore()
+	reads := w.trino.Hold(func(r *proxyRequest) bool { return r.StartsQuery() && r.ReadsRows() })
+	defer w.trino.Restore()
+	cli := w.startCommand(w.prepare(j), command)
+	w.Eventually("the run to read rows, or to end", func() bool { return reads.waiting.Load() > 0 || cli.Exited() })
+	if !cli.Exited() {
+		commit()
+	}
+	reads.Release()
+	return w.outcomeOf(cli)
+}
+
+func (w *realWorld) Run(j model.Job, command model.Command, fault model.Fault) model.Outcome {
+	job := w.prepare(j)
 	var writes atomic.Int32
 	struck, release, answered := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	w.search.Intercept(func(r *proxyRequest) *proxyReply {
@@ -197,7 +234,7 @@ func (w *realWorld) Run(j model.Job, command model.Command, fault model.Fault) m
 		}
 		return r.Forward()
 	})
-	cli := w.Start(append(args, "--json")...)
+	cli := w.startCommand(job, command)
 	select {
 	case <-cli.exited:
 	case <-struck:
@@ -214,11 +251,7 @@ func (w *realWorld) Run(j model.Job, command model.Command, fault model.Fault) m
 			w.replaceWorker()
 		}
 	}
-	status := cli.Wait()
-	outcome := decodeJSON[struct {
-		model.Outcome
-		Status string
-	}](w.t, []byte(cli.Stdout())).Outcome
-	outcome.Status, outcome.Struck = status, fault != model.NoFault && writes.Load() >= 2
+	outcome := w.outcomeOf(cli)
+	outcome.Struck = fault != model.NoFault && writes.Load() >= 2
 	return outcome
 }

@@ -38,8 +38,8 @@ func TestTheModelOnTwins(t *testing.T) {
 		return
 	}
 	for _, what := range []string{
-		"exit 0", "exit 2", "exit 3", "sync compared cursor", "sync compared nothing", "sync compared ranges",
-		"cancel", "kill", "freeze", "rollback", "alias", "split compared everything", "split compared ranges",
+		"exit 0", "exit 2", "exit 3", "sync compared cursor", "sync compared nothing", "sync compared keys",
+		"cancel", "kill", "freeze", "rollback", "alias", "split compared everything", "split compared keys",
 		"deleted with no option", "extra", "guard",
 	} {
 		require.Positive(t, total[what], what)

@@ -56,6 +56,8 @@ type check struct {
 	fault         Fault
 	outcome       Outcome
 	before, after []Document
+	// earlier are the tables as the command began, if a commit landed while it ran.
+	earlier *Tables
 	// found is what each of the searches found, under each name that people search.
 	found map[string][][]Document
 }
@@ -69,10 +71,12 @@ func (c check) judge() error {
 		return errors.New("it was refused for no reason that the model knows")
 	case c.outcome.Status == exitRefused && text(c.before) != text(c.after):
 		return errors.New("it was refused, and yet changed the index")
+	case strings.Contains(c.outcome.Because, "Trino failed"):
+		return errors.New("a query about the source's commits failed")
+	case c.earlier != nil:
+		return c.judgeDisturbed()
 	case c.outcome.Status == exitFailed && !c.mayFail():
 		return errors.New("it failed")
-	case strings.Contains(c.outcome.Because, "Trino failed") && !c.lostColumn:
-		return errors.New("a query about the source's commits failed")
 	case !c.completed():
 		return errors.Join(c.nothingIsLost(), c.deletesAreGuarded(), c.deletesAreCounted())
 	}

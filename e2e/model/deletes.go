@@ -76,7 +76,7 @@ func (c check) failedAtGuard() bool {
 // guardMayTrip reports whether the run has more to delete than max_deletes allows.
 func (c check) guardMayTrip() bool {
 	rows := slices.DeleteFunc(c.winners(), c.isHidden)
-	if c.command == Ranged && !slices.ContainsFunc(rows, Row.isInRange) {
+	if len(rows) == 0 || (c.command == Ranged && !slices.ContainsFunc(rows, Row.isInRange)) {
 		return true // no rows at all always trip it
 	}
 	doomed := c.deletable()

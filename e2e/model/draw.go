@@ -16,6 +16,8 @@ type Abilities struct {
 	Pipelines bool
 	// LosesWorkers allows Kill and Freeze, each of which waits for a heartbeat to time out on real servers.
 	LosesWorkers bool
+	// Joins needs a JoinWorld. Half the seeds then have a join, and the others are the same as without.
+	Joins bool
 }
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
@@ -27,12 +29,17 @@ type drawing struct {
 	can Abilities
 	// edits are the options that a step may toggle.
 	edits []Option
+	// join is the job's shape, if that is one of the joins.
+	join Option
 }
 
 // Draw returns the sequence of a seed.
 func Draw(seed uint64, can Abilities) Sequence {
 	r := rand.New(rand.NewPCG(seed, 0))
 	d := &drawing{Sequence: Sequence{Seed: seed, Shared: r.IntN(8) == 0}, r: r, can: can}
+	if can.Joins {
+		d.join = dealJoin(seed)
+	}
 	start := r.IntN(7)
 	d.Adopted, d.Unmapped = start == 0, start == 1
 	if r.IntN(4) == 0 {
@@ -43,7 +50,12 @@ func Draw(seed uint64, can Abilities) Sequence {
 	d.Log = d.Job.Has(LatestBy)
 	d.run(Sync, NoFault)
 	for length := 1 + minSteps + r.IntN(5); len(d.Steps) < length; {
-		d.drawSteps()
+		// A join's own steps come first, while nothing else gives the job a reason to compare everything.
+		if d.join != "" && (len(d.Steps) == 1 || r.IntN(2) == 0) {
+			d.drawJoinSteps()
+		} else {
+			d.drawSteps()
+		}
 	}
 	d.run(Sync, NoFault)
 	return withIndices(d.Sequence)
@@ -51,6 +63,10 @@ func Draw(seed uint64, can Abilities) Sequence {
 
 // drawShape gives the query a shape, or none. It favours the view, as only that has a definition to edit.
 func (d *drawing) drawShape() {
+	if d.join != "" {
+		d.takeJoin()
+		return
+	}
 	shape := pick(d.r, slices.Sorted(maps.Keys(shapes))...)
 	switch d.r.IntN(4) {
 	case 0:
@@ -96,9 +112,7 @@ func (d *drawing) add(action Action) {
 }
 func (d *drawing) edit(o Option) { d.Steps = append(d.Steps, Step{Action: edit, Option: o}) }
 
-func (d *drawing) maintain(chore Chore) {
-	d.Steps = append(d.Steps, Step{Action: maintain, Chore: chore, Seed: d.r.Uint64()})
-}
+func (d *drawing) maintain(chore Chore) { d.maintainTable("", chore) }
 
 func (d *drawing) run(c Command, fault Fault) {
 	d.Steps = append(d.Steps, Step{Action: command, Command: c, Fault: fault})

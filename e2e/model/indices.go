@@ -45,7 +45,7 @@ func withIndices(s Sequence) Sequence {
 	if !s.Shared && !bare && r.IntN(3) == 0 {
 		s.Job = s.Job.toggled(Split)
 	}
-	rollback, sync := Step{Action: command, Command: Rollback}, Step{Action: command, Command: Sync}
+	rollback, sync := Running(Rollback), Running(Sync)
 	var steps []Step
 	for i, step := range s.Steps {
 		steps = append(steps, step)

@@ -42,7 +42,7 @@ func (j Job) leavesDeleteMissing() bool { return !j.Has(DeleteMissing) && !j.Has
 // toggled adds or removes an option, and removes one that a job cannot have beside it.
 func (j Job) toggled(option Option) Job {
 	clashes := map[Option]Option{Merge: Pipeline, Pipeline: Merge, DeleteMissing: KeepMissing, KeepMissing: DeleteMissing}
-	if shapes[option].of != nil {
+	if isShape(option) {
 		clashes[option] = j.Shape()
 	}
 	next := slices.DeleteFunc(slices.Clone(j), func(other Option) bool { return other == option || other == clashes[option] })
@@ -54,7 +54,10 @@ func (j Job) toggled(option Option) Job {
 }
 
 // Names are the names that one world uses on its servers.
-type Names struct{ Job, Index, Table, Notes, View, Topic, Pipeline string }
+type Names struct {
+	Job, Index, Table, Notes, View, JoinView, Topic, Pipeline string
+	Linked                                                    map[Table]string
+}
 
 // PipelineSteps returns the ingest pipeline's processors, as JSON.
 func PipelineSteps(redacts bool) string {

@@ -28,6 +28,14 @@ type World interface {
 	Wake()
 }
 
+// JoinWorld is a World that also has the linked tables. Commit changes those too.
+type JoinWorld interface {
+	World
+	MaintainLinked(table Table, chore Chore, tables Tables)
+	// RunDisturbed is Run with no fault. It calls commit once the run has its plan, before the first read of rows.
+	RunDisturbed(job Job, command Command, commit func()) Outcome
+}
+
 // Row is one row of the table. Every change to a row raises its Seq, but for a chore.
 type Row struct {
 	ID, Seq int

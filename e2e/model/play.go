@@ -18,6 +18,13 @@ var shops = []string{"north", "south", "east", "west", ""}
 // Seen counts what a sequence met, to show that the test reaches it.
 type Seen map[string]int
 
+// Keys counts the runs that followed changed rows to listed values. KeysThroughJoin counts those of them that came
+// after a commit to a linked table.
+const (
+	Keys            = "followed keys"
+	KeysThroughJoin = "followed keys through a join"
+)
+
 // player plays a sequence, and is the model: what the table, the topic and the job are.
 type player struct {
 	world    World
@@ -29,8 +36,10 @@ type player struct {
 	undone []Row
 	seq    int
 	cities map[string]string
-	// lostColumn means that a column has been dropped. Trino then fails to list the files that still have it.
-	lostColumn bool
+	// undoneLinked is undone for each linked table.
+	undoneLinked map[Table][]Record
+	// linkedAt is the last step that changed a linked table, and ranAt the last in which a command ran.
+	linkedAt, ranAt int
 	// byHand are the documents that a person wrote before the first run.
 	byHand []Document
 	// redacts is whether the pipeline does.
@@ -80,11 +89,12 @@ func newHistory() history { return history{hadTemplate: map[bool]bool{}, hadRout
 func Play(world World, s Sequence) (Seen, error) {
 	p := &player{
 		world: world, sequence: s, seen: Seen{}, cities: map[string]string{}, jobs: []Job{s.Job},
-		deletedAt: map[int]int{}, history: newHistory(),
+		deletedAt: map[int]int{}, undoneLinked: map[Table][]Record{}, history: newHistory(),
 	}
 	r := rand.New(rand.NewPCG(s.Seed, 1))
 	p.insert(r, firstRows)
 	p.Notes = map[int]int{1: 1, 2: 2, 4: 4}
+	p.fillLinked(rand.New(rand.NewPCG(s.Seed, 4)))
 	world.Commit(p.Tables)
 	p.relocate(r)
 	world.SetPipeline(p.redacts)
@@ -167,8 +177,6 @@ func (p *player) play(step Step) error {
 		p.world.SetPipeline(p.redacts)
 	case age:
 		p.age()
-	case maintain:
-		p.maintain(r, step.Chore)
 	case wake:
 		p.world.Wake()
 	case empty:
@@ -182,9 +190,24 @@ func (p *player) play(step Step) error {
 		}
 		p.world.Put(some)
 	default:
-		p.commit(r, step.Action)
+		p.changeTable(step)
 	}
 	return nil
+}
+
+// changeTable plays a commit or a chore.
+func (p *player) changeTable(step Step) {
+	r := rand.New(rand.NewPCG(step.Seed, 2))
+	switch {
+	case step.Action == maintain && step.Table == "":
+		p.maintain(r, step.Chore)
+	case step.Action == maintain:
+		p.maintainLinked(r, step.Table, step.Chore)
+	case step.Table == "":
+		p.commit(r, step.Action)
+	default:
+		p.commitLinked(r, step.Table, step.Action)
+	}
 }
 
 func (p *player) relocate(r *rand.Rand) {
@@ -212,7 +235,11 @@ func (p *player) command(step Step) error {
 		return p.rollBack()
 	}
 	c := check{player: p, job: p.job(), command: step.Command, fault: step.Fault, before: p.world.Documents()}
-	c.outcome = p.world.Run(c.job, step.Command, step.Fault)
+	if step.During != nil {
+		c.outcome, c.earlier = p.runDisturbed(step)
+	} else {
+		c.outcome = p.world.Run(c.job, step.Command, step.Fault)
+	}
 	resumedNothing := strings.Contains(c.outcome.Error, "nothing to resume")
 	if step.Command == Resume && !resumedNothing {
 		c.job, c.command = p.ran, p.ranAs
@@ -238,6 +265,7 @@ func (p *player) command(step Step) error {
 
 // remember notes what a command has done that later ones are judged by.
 func (p *player) remember(c check) {
+	p.ranAt = p.now
 	refused := c.outcome.Status == exitRefused
 	if c.command != Rebuild || !refused { // a rebuild is refused before it is a run
 		p.ran, p.ranAs = c.job, c.command
@@ -254,7 +282,7 @@ func (p *player) remember(c check) {
 	}
 	if c.outcome.Compared == "everything" && c.outcome.Kind != "rebuild" && (c.completed() || c.failedAtGuard()) {
 		p.reported = nil
-		if !c.job.Has(KeepMissing) {
+		if !c.job.Has(KeepMissing) && c.earlier == nil {
 			p.reported = listed(c.rowless(c.after))
 		}
 	}
@@ -272,6 +300,7 @@ func (p *player) remember(c check) {
 // count notes what a command has met.
 func (c check) count() {
 	o := c.outcome
+	hasLinkedCommit := len(c.job.Linked()) > 0 && c.linkedAt >= c.ranAt
 	for what, met := range map[string]bool{
 		fmt.Sprint("exit ", o.Status):  true,
 		"sync compared " + o.Compared:  o.Kind == "sync" && o.Compared != "",
@@ -280,6 +309,9 @@ func (c check) count() {
 		"alias":                        c.job.Has(Alias) && c.completed(),
 		"deleted with no option":       c.job.Has(Bare) && c.job.leavesDeleteMissing() && o.Deleted > 0,
 		"extra":                        o.Kind == "sync" && o.Extra > o.Deleted,
+		"commit during a run":          c.earlier != nil,
+		Keys:                           o.Compared == "keys",
+		KeysThroughJoin:                o.Compared == "keys" && hasLinkedCommit,
 		"guard":                        c.failedAtGuard(),
 	} {
 		if met {

@@ -29,6 +29,7 @@ type Tables struct {
 	Notes map[int]int
 	// Narrow means that the table lacks the column secret.
 	Narrow bool
+	Linked map[Table][]Record
 }
 
 // shape is a query, and the same in Go: what it makes of one row.
@@ -38,7 +39,7 @@ type shape struct {
 	of  func(r Row, all Tables) Row
 }
 
-func sum(rows []Row, of func(Row) int) (total int) {
+func sum[T any](rows []T, of func(T) int) (total int) {
 	for _, r := range rows {
 		total += of(r)
 	}
@@ -96,9 +97,11 @@ var shapes = map[Option]shape{
 		func(r Row, _ Tables) Row { return with(r, 0) }},
 }
 
+func isShape(option Option) bool { return shapes[option].of != nil || joinOf(option) != nil }
+
 // Shape returns the job's shape option, or "".
 func (j Job) Shape() Option {
-	if i := slices.IndexFunc(j, func(option Option) bool { return shapes[option].of != nil }); i >= 0 {
+	if i := slices.IndexFunc(j, isShape); i >= 0 {
 		return j[i]
 	}
 	return ""
@@ -139,10 +142,7 @@ func ViewSQL(names Names, tables Tables) string {
 
 // Query returns the job's SQL.
 func (j Job) Query(names Names) string {
-	columns, from, where := "*", names.Table, ""
-	if option := j.Shape(); option != "" {
-		from = "(" + strings.NewReplacer("{t}", names.Table, "{notes}", names.Notes, "{view}", names.View, "{rest}", otherColumns).Replace(shapes[option].sql) + ")"
-	}
+	columns, where := "*", ""
 	if label := j.Label(); label != "" {
 		columns += fmt.Sprintf(", '%s' AS label", label)
 	}
@@ -152,7 +152,21 @@ func (j Job) Query(names Names) string {
 	case j.Has(Filter):
 		where = " WHERE id % 5 <> 0"
 	}
-	return "SELECT " + columns + " FROM " + from + where
+	return "SELECT " + columns + " FROM " + j.from(names) + where
+}
+
+func (j Job) from(names Names) string {
+	switch join := joinOf(j.Shape()); {
+	case j.Shape() == "":
+		return names.Table
+	case join == nil:
+		named := strings.NewReplacer("{t}", names.Table, "{notes}", names.Notes, "{view}", names.View, "{rest}", otherColumns)
+		return "(" + named.Replace(shapes[j.Shape()].sql) + ")"
+	case join.inView:
+		return names.JoinView
+	default:
+		return "(" + join.text(names) + ")"
+	}
 }
 
 // Label returns the value of the query's last column, or "" if it has no such column.
@@ -168,9 +182,13 @@ func (j Job) Label() string {
 
 // Select returns the rows that the query gives.
 func (j Job) Select(tables Tables) (rows []Row) {
-	for _, r := range tables.Rows {
-		if option := j.Shape(); option != "" {
-			r = shapes[option].of(r, tables)
+	candidates := tables.Rows
+	if join := joinOf(j.Shape()); join != nil {
+		candidates = join.rows(tables)
+	}
+	for _, r := range candidates {
+		if of := shapes[j.Shape()].of; of != nil {
+			r = of(r, tables)
 		}
 		if (j.Has(Other) && r.ID%6 == 0) || (!j.Has(Other) && (!j.Has(Filter) || r.ID%5 != 0)) {
 			rows = append(rows, r)

@@ -38,7 +38,7 @@ func (p *player) maintain(r *rand.Rand, chore Chore) {
 	case Replace, Remake:
 		p.restate(r)
 	case DropColumn, RenewColumn:
-		p.Narrow, p.lostColumn = chore == DropColumn, true
+		p.Narrow = chore == DropColumn
 		for i := range p.Rows {
 			p.Rows[i].Secret = ""
 		}

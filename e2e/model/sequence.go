@@ -18,9 +18,14 @@ type Sequence struct {
 	Steps []Step
 }
 
-// Rewinds reports whether the table is rolled back in any step.
+// Rewinds reports whether the table of rows is rolled back in any step.
 func (s Sequence) Rewinds() bool {
-	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Chore == RollBack })
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Chore == RollBack && step.Table == "" })
+}
+
+// IsDisturbed reports whether a commit lands during any run.
+func (s Sequence) IsDisturbed() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.During != nil })
 }
 
 // Action is what a step does.
@@ -52,6 +57,18 @@ const (
 	wake     Action = "wake the worker"
 )
 
+// The actions on a linked table. One that the table has too few or too many records for changes amounts instead.
+const (
+	Reprice      Action = "change amounts"
+	LastChildren Action = "delete all of a row's children"
+	firstChild   Action = "give a row its first child"
+	addRecords   Action = "insert records"
+	dropRecords  Action = "delete records"
+	relink       Action = "move records to other parents"
+	unlink       Action = "set links to NULL"
+	remark       Action = "change a column that is not read"
+)
+
 // Step is one thing that happens. Seed picks the rows, so that a step means the same when others are taken out.
 type Step struct {
 	Action  Action
@@ -60,11 +77,23 @@ type Step struct {
 	Chore   Chore
 	Command Command
 	Fault   Fault
+	// Table is the linked table of a change or a chore. It is empty for the table of rows.
+	Table Table
+	// During is a change that lands while the command runs.
+	During *Step
 }
 
+// Running returns the step that runs a command.
+func Running(c Command) Step { return Step{Action: command, Command: c} }
+
 func (s Step) String() string {
-	if s.Action == command {
+	switch {
+	case s.During != nil:
+		return fmt.Sprintf("%s, and meanwhile %s", s.Command, s.During)
+	case s.Action == command:
 		return strings.TrimSpace(fmt.Sprint(s.Command, " ", s.Fault))
+	case s.Table != "":
+		return fmt.Sprintf("%s (%s)", strings.TrimSpace(fmt.Sprint(s.Action, " ", s.Chore)), s.Table)
 	}
 	return strings.TrimSpace(fmt.Sprint(s.Action, " ", s.Option, s.Chore))
 }
