@@ -20,21 +20,22 @@ type followedTable struct {
 }
 
 // follow copies the orders to a new table, which has these properties. The caller drops it.
-func (b *bench) follow(ctx context.Context, scale float64, name, pageBy, properties string) (followedTable, error) {
+func (b *bench) follow(ctx context.Context, scale float64, name, properties string) (followedTable, error) {
 	t := followedTable{bench: b, name: b.programs.scratchTable("iceberg.bench", name)}
 	o, err := ordersAt(ctx, scale)
 	if err != nil {
 		return t, err
 	}
 	t.job = b.programs.ordersJob(orders{t.name, "totalprice"})
-	t.job.PageBy, t.job.DeleteMissing = pageBy, new(true)
+	t.job.DeleteMissing = new(true)
 	t.origin = o.table
 	return t, t.commit(ctx, "CREATE TABLE {t} "+properties+" AS SELECT * FROM "+o.table)
 }
 
 // loadMonths copies the orders to a table with a partition for each of their 80 months, and records its load.
-func (b *bench) loadMonths(ctx context.Context, name string, scale float64) (followedTable, error) {
-	t, err := b.follow(ctx, scale, "months", "orderdate", "WITH (partitioning = ARRAY['month(orderdate)'])")
+func (b *bench) loadMonths(ctx context.Context, name string, scale float64, pageBy string) (followedTable, error) {
+	t, err := b.follow(ctx, scale, "months", "WITH (partitioning = ARRAY['month(orderdate)'])")
+	t.job.PageBy = pageBy
 	if err == nil {
 		err = b.loadOrders(ctx, name, t.job)
 	}
@@ -46,9 +47,7 @@ func (t followedTable) commit(ctx context.Context, statement string) error {
 	return localtrino.Run(ctx, strings.ReplaceAll(statement, "{t}", t.name))
 }
 
-func (t followedTable) drop(ctx context.Context) {
-	_ = t.commit(context.WithoutCancel(ctx), "DROP TABLE IF EXISTS {t}") // it is only left lying about otherwise
-}
+func (t followedTable) drop(ctx context.Context) { dropTable(ctx, t.name) }
 
 // after records the run that follows a statement, which must write or delete as many documents as rows match.
 func (t followedTable) after(ctx context.Context, name, statement, rows string) error {
@@ -81,7 +80,7 @@ func (t followedTable) changeDays(ctx context.Context, partitions int) error {
 
 // commits measures runs after small commits, in a table of 80 partitions and then of 800.
 func (b *bench) commits(ctx context.Context) error {
-	t, err := b.loadMonths(ctx, monthlyLoad, b.scale)
+	t, err := b.loadMonths(ctx, monthlyLoad, b.scale, "")
 	defer t.drop(ctx)
 	if err != nil {
 		return err
@@ -103,9 +102,9 @@ func (b *bench) commits(ctx context.Context) error {
 	return t.changeDays(ctx, 800)
 }
 
-// appends measures runs after rows were added at the end of page_by, in a table with no partitions.
+// appends measures runs after rows with higher keys were added to a table with no partitions.
 func (b *bench) appends(ctx context.Context) error {
-	t, err := b.follow(ctx, b.scale, "log", "orderkey", "")
+	t, err := b.follow(ctx, b.scale, "log", "")
 	defer t.drop(ctx)
 	if err == nil {
 		err = b.loadOrders(ctx, unpartitionedLoad, t.job)

@@ -13,7 +13,7 @@ const (
 
 // hour measures what a job that runs every minute costs in an hour, without the waits between its ticks.
 func (b *bench) hour(ctx context.Context) error {
-	t, err := b.loadMonths(ctx, monthlyLoad, b.scale)
+	t, err := b.loadMonths(ctx, monthlyLoad, b.scale, "")
 	defer t.drop(ctx)
 	if err != nil {
 		return err

@@ -83,13 +83,13 @@ func (b *bench) tenfold(ctx context.Context) error {
 }
 
 func (b *bench) loadByRange(ctx context.Context) error {
-	t, err := b.loadMonths(ctx, monthlyLoad, b.scale)
+	t, err := b.loadMonths(ctx, pagedLoad, b.scale, "orderdate")
 	t.drop(ctx)
 	return err
 }
 
 func (b *bench) tenfoldByRange(ctx context.Context) error {
-	t, err := b.loadMonths(ctx, tenfoldMonthlyLoad, 10*b.scale)
+	t, err := b.loadMonths(ctx, tenfoldMonthlyLoad, 10*b.scale, "orderdate")
 	t.drop(ctx)
 	return err
 }
@@ -103,8 +103,7 @@ func (b *bench) rewrite(ctx context.Context) error {
 		return err
 	}
 	// This is the run of a table that has no commits to follow.
-	comparing := b.programs.ordersJob(o)
-	comparing.CompareAllEvery = "always"
+	comparing := followingNothing(b.programs.ordersJob(o))
 	if err := b.syncChanged(ctx, changedRun(0), comparing, 0); err != nil {
 		return err
 	}

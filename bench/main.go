@@ -28,8 +28,12 @@ const (
 type bench struct {
 	scale    float64
 	programs programs
+	// once cuts the rounds of a scenario of joins down to one.
+	once bool
 	// results are those of the scenario in progress.
 	results results
+	// warming means that runs are checked, but left out of the results.
+	warming bool
 
 	// What is costly to make is kept for the next scenario that needs it.
 	bodies [][]byte
@@ -39,19 +43,25 @@ type bench struct {
 func main() {
 	log.SetFlags(log.Ltime)
 	b := &bench{programs: programs{prefix: family + strings.ToLower(rand.Text()[:6])}}
-	tenfold := flag.Bool("tenfold", false, "measure loads of ten times the rows")
-	more := flag.Bool("more", false, "measure commits, many indices, large documents and many jobs")
-	only := flag.String("run", "", "only run these `scenarios`, in this order, and leave the docs alone")
+	var picked choice
+	flag.BoolVar(&picked.tenfold, "tenfold", false, "measure loads of ten times the rows")
+	flag.BoolVar(&picked.more, "more", false, "measure commits, many indices, large documents and many jobs")
+	flag.BoolVar(&picked.joins, "joins", false, "measure runs that follow changed rows through joins")
+	flag.StringVar(&picked.only, "run", "", "only run these `scenarios`, in this order, and leave the docs alone")
 	again := flag.Bool("again", false, "start over, where a run would go on from its saved results")
 	warm := flag.Bool("warm", true, "warm the servers up first")
+	flag.BoolVar(&b.once, "once", false, "with -run, make each run of joins only once, as a trial")
 	flag.Float64Var(&b.scale, "scale", 1, "TPC-H scale factor; 1 is 1.5 million orders, and no other goes into the docs")
 	flag.StringVar(&b.programs.bin, "bin", "bin", "`folder` with trino2es, trino2es-worker and bento, and for the saved results")
 	flag.Usage = usage
 	flag.Parse()
 
-	s, err := pickSuite(*tenfold, *more, *only)
+	s, err := pickSuite(picked)
 	if err == nil && (!(b.scale >= 0.01) || flag.NArg() > 0) {
 		err = errors.New("-scale is at least 0.01, and there are no arguments but flags")
+	}
+	if err == nil && b.once && picked.only == "" {
+		err = errors.New("-once needs -run, as its figures are not for the docs")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -59,7 +69,7 @@ func main() {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	if err := b.carryOut(ctx, s, *again || *only != "", *warm); err != nil {
+	if err := b.carryOut(ctx, s, *again || picked.only != "", *warm); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -47,7 +47,16 @@ func measure(ctx context.Context, index, query string, work func() error) (s sam
 }
 
 func (b *bench) record(name string, s sample) {
+	if b.warming {
+		name += " (warming up)"
+	}
 	log.Printf("%s: %.2f s, %s writes, %s rows read, %.1f CPU s, %.0f MB; the servers' CPU s: %.1f",
 		name, s.Seconds, run.Number(s.Writes), run.Number(s.RowsRead), s.CPUSeconds, s.Megabytes, s.serverFigures())
-	b.results[name] = append(b.results[name], s)
+	if s.Comparison.Compared != "" {
+		log.Printf("  %d statements took %.2f CPU s; compared %s: %.200s",
+			s.Statements, s.StatementSeconds, s.Comparison.Compared, s.Comparison.Because)
+	}
+	if !b.warming {
+		b.results[name] = append(b.results[name], s)
+	}
 }

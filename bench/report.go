@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 
 	"trino2es/internal/run"
@@ -14,7 +15,27 @@ func (r results) report() string {
 	if len(r) == 0 {
 		return ""
 	}
-	return r.runsTable() + "\n" + r.targetsTable()
+	var tables []string
+	if r.hasAny(runs) {
+		tables = append(tables, r.runsTable())
+	}
+	if r.hasAny(joinRuns()) {
+		tables = append(tables, r.joinsTable())
+	}
+	return strings.Join(append(tables, r.targetsTable()), "\n")
+}
+
+func (r results) hasAny(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return len(r[name]) > 0 })
+}
+
+// spread is empty for a run that was made once.
+func (r results) spread(name string) string {
+	times := r.sorted(name, seconds)
+	if len(times) == 1 {
+		return ""
+	}
+	return figure(times[0]) + " to " + figure(times[len(times)-1])
 }
 
 func (r results) runsTable() string {
@@ -24,16 +45,39 @@ func (r results) runsTable() string {
 		if len(r[name]) == 0 {
 			continue
 		}
-		spread, read := "", ""
-		if times := r.sorted(name, seconds); len(times) > 1 {
-			spread = figure(times[0]) + " to " + figure(times[len(times)-1])
-		}
+		var read string
 		// Trino is asked only about the queries of a worker that had nothing else to do.
 		if strings.HasPrefix(name, "trino2es") && name != crowdedLoad {
 			read = figure(r.median(name, rowsRead))
 		}
-		fmt.Fprintf(&t, "| %s | %s | %d | %s | %s | %s | %s | %s | %s |\n", name, run.Number(r[name][0].Rows), len(r[name]), figure(r.seconds(name)), spread,
-			figure(r.highest(name, writes)), read, optional(r.median(name, cpuSeconds)), optional(r.megabytes(name)))
+		fmt.Fprintf(&t, "| %s | %s | %d | %s | %s | %s | %s | %s | %s |\n", name, run.Number(r[name][0].Rows), len(r[name]),
+			figure(r.seconds(name)), r.spread(name), figure(r.highest(name, writes)), read,
+			optional(r.median(name, cpuSeconds)), optional(r.megabytes(name)))
+	}
+	return t.String()
+}
+
+// joinsTable says what the runs of joins cost Trino.
+func (r results) joinsTable() string {
+	var t strings.Builder
+	t.WriteString("| Run | Rows | Repeats | Compared | Seconds | Spread | Documents written | Rows Trino read ")
+	t.WriteString("| Statements | Their processor time, s | All of Trino's, s |\n|---|--:|--:|---|--:|--:|--:|--:|--:|--:|--:|\n")
+	for _, name := range joinRuns() {
+		samples := r[name]
+		if len(samples) == 0 {
+			continue
+		}
+		var compared []string
+		for _, s := range samples {
+			compared = append(compared, string(s.Comparison.Compared))
+		}
+		slices.Sort(compared)
+		fmt.Fprintf(&t, "| %s | %s | %d | %s | %s | %s ", name, run.Number(samples[0].Rows), len(samples),
+			strings.Join(slices.Compact(compared), ", "), figure(r.seconds(name)), r.spread(name))
+		for _, column := range []func(sample) float64{writes, rowsRead, statements, statementSeconds, trinoSeconds} {
+			fmt.Fprintf(&t, "| %s ", figure(r.median(name, column)))
+		}
+		t.WriteString("|\n")
 	}
 	return t.String()
 }

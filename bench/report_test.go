@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"trino2es/internal/run"
 )
 
 func timed(seconds ...float64) (samples []sample) {
@@ -45,19 +47,42 @@ func TestTheReportJudgesOnlyWhatWasMeasured(t *testing.T) {
 	}
 }
 
+func TestTheReportOfJoinsJudgesTrinosProcessorTime(t *testing.T) {
+	costing := func(compared run.Compared, inStatements, inAll float64) sample {
+		servers := map[string]float64{"trino": inAll}
+		return sample{Seconds: 1, StatementSeconds: inStatements, Servers: servers, Comparison: run.Comparison{Compared: compared}}
+	}
+	keys := costing(run.ComparedKeys, 1, 2)
+	report := results{
+		joinRun(plainLayout, allCompared):   {costing(run.ComparedEverything, 4, 5)},
+		joinRun(plainLayout, onePart.words): {keys, costing(run.ComparedRanges, 9, 9), keys},
+	}.report()
+	wanted := []string{"| 3 | keys, ranges |", "statements | 0.25 | at most 0.35 | yes |", "Trino | 0.4 | at most 0.35 | **no** |"}
+	for _, want := range wanted {
+		if !strings.Contains(report, want) {
+			t.Errorf("no %q in\n%s", want, report)
+		}
+	}
+	for _, unwanted := range []string{"customer", "NaN", "Peak MB"} {
+		if strings.Contains(report, unwanted) {
+			t.Errorf("%q is in\n%s", unwanted, report)
+		}
+	}
+}
+
 func TestSuitesNameOnlyScenariosThatExist(t *testing.T) {
-	for _, flags := range [][2]bool{{false, false}, {true, false}, {false, true}} {
-		if s, err := pickSuite(flags[0], flags[1], ""); err != nil || s.publish == nil {
+	for _, c := range []choice{{}, {tenfold: true}, {more: true}, {joins: true}} {
+		if s, err := pickSuite(c); err != nil || s.publish == nil {
 			t.Errorf("the suite %s: %v", s.name, err)
 		}
 	}
-	if s, err := pickSuite(false, false, "load, bento,load"); err != nil || len(s.steps) != 3 || s.publish != nil {
+	if s, err := pickSuite(choice{only: "load, bento,load"}); err != nil || len(s.steps) != 3 || s.publish != nil {
 		t.Errorf("got %+v (%v), want three scenarios that stay out of the docs", s, err)
 	}
-	if _, err := pickSuite(false, false, "lod"); err == nil {
+	if _, err := pickSuite(choice{only: "lod"}); err == nil {
 		t.Error("an unknown scenario was accepted")
 	}
-	if _, err := pickSuite(true, false, "load"); err == nil {
+	if _, err := pickSuite(choice{tenfold: true, only: "load"}); err == nil {
 		t.Error("-tenfold was accepted beside -run")
 	}
 }
@@ -65,7 +90,7 @@ func TestSuitesNameOnlyScenariosThatExist(t *testing.T) {
 func TestAStoppedSuiteGoesOnWithTheScenarioThatWasCutOff(t *testing.T) {
 	bin := t.TempDir()
 	write(t, filepath.Join(bin, "trino2es-worker"), "one build")
-	s, _ := pickSuite(false, false, "ceiling,load,bento")
+	s, _ := pickSuite(choice{only: "ceiling,load,bento"})
 	play := func(scale float64, again bool, failing string) (ran string, loads int) {
 		t.Helper()
 		p, err := loadProgress(bin, s, scale, again)

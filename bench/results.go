@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"trino2es/internal/run"
 )
 
 // The names of runs, as the report shows them.
@@ -16,11 +18,12 @@ const (
 	idleRun            = "trino2es, idle"
 	blindRun           = "Overwriting every row without comparing"
 	monthlyLoad        = "trino2es, full load of 80 partitions"
+	pagedLoad          = "trino2es, full load of 80 partitions with `page_by`"
 	hourRun            = "trino2es, an hour's 60 ticks"
 	tenfoldLoad        = "trino2es, ten times the rows"
 	tenfoldSparkLoad   = "Spark, ten times the rows"
 	tenfoldMonthlyLoad = "trino2es, ten times the rows in 80 partitions"
-	unpartitionedLoad  = "trino2es, no partitions, full load with `page_by`"
+	unpartitionedLoad  = "trino2es, no partitions, full load"
 	appendRun          = "trino2es, no partitions, 1,000 rows appended"
 	unsplitLoad        = "trino2es, orders with their month into one index"
 	splitLoad          = "trino2es, the same into 80 monthly indices"
@@ -42,11 +45,43 @@ func dayRun(partitions int, change string) string {
 	return fmt.Sprintf("trino2es, %d partitions, a day's %s", partitions, change)
 }
 
-// runs lists them all in the report's order.
+// How the joined tables are laid out, as the report shows it.
+const (
+	plainLayout   = "Plain tables"
+	rangedLayout  = "Partitions"
+	tenfoldLayout = "Ten times the partitions"
+	youngLayout   = "After 10 commits"
+	agedLayout    = "After 1,000 commits"
+)
+
+// allCompared stands in the place of a change, for a full comparison that finds none.
+const allCompared = "all compared, none changed"
+
+func joinRun(layout, change string) string { return layout + ": " + change }
+
+func unfollowedRun(change joinChange) string {
+	return joinRun(plainLayout, change.words+", following nothing")
+}
+
+// joinRuns lists the runs of joins in the report's order.
+func joinRuns() (names []string) {
+	for _, layout := range []string{plainLayout, rangedLayout, tenfoldLayout, youngLayout, agedLayout} {
+		names = append(names, joinRun(layout, allCompared))
+		for _, change := range smallChanges {
+			names = append(names, joinRun(layout, change.words))
+		}
+	}
+	for _, change := range wideChanges {
+		names = append(names, unfollowedRun(change), joinRun(plainLayout, change.words))
+	}
+	return names
+}
+
+// runs lists all others in the report's order.
 var runs = []string{
 	ceilingLoad, fullLoad, sparkLoad, bentoLoad, sparkRerun, idleRun,
 	changedRun(0), changedRun(fewChanged), changedRun(0.01), changedRun(0.1), changedRun(0.5), changedRun(1), blindRun,
-	monthlyLoad, hourRun, dayRun(80, "update"), dayRun(80, "delete"), dayRun(800, "update"), dayRun(800, "delete"),
+	monthlyLoad, pagedLoad, hourRun, dayRun(80, "update"), dayRun(80, "delete"), dayRun(800, "update"), dayRun(800, "delete"),
 	tenfoldLoad, tenfoldSparkLoad, tenfoldMonthlyLoad, unpartitionedLoad, appendRun, unsplitLoad, splitLoad, splitIdle, largeLoad, crowdedLoad, statusOfFew, statusOfMany,
 }
 
@@ -55,6 +90,11 @@ type sample struct {
 	Seconds, CPUSeconds, Megabytes, WorstDelay float64
 	// Writes are counted by the search server, and RowsRead by Trino.
 	Rows, Writes, RowsRead int64
+	// Statements are all that the run sent to Trino, and StatementSeconds their processor time.
+	Statements       int
+	StatementSeconds float64
+	// Comparison is the run's own word.
+	Comparison run.Comparison
 	// Servers has each server's processor seconds.
 	Servers map[string]float64
 }
@@ -72,6 +112,12 @@ func cpuSeconds(s sample) float64 { return s.CPUSeconds }
 func megabytes(s sample) float64  { return s.Megabytes }
 func writes(s sample) float64     { return float64(s.Writes) }
 func rowsRead(s sample) float64   { return float64(s.RowsRead) }
+
+func statements(s sample) float64       { return float64(s.Statements) }
+func statementSeconds(s sample) float64 { return s.StatementSeconds }
+
+// trinoSeconds is the processor time of Trino's process, which also plans, compiles and collects garbage.
+func trinoSeconds(s sample) float64 { return s.Servers["trino"] }
 
 // results are the samples by the name of the run.
 type results map[string][]sample
@@ -95,6 +141,11 @@ func (r results) median(name string, figure func(sample) float64) float64 {
 
 func (r results) highest(name string, figure func(sample) float64) float64 {
 	return slices.Max(r.sorted(name, figure))
+}
+
+// ratio divides one run's median by another's.
+func (r results) ratio(name, other string, figure func(sample) float64) float64 {
+	return r.median(name, figure) / r.median(other, figure)
 }
 
 func (r results) seconds(name string) float64 { return r.median(name, seconds) }

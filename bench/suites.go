@@ -34,6 +34,12 @@ var scenarios = []scenario{
 	{"large", "100 KB documents", (*bench).large},
 	{"crowd", "30 scheduled jobs beside a backfill", (*bench).crowd},
 	{"status", "status of 50 scheduled jobs, and of 500", (*bench).status},
+	{"joins-tables", "only make the tables that the scenarios of joins keep", (*bench).makeJoinTables},
+	{"joins-small", "five joined tables: runs after one customer, part or line item changed", (*bench).joinsSmall},
+	{"joins-wide", "runs after a nation's name or every order changed, beside runs that follow nothing", (*bench).joinsWide},
+	{"joins-ranged", "the small changes, in tables with partitions by ranges of their keys", (*bench).joinsRanged},
+	{"joins-tenfold", "the same with ten times the data", (*bench).joinsTenfold},
+	{"joins-history", "runs after one customer changed, with 10 earlier commits and with 1,000", (*bench).joinsHistory},
 }
 
 // The contenders take turns, so that a slow spell of the machine does not fall on one of them.
@@ -41,6 +47,7 @@ const (
 	standardSteps = "ceiling,rewrite,spark,bento, ceiling,overwrite,spark-twice,hour,bento, ceiling,overwrite,spark,rewrite,bento"
 	tenfoldSteps  = "load,spark,tenfold,tenfold-spark,load,spark, page-by,tenfold-page-by,page-by"
 	moreSteps     = "changes,commits,appends,split,large,crowd,status"
+	joinsSteps    = "joins-small,joins-wide,joins-ranged,joins-tenfold,joins-history"
 )
 
 // suite is scenarios whose figures are compared with each other.
@@ -51,17 +58,26 @@ type suite struct {
 	publish func(results) error
 }
 
-func pickSuite(tenfold, more bool, only string) (suite, error) {
+// choice is what the flags ask for. The zero value is the standard suite.
+type choice struct {
+	tenfold, more, joins bool
+	only                 string
+}
+
+func pickSuite(c choice) (suite, error) {
 	s, steps := suite{name: "standard", publish: publishStandard}, standardSteps
-	switch {
-	case (tenfold && more) || ((tenfold || more) && only != ""):
-		return s, errors.New("give only one of -tenfold, -more and -run")
-	case tenfold:
+	switch c {
+	case choice{}:
+	case choice{tenfold: true}:
 		s, steps = suite{name: "tenfold", publish: publishAs("tenfold")}, tenfoldSteps
-	case more:
+	case choice{more: true}:
 		s, steps = suite{name: "more", publish: publishAs("more")}, moreSteps
-	case only != "":
-		s, steps = suite{name: "picked"}, only
+	case choice{joins: true}:
+		s, steps = suite{name: "joins", publish: publishAs("joins")}, joinsSteps
+	case choice{only: c.only}:
+		s, steps = suite{name: "picked"}, c.only
+	default:
+		return s, errors.New("give only one of -tenfold, -more, -joins and -run")
 	}
 	for name := range strings.SplitSeq(steps, ",") {
 		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == strings.TrimSpace(name) })

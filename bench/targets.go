@@ -23,7 +23,8 @@ type finding struct {
 
 // findings holds the figures against their targets. It leaves out what needs a run that was not made.
 func (r results) findings() []finding {
-	return slices.DeleteFunc(slices.Concat(r.standardFindings(), r.tenfoldFindings(), r.moreFindings()), func(f finding) bool { return math.IsNaN(f.value) })
+	all := slices.Concat(r.standardFindings(), r.tenfoldFindings(), r.moreFindings(), r.joinFindings())
+	return slices.DeleteFunc(all, func(f finding) bool { return math.IsNaN(f.value) })
 }
 
 func (r results) standardFindings() []finding {
@@ -48,7 +49,9 @@ func (r results) tenfoldFindings() []finding {
 			{title + ": times the memory", r.megabytes(large) / r.megabytes(small), atMost(1.3)},
 		}
 	}
-	return slices.Concat(growth("Ten times the rows", fullLoad, tenfoldLoad), growth("Ten times the rows, with `page_by`", monthlyLoad, tenfoldMonthlyLoad))
+	return slices.Concat(
+		growth("Ten times the rows", fullLoad, tenfoldLoad),
+		growth("Ten times the rows, with `page_by`", pagedLoad, tenfoldMonthlyLoad))
 }
 
 func (r results) moreFindings() (findings []finding) {
@@ -71,4 +74,29 @@ func (r results) moreFindings() (findings []finding) {
 		{"Beside a backfill: seconds until a new row is searchable, at worst", r.highest(crowdedLoad, func(s sample) float64 { return s.WorstDelay }), atMost(2 * crowdEvery.Seconds())},
 		{"`status` of ten times the jobs: times as long", r.seconds(statusOfMany) / r.seconds(statusOfFew), atMost(10)},
 	}...)
+}
+
+func (r results) joinFindings() (findings []finding) {
+	add := func(measure, name, other string, figure func(sample) float64, bound float64) {
+		findings = append(findings, finding{measure, r.ratio(name, other, figure), atMost(bound)})
+	}
+	full := joinRun(plainLayout, allCompared)
+	for _, change := range smallChanges {
+		name := joinRun(plainLayout, change.words)
+		add("After "+change.words+": share of a full comparison's processor time, in statements", name, full, statementSeconds, 0.35)
+		add("After "+change.words+": the same in all of Trino", name, full, trinoSeconds, 0.35)
+	}
+	for _, change := range smallChanges {
+		large, small := joinRun(tenfoldLayout, change.words), joinRun(rangedLayout, change.words)
+		add("After "+change.words+", with ten times the data: times as long", large, small, seconds, 2)
+	}
+	aged, young := joinRun(agedLayout, oneCustomer.words), joinRun(youngLayout, oneCustomer.words)
+	add("After 1,000 commits: times as long as after 10", aged, young, seconds, 1.3)
+	add("After 1,000 commits: times the processor time in all of Trino", aged, young, trinoSeconds, 1.3)
+	for _, change := range wideChanges {
+		name, unfollowed := joinRun(plainLayout, change.words), unfollowedRun(change)
+		add("After "+change.words+": times as long as following nothing", name, unfollowed, seconds, 1.3)
+		add("After "+change.words+": times the processor time in all of Trino", name, unfollowed, trinoSeconds, 1.3)
+	}
+	return findings
 }

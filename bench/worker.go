@@ -53,15 +53,22 @@ func (ps programs) startWorker(ctx context.Context, user string) (*process, erro
 }
 
 func (ps programs) trino2es(ctx context.Context, args ...string) error {
+	_, err := ps.output(ctx, args...)
+	return err
+}
+
+// output returns the JSON that a command prints.
+func (ps programs) output(ctx context.Context, args ...string) ([]byte, error) {
 	cmd, closeLog, err := ps.command(ctx, nil, "trino2es", append(args, "--json")...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer closeLog()
-	if output, err := cmd.Output(); err != nil {
-		return fmt.Errorf("trino2es %s: %w: %.1000s", args[0], err, output)
+	output, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("trino2es %s: %w: %.1000s", args[0], err, output)
 	}
-	return nil
+	return output, nil
 }
 
 // runFile runs a command, such as run or backfill, on a job's file.
@@ -75,7 +82,20 @@ func (ps programs) runFile(ctx context.Context, j job.Job, command ...string) er
 
 // runJob measures such a command, on whichever worker there is.
 func (ps programs) runJob(ctx context.Context, command string, j job.Job) (sample, error) {
-	return measure(ctx, searchedAs(j), j.Query, func() error { return ps.runFile(ctx, j, command) })
+	path, err := saveJob(ps.dir, j)
+	if err != nil {
+		return sample{}, err
+	}
+	var output []byte
+	s, err := measure(ctx, searchedAs(j), j.Query, func() (err error) {
+		output, err = ps.output(ctx, command, path)
+		return err
+	})
+	if err != nil {
+		return s, err
+	}
+	err = json.Unmarshal(output, &s.Comparison)
+	return s, err
 }
 
 // withWorker gives some work a worker of its own, and then notes in s all that the worker used and read.
@@ -89,7 +109,10 @@ func (ps programs) withWorker(ctx context.Context, s *sample, work func() error)
 	if err := errors.Join(err, worker.stop(s)); err != nil {
 		return err
 	}
-	s.RowsRead, err = localtrino.RowsRead(ctx, user)
+	usage, err := localtrino.UsageOf(ctx, user)
+	s.RowsRead = usage.Rows
+	s.Statements = usage.Statements
+	s.StatementSeconds = usage.Processor.Seconds()
 	return err
 }
 

@@ -20,10 +20,10 @@ func main() {
 		log.Fatal(err)
 	}
 	if *user != "" {
-		rows, err := localtrino.RowsRead(ctx, *user)
+		usage, err := localtrino.UsageOf(ctx, *user)
 		if err != nil {
 			log.Fatal(err)
 		}
-		fmt.Println(run.Number(rows))
+		fmt.Println(run.Number(usage.Rows))
 	}
 }

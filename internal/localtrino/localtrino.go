@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"time"
 
 	_ "github.com/trinodb/trino-go-client/trino" // the driver
 )
@@ -31,15 +32,24 @@ func Run(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// RowsRead is how many rows Trino says that it has read for a user, from tables and from their metadata.
-func RowsRead(ctx context.Context, user string) (rows int64, err error) {
+// Usage is what Trino says that a user's statements have cost.
+type Usage struct {
+	// Rows were read from tables and from their metadata.
+	Rows       int64
+	Statements int
+	// Processor leaves out planning, which Trino times only by the clock.
+	Processor time.Duration
+}
+
+// UsageOf adds up the statements that Trino remembers of a user.
+func UsageOf(ctx context.Context, user string) (usage Usage, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, URL("local")+"/v1/query", nil)
 	if err != nil {
-		return 0, err
+		return usage, err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return 0, err
+		return usage, err
 	}
 	defer response.Body.Close()
 	var queries []struct {
@@ -47,14 +57,24 @@ func RowsRead(ctx context.Context, user string) (rows int64, err error) {
 			User string `json:"user"`
 		} `json:"session"`
 		Stats struct {
-			Rows int64 `json:"rawInputPositions"`
+			Rows      int64  `json:"rawInputPositions"`
+			Processor string `json:"totalCpuTime"`
 		} `json:"queryStats"`
 	}
-	err = json.UnmarshalRead(response.Body, &queries)
-	for _, query := range queries {
-		if query.Session.User == user {
-			rows += query.Stats.Rows
-		}
+	if err := json.UnmarshalRead(response.Body, &queries); err != nil {
+		return usage, err
 	}
-	return rows, err
+	for _, query := range queries {
+		if query.Session.User != user {
+			continue
+		}
+		processor, err := time.ParseDuration(query.Stats.Processor)
+		if err != nil {
+			return usage, fmt.Errorf("a statement's processor time: %w", err)
+		}
+		usage.Rows += query.Stats.Rows
+		usage.Statements++
+		usage.Processor += processor
+	}
+	return usage, nil
 }
