@@ -25,7 +25,7 @@ up: ## Start the local stack, with Docker Compose or else micromamba
 down: ## Stop the local stack; its data stays
 	@dev/local down
 
-demo: build ## Sync a real table before and after commits, starting what is missing
+demo: build ## Sync a join of real tables before and after commits, starting what is missing
 	@dev/local up-demo
 	@dev/demo
 

@@ -66,6 +66,11 @@ func TestExamples(t *testing.T) {
 			require.Empty(t, s.sync("products").Warnings)
 			require.Equal(t, []string{"a1"}, s.search("products"))
 			require.Equal(t, []string{"b1"}, s.Found(s.Name+"_products", `{"query":{"match":{"title":"cafe"}}}`))
+			s.SQL(s.tables.Replace("UPDATE iceberg.shop.offers SET price = price + 100 WHERE sku = 'a1'"))
+			result := s.sync("products")
+			require.Equal(t, "keys", result.Compared, result.Because)
+			require.Equal(t, 1, result.Written)
+			require.Empty(t, s.search("products"))
 		},
 		"tickets": func(t *testing.T, s shop) {
 			require.Equal(t, tally{Rows: 3, Written: 3}, s.sync("tickets").tally)
