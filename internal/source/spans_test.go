@@ -3,7 +3,6 @@ package source
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -13,7 +12,18 @@ import (
 	"trino2es/internal/sqltype"
 )
 
-func TestSpansHoldTheirValuesAndTheirComplementNone(t *testing.T) {
+// extentsAt returns an extent of each value alone.
+func extentsAt(t *testing.T, of sqltype.Type, values ...string) (extents []extent) {
+	t.Helper()
+	for _, value := range values {
+		point, err := sqltype.ParsePoint(value, of)
+		require.NoError(t, err)
+		extents = append(extents, extent{point, point})
+	}
+	return extents
+}
+
+func TestSpansHoldEachOfTheirValuesOnce(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	moment := func() time.Time { return time.Unix(r.Int64N(4e9)-2e9, r.Int64N(1e6)*1e3).UTC() }
 	for _, c := range []struct {
@@ -28,9 +38,8 @@ func TestSpansHoldTheirValuesAndTheirComplementNone(t *testing.T) {
 		{sqltype.Type{Kind: sqltype.TimestampTZ}, func() string { return moment().Format("2006-01-02T15:04:05.999999+00:00") }},
 	} {
 		compare := func(a, b string) int {
-			points, err := boundsAt([]string{a, b}, c.Type)
-			require.NoError(t, err)
-			return points[0].Low.Compare(points[1].Low)
+			points := extentsAt(t, c.Type, a, b)
+			return points[0].low.Compare(points[1].low)
 		}
 		holding := func(spans []run.Span, value string) (count int) {
 			for _, s := range spans {
@@ -45,12 +54,10 @@ func TestSpansHoldTheirValuesAndTheirComplementNone(t *testing.T) {
 			for i := range values {
 				values[i] = c.draw()
 			}
-			spans, err := SpansAround(values, c.Type)
-			require.NoError(t, err)
+			spans := spansOf(extentsAt(t, c.Type, values...), c.Type, time.UTC)
 			require.LessOrEqual(t, len(spans), maxSpans)
 			for _, value := range values {
 				require.Equal(t, 1, holding(spans, value), "%s %q", c.Type, value)
-				require.Equal(t, 1, holding(slices.Concat(spans, complement(spans)), c.draw()), "%s", c.Type)
 			}
 		}
 	}
@@ -60,8 +67,7 @@ func TestSpansEndAwayFromAChangeOfTheClocks(t *testing.T) {
 	berlin, err := sqltype.LoadZone("Europe/Berlin")
 	require.NoError(t, err)
 	timestamp := sqltype.Type{Kind: sqltype.Timestamp, Precision: 6}
-	bounds, err := boundsAt([]string{"2024-03-31T02:30:00.5", "2024-06-01 12:00:00.999"}, timestamp)
-	require.NoError(t, err)
+	bounds := extentsAt(t, timestamp, "2024-03-31T02:30:00.5", "2024-06-01 12:00:00.999")
 	require.Equal(t, []run.Span{
 		{From: new("2024-03-29 02:30:00"), To: new("2024-04-01 02:30:01")}, {From: new("2024-06-01 12:00:00"), To: new("2024-06-01 12:00:01")},
 	}, spansOf(bounds, timestamp, berlin))
