@@ -48,7 +48,7 @@ func TestARunReadsWhatTheCommitsTouched(t *testing.T) {
 	query := "SELECT * FROM " + table
 	job := e.Job(query, byDay)
 	e.requireCompared(job, query, "everything", "the index is empty")
-	require.Contains(t, e.CLI(0, "check", job).Stdout(), "Level 2: ")
+	require.Contains(t, e.CLI(0, "check", job).Stdout(), "traced by id")
 
 	trino.Take()
 	idle := e.requireCompared(job, query, "nothing", table+" has no new commit")
@@ -77,11 +77,14 @@ func TestARunReadsWhatTheCommitsTouched(t *testing.T) {
 		for _, statement := range commits.statements {
 			e.SQLf(statement, table)
 		}
-		trino.Take()
-		result := e.requireCompared(job, query, "ranges", table+" has a new commit")
+		result := e.requireCompared(job, query, "keys", table+" has a new commit")
 		require.Equal(t, []int{commits.written, commits.deleted}, []int{result.Written, result.Deleted}, commits.statements)
-		require.Less(t, e.rowsReadThrough(trino), 5*400, "no query reads more than a month and the NULLs")
 	}
+
+	e.SQLf("UPDATE %s SET n = 0 WHERE id = 7", table)
+	trino.Take()
+	e.requireCompared(job, query, "keys", "the run covers id 7, with day from 2024-01-08 to 2024-01-09")
+	require.Less(t, e.rowsReadThrough(trino), 8*310, "no query reads more than a month")
 
 	e.SQLf("INSERT INTO %s VALUES (3, -1, DATE '2025-01-01')", table)
 	twice := e.Run(3, "run", job)
@@ -101,14 +104,14 @@ func TestWhatCannotBeFollowedEndsInTheRightIndex(t *testing.T) {
 	insert := func(id int) { e.SQLf("INSERT INTO %s (id, day) VALUES (%d, DATE '2024-01-01')", table, id) }
 
 	insert(100)
-	e.requireCompared(job, view.Query, "ranges", "")
+	e.requireCompared(job, view.Query, "keys", "")
 	e.SQLf("ALTER TABLE %s EXECUTE rollback_to_snapshot(%v)", table, first)
-	e.requireCompared(job, view.Query, "everything", "rolled back")
+	e.requireCompared(job, view.Query, "keys", "id 100")
 
 	insert(101)
 	insert(102)
 	e.ExpireSnapshots(table)
-	e.requireCompared(job, view.Query, "everything", "snapshots have expired")
+	e.requireCompared(job, view.Query, "everything", "the snapshot has expired")
 
 	e.SQLf("ALTER TABLE %s EXECUTE optimize", table)
 	e.requireCompared(job, view.Query, "nothing", "changed no row")
@@ -120,12 +123,12 @@ func TestWhatCannotBeFollowedEndsInTheRightIndex(t *testing.T) {
 
 	trino.Intercept(func(r *proxyRequest) *proxyReply {
 		if strings.Contains(r.SQL, "$snapshots") {
-			return jsonReply(http.StatusOK, `{"id":"x","stats":{"state":"FAILED"},"error":{"message":"Access Denied","errorName":"PERMISSION_DENIED","errorType":"USER_ERROR"}}`)
+			return trinoFailure("PERMISSION_DENIED", "USER_ERROR", "Access Denied")
 		}
 		return nil
 	})
 	insert(103)
-	e.requireCompared(job, view.Query, "everything", "cannot be read")
+	e.requireCompared(job, view.Query, "keys", "id 103") // two snapshots can be compared without metadata
 	e.requireCompared(job, view.Query, "nothing", "no new commit")
 	trino.Restore()
 
@@ -163,6 +166,7 @@ func TestACommitDuringARunIsNotLost(t *testing.T) {
 	}
 
 	e.SQLf("DELETE FROM %s WHERE id = 1", table)
+	e.SQLf("UPDATE %s SET n = 0 WHERE id = 2", table)
 	during("GROUP BY b", "UPDATE %s SET day = DATE '2025-01-01' WHERE id = 2")
 	require.Equal(t, 1, e.Sync(job).Deleted, "a row that has only left the touched range keeps its document")
 	e.Sync(job)
@@ -170,13 +174,13 @@ func TestACommitDuringARunIsNotLost(t *testing.T) {
 
 	e.SQLf("UPDATE %s SET n = 0 WHERE id = 3", table)
 	planned := e.SQL("SELECT snapshot_id FROM " + metadataOf(table, "refs"))[0]["snapshot_id"]
-	during("GROUP BY b", "UPDATE %s SET n = 0 WHERE id = 4")
-	require.Equal(t, 2, e.Sync(job).Written)
+	during("GROUP BY b", "UPDATE %s SET n = -1 WHERE id = 3")
+	require.Equal(t, 1, e.Sync(job).Written)
 	e.SQLf("ALTER TABLE %s EXECUTE rollback_to_snapshot(%v)", table, planned)
-	require.Equal(t, 1, e.requireCompared(job, query, "ranges", "").Written, "the table is at the snapshot that the run began with, and the index is not")
+	require.Equal(t, 1, e.requireCompared(job, query, "keys", "").Written, "the table is at the snapshot that the run began with, and the index is not")
 }
 
-func TestCheckSaysWhichLevelAJobGets(t *testing.T) {
+func TestCheckSaysWhatRunsRead(t *testing.T) {
 	e := newEnv(t)
 	table := e.Table(monthly + numbered(10, dayOfRow))
 	names := e.Table("AS " + numbered(10, "'x' AS name"))
@@ -190,9 +194,9 @@ func TestCheckSaysWhichLevelAJobGets(t *testing.T) {
 		{"SELECT *, random() AS r FROM {t}", nil, 3, "calls random()"},
 		{"SELECT * FROM {t}, TABLE(sequence(1, 1))", nil, 3, "table function sequence"},
 		{"SELECT *, now() AS seen FROM {t}", nil, 3, "changes with the clock"},
-		{"SELECT * FROM {t} WHERE day < date(now())", nil, 1, "the job has no page_by"},
-		{"SELECT *, count(*) OVER () AS n FROM {t}", byDay, 1, "does not narrow"},
-		{"SELECT id, day AS sold, name FROM {t} JOIN {names} USING (id)", object{"page_by": "sold"}, 2, "does not narrow what the query reads of " + names},
+		{"SELECT * FROM {t} WHERE day < date(now())", nil, 2, "that the changed rows lead to"},
+		{"SELECT *, count(*) OVER () AS n FROM {t}", byDay, 1, "otherwise compares every row"},
+		{"SELECT id, day AS sold, name FROM {t} JOIN {names} USING (id)", nil, 2, "that the changed rows lead to"},
 	} {
 		job := e.Job(strings.NewReplacer("{t}", table, "{names}", names).Replace(c.query), c.fields)
 		report := decodeJSON[object](t, []byte(e.CLI(0, "check", job, "--json").Stdout()))

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -63,6 +64,12 @@ var resetConnection = &proxyReply{}
 
 func jsonReply(status int, body string) *proxyReply {
 	return &proxyReply{status, []byte(body), http.Header{"Content-Type": {"application/json"}}}
+}
+
+// trinoFailure is Trino's reply to a statement that it fails at once.
+func trinoFailure(name, kind, message string) *proxyReply {
+	const reply = `{"id":"","stats":{"state":"FAILED"},"error":{"message":%q,"errorName":%q,"errorType":%q}}`
+	return jsonReply(http.StatusOK, fmt.Sprintf(reply, message, name, kind))
 }
 
 // ProxyTrino sends the processes that start from now on to Trino through a proxy.

@@ -185,9 +185,8 @@ func TestAnEditedPageByDoesNotGetALiveRowsDocumentDeleted(t *testing.T) {
 	trino.Take()
 	result := e.Sync(job)
 	require.Equal(t, 3, result.Deleted)
-	if result.Compared == "ranges" { // Trino 434 compares everything
-		require.Less(t, e.rowsReadThrough(trino), 500)
-	}
+	require.Equal(t, "keys", result.Compared)
+	require.Less(t, e.rowsReadThrough(trino), 1000)
 }
 
 func TestMergeIsRefusedWhereTheIndexWouldNotGiveOthersFieldsBack(t *testing.T) {

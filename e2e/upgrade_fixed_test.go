@@ -92,7 +92,7 @@ func checkCommits(e *pinnedCase) {
 	e.requireCompared(job, "TABLE "+table, "nothing", "no new commit")
 
 	e.SQLf("INSERT INTO %s VALUES (7, DATE '2024-06-01')", table)
-	e.requireCompared(job, "TABLE "+table, "ranges", "has a new commit")
+	e.requireCompared(job, "TABLE "+table, "keys", "has a new commit")
 	index.RequireOnly(1, 0)
 }
 

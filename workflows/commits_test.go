@@ -80,13 +80,13 @@ func TestACursorJobThatStopsKeepingDocumentsDeletesThemAtOnce(t *testing.T) {
 	require.Equal(t, run.ComparedNothing, l.run(j, nil).Compared)
 }
 
-func TestTheGuardOfATouchedRangeIsTheWholeIndexs(t *testing.T) {
+func TestTheGuardOfTouchedRowsIsTheWholeIndexs(t *testing.T) {
 	l, j := newLab(t), fields{"page_by": "v", "delete_missing": true}
 	l.commit(liveFrom(1, 100)...)
 	l.run(j, nil)
 	l.commit(liveFrom(11, 100)...)
 	result := l.run(j, nil)
-	require.Equal(t, []any{run.ComparedRanges, run.Counts{Rows: 90, Unchanged: 90, Deleted: 10}}, []any{result.Compared, result.Counts})
+	require.Equal(t, []any{run.ComparedKeys, run.Counts{Rows: 90, Unchanged: 90, Deleted: 10}}, []any{result.Compared, result.Counts})
 	l.commit(liveFrom(22, 100)...)
 	_, err := l.try(j, nil)
 	require.ErrorContains(t, err, "11 of 90 documents have no row")
@@ -105,14 +105,14 @@ func TestRowsAreCountedBesideDocumentsThatOutliveTheirs(t *testing.T) {
 	require.Len(t, l.hits(), 101)
 }
 
-func TestARejectedRowCostsOnlyItsOwnRange(t *testing.T) {
+func TestARejectedRowCostsOnlyItsOwnKey(t *testing.T) {
 	l, j := newLab(t), fields{"page_by": "k", "mappings": fields{"properties": fields{"v": fields{"type": "long"}}}}
 	result := twin.Result{Table: "t", Columns: append(bigints("k"), sqltype.Column{Name: "v", Type: sqltype.Type{Kind: sqltype.Varchar}})}
 	result.Rows = [][]any{{int64(1), "1"}, {int64(2), "two"}, {int64(3), "3"}}
 	l.SetResult(theQuery, result)
 	l.run(j, nil)
 	again := l.run(j, nil)
-	require.Equal(t, run.Comparison{Compared: run.ComparedRanges, Because: "rejected rows are tried again; the run covers k from 2 to 3"}, again.Comparison)
+	require.Equal(t, run.Comparison{Compared: run.ComparedKeys, Because: "rejected rows are tried again; the run covers k 2"}, again.Comparison)
 	require.Equal(t, []int64{3, 1, 1}, []int64{again.Rows, again.Rejected, again.Owed})
 }
 

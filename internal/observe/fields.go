@@ -52,7 +52,7 @@ func (o *Observer) observeFields(forms []index.Definition) {
 		if path == "" || slices.ContainsFunc(fields, isInexact) || o.query.NotSearchable != nil {
 			continue
 		}
-		o.fields[column.Name] = searchField{path: path, mayHideValues: mayHideValues(forms, fields)}
+		o.fields[column.Name] = searchField{path: path, mayHideValues: mayHideValues(forms, path, fields)}
 		// Tables are mostly laid out by time.
 		prunes := isPageBy || (j.PageBy == "" && column.Type.Kind.IsTemporal())
 		o.query.Searchable = append(o.query.Searchable, source.Searchable{Column: column, OnlyByValue: onlyByValue, Prunes: prunes})
@@ -87,10 +87,10 @@ func sharedField(forms []index.Definition, find func(document.Mapping) (string, 
 	return path, fields
 }
 
-func mayHideValues(forms []index.Definition, fields []document.Mapping) bool {
+func mayHideValues(forms []index.Definition, path string, fields []document.Mapping) bool {
 	for i, field := range fields {
 		isLenient := field["ignore_malformed"] != nil || forms[i].Settings.Text("index.mapping.ignore_malformed") == "true"
-		if isLenient || field["ignore_above"] != nil {
+		if isLenient || field["ignore_above"] != nil || forms[i].Mapping.MayBeMappedLate(path) {
 			return true
 		}
 	}
@@ -137,9 +137,10 @@ func fieldLike(mapping document.Mapping, path string, kind sqltype.Kind) (string
 	actual := mapping.Find(path)
 	keyword := document.Mapping{"properties": actual["fields"]}.Find("keyword")
 	switch {
+	case !mapping.SearchesOwnValue(path):
 	case ordersLike(actual, kind):
 		return path, actual
-	case ordersLike(keyword, kind): // as dynamic mapping makes for text
+	case ordersLike(keyword, kind) && mapping.SearchesOwnValue(path+".keyword"): // as dynamic mapping makes for text
 		return path + ".keyword", keyword
 	}
 	return "", nil

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,7 +36,11 @@ func (read *tableRead) onlyGainedRows() bool {
 func (c *Client) changedValues(ctx context.Context, read *tableRead) (columnValues, error) {
 	files := read.changes.Files
 	if read.onlyGainedRows() {
-		return c.valuesNow(ctx, read, read.links, files.Among(files.Column))
+		values, err := c.valuesNow(ctx, read, read.links, files.Among(files.Column))
+		if err == nil && values.isEmpty() && files.Rows > 0 {
+			return nil, errors.New("Trino finds no row in its new files")
+		}
+		return values, err
 	}
 	among := "true"
 	if files != nil {

@@ -17,7 +17,7 @@ import (
 
 const explainLogical = "EXPLAIN (TYPE LOGICAL, FORMAT JSON) "
 
-// maxScopeColumns bounds the columns that a scope has conditions on.
+// maxScopeColumns bounds the columns of the key that a scope has conditions on, and likewise the others.
 const maxScopeColumns = 4
 
 // Searchable is an output column by which the index can find documents exactly as Trino finds rows.
@@ -120,9 +120,12 @@ func (r *Relation) newFollower(since Since) *follower {
 	all := slices.Concat(keys, pruning, others)
 	f.columns = all[:min(len(all), lineage.MaxColumns)]
 	f.keys = min(len(keys), len(f.columns))
+	// Where no table has changed, the scope is of rejected rows alone, and any column will do.
+	var every lineage.Trace
 	for i := range f.columns {
-		f.outputs = append(f.outputs, i)
+		every.Outputs = append(every.Outputs, i)
 	}
+	f.outputs = f.worthConditions(every)
 	return f
 }
 
@@ -202,7 +205,7 @@ func (f *follower) follow(ctx context.Context, tables []string) (changed []strin
 			if route.Scan.Table != table {
 				continue
 			}
-			if err := f.take(ctx, route, values); err != nil {
+			if err := f.take(ctx, route, values, f.outputs); err != nil {
 				return nil, err
 			}
 		}
@@ -239,18 +242,24 @@ func (f *follower) withoutUnchanged(ctx context.Context, graph *lineage.Graph, t
 
 // scope returns the rows that have the values which were found, and those that were asked for too.
 func (f *follower) scope() (run.Scope, error) {
-	if len(f.found) == 0 && len(f.since.Also) == 0 {
+	leadsNowhere := len(f.found) == 0 || slices.ContainsFunc(f.outputs, func(output int) bool { return f.found[output].isEmpty() })
+	if leadsNowhere && len(f.since.Also) == 0 {
 		return nil, nil
 	}
 	if len(f.outputs) == 0 {
 		return nil, cmp.Or(f.since.NoColumns, errors.New("the index cannot search their keys exactly"))
 	}
 	var scope run.Scope
-	for _, output := range f.worthConditions(f.outputs) {
+	listsKeys := false
+	for _, output := range f.outputs {
 		column, values := f.columns[output], f.found[output]
+		if listsKeys && output >= f.keys && !column.Prunes {
+			continue
+		}
 		values.Add(f.since.Also[column.Name])
 		if bounds, narrows := values.Range(column, f.client.zone); narrows {
 			scope = append(scope, bounds)
+			listsKeys = listsKeys || (output < f.keys && bounds.In != nil)
 		}
 	}
 	if scope == nil {

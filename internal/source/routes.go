@@ -36,7 +36,7 @@ func (f *follower) trace(graph *lineage.Graph, tables []string) (lineage.Trace, 
 	if err != nil {
 		return trace, nil, err
 	}
-	f.outputs = f.worthConditions(trace.Outputs)
+	f.outputs = f.worthConditions(trace)
 	used := map[string]*tableRead{}
 	for _, route := range trace.Routes {
 		read := f.read(route.Scan.Table)
@@ -63,36 +63,30 @@ func (f *follower) trace(graph *lineage.Graph, tables []string) (lineage.Trace, 
 	return trace, reads, nil
 }
 
-// worthConditions picks among some columns that each bound the changed rows. Beside those of the key, only a column that
-// lets Trino skip files is worth a condition.
-func (f *follower) worthConditions(outputs []int) []int {
-	if outputs[0] < f.keys {
-		// A rejected row's key may have its document under another value of any other column.
-		mayPrune := len(f.since.Also) == 0
-		outputs = slices.DeleteFunc(outputs, func(i int) bool { return i >= f.keys && !(mayPrune && f.columns[i].Prunes) })
+// worthConditions picks among the columns that each bound the changed rows. Beside those of the key, a column is worth a
+// condition only if it lets Trino skip files, or may have few values where the key has many.
+func (f *follower) worthConditions(trace lineage.Trace) []int {
+	reachedKeys, _ := slices.BinarySearch(trace.Outputs, f.keys)
+	keys, others := trace.Outputs[:reachedKeys], slices.Clone(trace.Outputs[reachedKeys:])
+	switch {
+	case len(keys) == 0:
+	case len(f.since.Also) > 0: // a rejected row's key may have its document under another value of any other column
+		others = nil
+	default:
+		others = slices.DeleteFunc(others, func(i int) bool { return !f.columns[i].Prunes && !trace.IsOnTheWay(i) })
 	}
-	return outputs[:min(len(outputs), maxScopeColumns)]
+	return slices.Concat(keys[:min(len(keys), maxScopeColumns)], others[:min(len(others), maxScopeColumns)])
 }
 
-// take follows a route from the rows of its scan that have some values.
-func (f *follower) take(ctx context.Context, route *lineage.Route, values columnValues) error {
-	for _, hop := range route.Hops {
-		matching, err := f.hop(ctx, hop, values)
-		if err != nil {
-			return err
-		}
-		if matching.isEmpty() {
+// take follows a route, from the rows of its scan that have some values, to some output columns.
+func (f *follower) take(ctx context.Context, route *lineage.Route, values columnValues, outputs []int) error {
+	var further []int
+	for _, output := range outputs {
+		link, reaches := route.Reaches(output)
+		if !reaches {
+			further = append(further, output)
 			continue
 		}
-		if err := f.take(ctx, hop.Next, matching); err != nil {
-			return err
-		}
-	}
-	if len(route.Hops) > 0 {
-		return nil
-	}
-	for _, output := range f.outputs {
-		link, _ := route.Reaches(output)
 		reached := values[link.Column]
 		if link.AsText {
 			reached = reached.asText()
@@ -101,11 +95,23 @@ func (f *follower) take(ctx context.Context, route *lineage.Route, values column
 		all.Add(reached)
 		f.found[output] = all
 	}
+	for _, hop := range route.Hops {
+		matching, err := f.hop(ctx, hop, values, hop.Next.Links(further))
+		if err != nil {
+			return err
+		}
+		if matching.isEmpty() {
+			continue
+		}
+		if err := f.take(ctx, hop.Next, matching, further); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-// hop returns the values of the next route's links, in the rows that match some values.
-func (f *follower) hop(ctx context.Context, hop lineage.Hop, values columnValues) (columnValues, error) {
+// hop returns the values of some columns of the next table, in the rows that match some values.
+func (f *follower) hop(ctx context.Context, hop lineage.Hop, values columnValues, links []versioned.Column) (columnValues, error) {
 	matching := columnValues{}
 	var conditions []string
 	for _, pair := range hop.Pairs {
@@ -117,7 +123,6 @@ func (f *follower) hop(ctx context.Context, hop lineage.Hop, values columnValues
 		matching[pair.To] = joined
 		conditions = append(conditions, joined.condition(quoteName(pair.To.Name), pair.To.Type()))
 	}
-	links := hop.Next.Links(f.outputs)
 	isUnknown := func(link versioned.Column) bool { return matching[link].isEmpty() }
 	if !slices.ContainsFunc(links, isUnknown) {
 		return matching, nil

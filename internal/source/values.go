@@ -47,11 +47,14 @@ func (v Values) isEmpty() bool {
 
 // isList reports whether the values can be named one by one.
 func (v Values) isList() bool {
-	bytes := 0
+	return v.spans == nil && !v.unbounded && len(v.Listed) <= maxValues && v.bytes() <= maxValueBytes
+}
+
+func (v Values) bytes() (sum int) {
 	for _, value := range v.Listed {
-		bytes += len(value)
+		sum += len(value)
 	}
-	return v.spans == nil && !v.unbounded && len(v.Listed) <= maxValues && bytes <= maxValueBytes
+	return sum
 }
 
 // asText returns the values of a column that is cast to text. Texts are in another order than numbers.
@@ -173,8 +176,10 @@ func valuesOf(lowest []any, highest *string, hasNull bool) Values {
 	case highest == nil:
 	case slices.ContainsFunc(v.Listed, isGarbled) || isGarbled(*highest):
 		return Values{unbounded: true}
-	case !v.isList():
+	case v.bytes() > maxValueBytes:
 		return Values{Null: hasNull, spans: [][2]string{{v.Listed[0], *highest}}}
+	case len(v.Listed) > maxValues: // a few old rows often change beside many new ones, and the gap between them is kept
+		return Values{Null: hasNull, Listed: v.Listed[:maxValues], spans: [][2]string{{v.Listed[maxValues], *highest}}}
 	}
 	return v
 }

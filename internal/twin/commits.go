@@ -70,12 +70,7 @@ func (r relation) Touched(_ context.Context, since source.Since) (touched source
 	}
 	var changed [][]any
 	for i := 1; i < len(snapshots); i++ {
-		old, now := snapshots[i-1].Rows, snapshots[i].Rows
-		for _, row := range slices.Concat(old, now) {
-			if occurrences(old, row) != occurrences(now, row) {
-				changed = append(changed, row)
-			}
-		}
+		changed = append(changed, differing(snapshots[i-1].Rows, snapshots[i].Rows)...)
 	}
 	if len(changed) == 0 && len(since.Also) == 0 {
 		return touched, nil
@@ -88,15 +83,15 @@ func (r relation) Touched(_ context.Context, since source.Since) (touched source
 		return touched, fmt.Errorf("%s has a new commit, and %w", table, err)
 	}
 	for _, column := range columns {
-		values := source.Values{}
-		values.Add(since.Also[column.Name])
+		var values source.Values
 		for _, row := range changed {
 			if value := r.value(source.Row{Values: row}, column.Name); value != nil {
-				values.Add(source.Values{Listed: []string{fmt.Sprint(value)}})
+				values.Listed = append(values.Listed, fmt.Sprint(value))
 			} else {
 				values.Null = true
 			}
 		}
+		values.Add(since.Also[column.Name])
 		if bounds, narrows := values.Range(column, time.UTC); narrows {
 			touched.Scope = append(touched.Scope, bounds)
 		}
@@ -107,13 +102,17 @@ func (r relation) Touched(_ context.Context, since source.Since) (touched source
 	return touched, nil
 }
 
-func occurrences(rows [][]any, row []any) (count int) {
-	for _, other := range rows {
-		if reflect.DeepEqual(row, other) {
-			count++
-		}
+// differing returns the rows that two snapshots do not have equally often.
+func differing(old, now [][]any) (rows [][]any) {
+	gained := map[string]int{}
+	text := func(row []any) string { return fmt.Sprintf("%#v", row) }
+	for _, row := range old {
+		gained[text(row)]--
 	}
-	return count
+	for _, row := range now {
+		gained[text(row)]++
+	}
+	return slices.DeleteFunc(slices.Concat(old, now), func(row []any) bool { return gained[text(row)] == 0 })
 }
 
 // tracedBy returns the columns that a scope has conditions on: the key's, and those that prune.

@@ -108,7 +108,7 @@ func (t Table) Changes(ctx context.Context, history versioned.History) (*version
 		changes.Rows = snapshots[now].rows
 	}
 	if isLinear {
-		if changes.Files, err = t.files(ctx, commits); err != nil {
+		if changes.Files, err = t.files(ctx, commits, changes.Versions); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -25,7 +26,7 @@ type Scan struct {
 	reaches map[int]Link
 	// joins are the ways to further scans.
 	joins []join
-	// obstacle names the first thing that stopped a column on its way up the plan.
+	// obstacle names the last thing that stopped a column on its way up the plan.
 	obstacle string
 }
 
@@ -110,10 +111,11 @@ func (g *Graph) climb(start *Node, parents map[*Node]*Node) {
 		if len(columns) == 0 {
 			continue
 		}
-		columns = g.pass(scan, n, child, columns)
-		if scan.obstacle == "" && len(columns) == 0 {
-			scan.obstacle = obstacles[n.Name]
+		passed := g.pass(scan, n, child, columns)
+		if len(passed) < len(columns) {
+			scan.obstacle = cmp.Or(obstacles[n.Name], scan.obstacle)
 		}
+		columns = passed
 	}
 }
 

@@ -22,10 +22,22 @@ type Hop struct {
 	Next  *Route
 }
 
-// Reaches returns the scan's column that gives an output column its values. The route must have no hops.
+// Reaches returns the scan's column that gives an output column its values. Where the route goes on, only a column that
+// it hops by counts, as that one's values are at hand anyway.
 func (r *Route) Reaches(output int) (Link, bool) {
 	link, reaches := r.Scan.reaches[output]
-	return link, reaches
+	hopsBy := func(hop Hop) bool {
+		return slices.ContainsFunc(hop.Pairs, func(pair Pair) bool { return pair.From == link.Column })
+	}
+	return link, reaches && (len(r.Hops) == 0 || slices.ContainsFunc(r.Hops, hopsBy))
+}
+
+// leadsTo reports whether the route reaches an output column, at its start or after each of its hops.
+func (r *Route) leadsTo(output int) bool {
+	if _, reaches := r.Reaches(output); reaches || len(r.Hops) == 0 {
+		return reaches
+	}
+	return !slices.ContainsFunc(r.Hops, func(hop Hop) bool { return !hop.Next.leadsTo(output) })
 }
 
 // Links returns the scan's columns whose values the route needs, to give those of some output columns.
@@ -36,7 +48,7 @@ func (r *Route) Links(outputs []int) (columns []versioned.Column) {
 		}
 	}
 	for _, output := range outputs {
-		if link, reaches := r.Reaches(output); reaches && len(r.Hops) == 0 {
+		if link, reaches := r.Reaches(output); reaches {
 			columns = append(columns, link.Column)
 		}
 	}
@@ -168,19 +180,24 @@ func (s *Scan) routeBy(routes map[*Scan]*Route) *Route {
 	return nil
 }
 
-// reachedAmong returns those of so many output columns that every route reaches at all its ends.
+// reachedAmong returns those of so many output columns that every route leads to.
 func (t Trace) reachedAmong(columns int) (outputs []int) {
 	for output := range columns {
-		reached := true
-		t.walk(func(r *Route) {
-			_, reaches := r.Reaches(output)
-			reached = reached && (reaches || len(r.Hops) > 0)
-		})
-		if reached {
+		if !slices.ContainsFunc(t.Routes, func(r *Route) bool { return !r.leadsTo(output) }) {
 			outputs = append(outputs, output)
 		}
 	}
 	return outputs
+}
+
+// IsOnTheWay reports whether some route reaches an output column before its last hop. Such a column has fewer values
+// than those beyond, as a customer has one number and many orders.
+func (t Trace) IsOnTheWay(output int) (found bool) {
+	t.walk(func(r *Route) {
+		_, reaches := r.Reaches(output)
+		found = found || (reaches && len(r.Hops) > 0)
+	})
+	return found
 }
 
 func (t Trace) walk(visit func(*Route)) {
