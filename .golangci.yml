@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [promtool, model, secured, versions, dist, large]
+  build-tags: [promtool, model, secured, dist, large]
 
 linters:
   default: standard

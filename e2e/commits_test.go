@@ -89,7 +89,7 @@ func TestARunReadsWhatTheCommitsTouched(t *testing.T) {
 	e.SQLf("INSERT INTO %s VALUES (3, -1, DATE '2025-01-01')", table)
 	twice := e.Run(3, "run", job)
 	require.Equal(t, []any{"everything", 1}, []any{twice.Compared, twice.Duplicates}, "a key with a row in an untouched range")
-	require.Contains(t, twice.Because, "has a document in another range")
+	require.Contains(t, twice.Because, "has a document among those that they did not lead to")
 }
 
 func TestWhatCannotBeFollowedEndsInTheRightIndex(t *testing.T) {
@@ -105,7 +105,7 @@ func TestWhatCannotBeFollowedEndsInTheRightIndex(t *testing.T) {
 
 	insert(100)
 	e.requireCompared(job, view.Query, "keys", "")
-	e.SQLf("ALTER TABLE %s EXECUTE rollback_to_snapshot(%v)", table, first)
+	e.RollBack(table, first)
 	e.requireCompared(job, view.Query, "keys", "id 100")
 
 	insert(101)
@@ -120,6 +120,8 @@ func TestWhatCannotBeFollowedEndsInTheRightIndex(t *testing.T) {
 	e.SQLf("ALTER TABLE %s ADD COLUMN n bigint", table)
 	view.Set("SELECT id, n, day FROM " + table)
 	e.requireCompared(job, view.Query, "everything", "columns have changed")
+	e.SQLf("UPDATE %s SET n = 1 WHERE id = 1", table) // the last run's snapshot still has the column that was dropped
+	e.requireCompared(job, view.Query, "everything", "are not those of its snapshots")
 
 	trino.Intercept(func(r *proxyRequest) *proxyReply {
 		if strings.Contains(r.SQL, "$snapshots") {
@@ -176,7 +178,7 @@ func TestACommitDuringARunIsNotLost(t *testing.T) {
 	planned := e.SQL("SELECT snapshot_id FROM " + metadataOf(table, "refs"))[0]["snapshot_id"]
 	during("GROUP BY b", "UPDATE %s SET n = -1 WHERE id = 3")
 	require.Equal(t, 1, e.Sync(job).Written)
-	e.SQLf("ALTER TABLE %s EXECUTE rollback_to_snapshot(%v)", table, planned)
+	e.RollBack(table, planned)
 	require.Equal(t, 1, e.requireCompared(job, query, "keys", "").Written, "the table is at the snapshot that the run began with, and the index is not")
 }
 

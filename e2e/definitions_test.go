@@ -75,7 +75,7 @@ func TestACursorHoldsOnlyWhileItsTablesHistoryDoes(t *testing.T) {
 	good := e.SQL("SELECT snapshot_id FROM " + metadataOf(table, "refs"))[0]["snapshot_id"]
 	e.SQLf("UPDATE %s SET n = -1, seq = seq + 100", table)
 	e.requireCursor(job, query)
-	e.SQLf("ALTER TABLE %s EXECUTE rollback_to_snapshot(%v)", table, good)
+	e.RollBack(table, good)
 	require.Equal(t, 22, e.requireCompared(job, query, "everything", rewritten).Written)
 	e.SQLf("INSERT INTO %s VALUES (23, 23, 0)", table)
 	e.requireCursor(job, query)

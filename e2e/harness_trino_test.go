@@ -109,6 +109,13 @@ func (e *env) ExpireSnapshots(table string) {
 	e.SQLf("ALTER TABLE %s EXECUTE expire_snapshots(retention_threshold => '0s')", table)
 }
 
+// RollBack returns a table to a snapshot, by the procedure that Trino 434 has too.
+func (e *env) RollBack(table string, snapshot any) {
+	e.t.Helper()
+	name := strings.Split(table, ".")
+	e.SQLf("CALL %s.system.rollback_to_snapshot('%s', '%s', %v)", name[0], name[1], name[2], snapshot)
+}
+
 // metadataOf names one of a table's metadata tables.
 func metadataOf(table, kind string) string {
 	dot := strings.LastIndex(table, ".")

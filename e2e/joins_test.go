@@ -91,7 +91,7 @@ func TestCompositeLinksUnionsAndATableUsedTwice(t *testing.T) {
 		"{guests}", "SELECT BIGINT '100' AS id, 'guest' AS name")
 
 	j.requireFollowed("id 3, 5", "UPDATE {staff} SET name = 'renamed' WHERE id = 3")
-	j.requireFollowed("id 100, 2, 4", "UPDATE {staff} SET badge = NULL WHERE id = 2", "DELETE FROM {guests}")
+	j.requireFollowed("id 2, 4, 100", "UPDATE {staff} SET badge = NULL WHERE id = 2", "DELETE FROM {guests}")
 }
 
 func TestATableThatFailsTheProofLeavesTheOthersFollowed(t *testing.T) {
@@ -159,4 +159,17 @@ func TestAFullQueueFailsTheStepAndKeepsThePosition(t *testing.T) {
 	require.Zero(t, e.rowsReadThrough(trino))
 	trino.Restore()
 	e.requireCompared(job, query, "nothing", "has no new commit")
+}
+
+func TestAJobIsIdleWhereTrinoRequiresAFilterOnPartitions(t *testing.T) {
+	e := newEnv(t)
+	e.Setenv("TRINO_SESSION", "iceberg.query_partition_filter_required=true")
+	e.Worker()
+	table := e.Table("WITH (partitioning = ARRAY['shard']) AS " + numbered(6, "id % 2 AS shard"))
+	query := "SELECT * FROM " + table + " WHERE shard = 1"
+	job := e.Job(query)
+	e.Sync(job)
+	e.requireCompared(job, query, "nothing", "has no new commit")
+	e.SQLf("INSERT INTO %s VALUES (7, 1)", table)
+	require.Equal(t, 1, e.Sync(job).Written)
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -35,7 +36,9 @@ type Values struct {
 
 // Add takes other's values in.
 func (v *Values) Add(other Values) {
-	v.Listed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(v.Listed, other.Listed))))
+	// The shortest go first, so that messages name numbers in their order.
+	byLength := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+	v.Listed = slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(v.Listed, other.Listed)), byLength))
 	v.Null = v.Null || other.Null
 	v.spans = slices.Concat(v.spans, other.spans)
 	v.unbounded = v.unbounded || other.unbounded
