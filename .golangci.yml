@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [promtool, model, secured, dist, large]
+  build-tags: [promtool, model, secured, dist, large, writers]
 
 linters:
   default: standard

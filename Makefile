@@ -6,7 +6,7 @@ SEQUENCES ?= 300
 PREFIX ?= /usr/local
 LDFLAGS := -X trino2es/host.Version=$(VERSION)
 
-.PHONY: build install dist up down demo test test-large test-short test-matrix test-dist lint model chaos bench bench-table help
+.PHONY: build install dist up down demo test test-large test-short test-matrix test-dist test-writers lint model chaos bench bench-table help
 
 build: ## Build bin/trino2es and bin/trino2es-worker
 	go build -ldflags "$(LDFLAGS)" -o bin/trino2es ./starter
@@ -47,6 +47,12 @@ test-matrix: ## Run the end-to-end tests on the other supported servers, and wit
 test-dist: dist ## Run a job from each package, and a worker as the chart would
 	@dev/stack up
 	go test -tags dist -count=1 -timeout 20m ./e2e -run Packaged
+
+test-writers: ## Follow the commits of PyIceberg and Spark, and equality deletes; it downloads those writers
+	@dev/stack up trino opensearch temporal
+	@e2e/writers/pyiceberg install
+	@e2e/writers/spark install
+	go test -tags writers -count=1 -timeout 20m ./e2e -run '^TestWriter'
 
 lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 	@dev/lint
