@@ -104,7 +104,6 @@ func (p *player) commitLinked(r *rand.Rand, table Table, action Action) {
 	}
 	p.Linked[table] = after
 	p.undoneLinked[table] = before
-	p.linkedAt = p.now
 	p.world.Commit(p.Tables)
 }
 
@@ -115,10 +114,8 @@ func (p *player) maintainLinked(r *rand.Rand, table Table, chore Chore) {
 			return
 		}
 		p.Linked[table] = p.undoneLinked[table]
-		p.linkedAt = p.now
 	case Replace, Remake:
 		p.Linked[table] = p.changeRecords(r, table, pick(r, Reprice, relink, dropRecords))
-		p.linkedAt = p.now
 	}
 	delete(p.undoneLinked, table)
 	p.world.(JoinWorld).MaintainLinked(table, chore, p.Tables)

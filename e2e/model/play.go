@@ -18,8 +18,8 @@ var shops = []string{"north", "south", "east", "west", ""}
 // Seen counts what a sequence met, to show that the test reaches it.
 type Seen map[string]int
 
-// Keys counts the runs that followed changed rows to listed values. KeysThroughJoin counts those of them that came
-// after a commit to a linked table.
+// Keys counts the runs that followed changed rows to listed values. KeysThroughJoin counts those of them that
+// followed a linked table's.
 const (
 	Keys            = "followed keys"
 	KeysThroughJoin = "followed keys through a join"
@@ -38,8 +38,6 @@ type player struct {
 	cities map[string]string
 	// undoneLinked is undone for each linked table.
 	undoneLinked map[Table][]Record
-	// linkedAt is the last step that changed a linked table, and ranAt the last in which a command ran.
-	linkedAt, ranAt int
 	// byHand are the documents that a person wrote before the first run.
 	byHand []Document
 	// redacts is whether the pipeline does.
@@ -265,7 +263,6 @@ func (p *player) command(step Step) error {
 
 // remember notes what a command has done that later ones are judged by.
 func (p *player) remember(c check) {
-	p.ranAt = p.now
 	refused := c.outcome.Status == exitRefused
 	if c.command != Rebuild || !refused { // a rebuild is refused before it is a run
 		p.ran, p.ranAs = c.job, c.command
@@ -300,7 +297,11 @@ func (p *player) remember(c check) {
 // count notes what a command has met.
 func (c check) count() {
 	o := c.outcome
-	hasLinkedCommit := len(c.job.Linked()) > 0 && c.linkedAt >= c.ranAt
+	// A run that only tries rejected rows again compares keys too.
+	followedKeys := o.Compared == "keys" && strings.Contains(o.Because, "new commit")
+	namesLinked := slices.ContainsFunc(c.job.Linked(), func(table Table) bool {
+		return strings.Contains(o.Because, c.world.Names().Linked[table])
+	})
 	for what, met := range map[string]bool{
 		fmt.Sprint("exit ", o.Status):  true,
 		"sync compared " + o.Compared:  o.Kind == "sync" && o.Compared != "",
@@ -310,8 +311,8 @@ func (c check) count() {
 		"deleted with no option":       c.job.Has(Bare) && c.job.leavesDeleteMissing() && o.Deleted > 0,
 		"extra":                        o.Kind == "sync" && o.Extra > o.Deleted,
 		"commit during a run":          c.earlier != nil,
-		Keys:                           o.Compared == "keys",
-		KeysThroughJoin:                o.Compared == "keys" && hasLinkedCommit,
+		Keys:                           followedKeys,
+		KeysThroughJoin:                followedKeys && namesLinked,
 		"guard":                        c.failedAtGuard(),
 	} {
 		if met {
