@@ -71,5 +71,5 @@ func (s *modelSource) MaintainLinked(table model.Table, chore model.Chore, table
 		s.doChore(name, model.Replace, s.linkedDefinition(table))
 		return
 	}
-	s.env.SQLf("ALTER TABLE %s EXECUTE rollback_to_snapshot(%v)", name, parent)
+	s.env.RollBack(name, parent)
 }

@@ -70,7 +70,7 @@ func (s *modelSource) Maintain(chore model.Chore, tables model.Tables) {
 	s.tables = tables.Clone()
 	switch chore {
 	case model.RollBack:
-		s.env.SQLf("ALTER TABLE %s EXECUTE rollback_to_snapshot(%v)", table, s.before)
+		s.env.RollBack(table, s.before)
 	case model.Repartition:
 		s.layout++
 		s.env.SQLf("ALTER TABLE %s SET PROPERTIES %s", table, layouts[s.layout%len(layouts)])
