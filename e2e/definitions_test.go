@@ -144,7 +144,7 @@ func TestACommitThatCountsNoFilesIsNotTakenForEmpty(t *testing.T) {
 		return nil
 	})
 	e.SQLf("INSERT INTO %s VALUES 4", table)
-	require.Equal(t, 1, e.requireCompared(job, query, "everything", "has a new commit").Written)
+	require.Equal(t, 1, e.requireCompared(job, query, "keys", "the run covers id 4").Written)
 }
 
 func TestViewsAreFollowedWhereAQuerysDetailsAreNotAllowed(t *testing.T) {
