@@ -319,7 +319,7 @@ func TestAJobWithAnIndexForEachValueFollowsCommits(t *testing.T) {
 	l.runWatched(own, note)
 	require.Equal(t, map[string][]int{"x-a": {1}, "x-b": {3, 4}, "x-c": {2}}, l.keysIn("all"))
 	require.Len(t, scopes, 1)
-	require.Equal(t, "v from 2 to 3", scopes[0][0].String())
+	require.Equal(t, "k 2, with v 2", scopes[0].String())
 
 	// A scheduled run that has no rows to read still puts the alias back.
 	idle := func() bool {
