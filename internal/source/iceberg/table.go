@@ -2,14 +2,12 @@
 package iceberg
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"trino2es/internal/source/versioned"
-	"trino2es/internal/sqltype"
 )
 
 // storageSuffix ends the name of the table that holds a materialized view's rows.
@@ -44,20 +42,14 @@ func ParseScan(table string, details []string) (versioned.Scan, bool) {
 	return scan, true
 }
 
-// Trino runs SQL, as statement.Client does.
-type Trino interface {
-	Query(ctx context.Context, sql string, each func(values []any) error) error
-	Inspect(ctx context.Context, sql string, read func(details []byte) error) error
-}
-
 // Table is one Iceberg table. Its versions are the ids of its snapshots.
 type Table struct {
-	trino Trino
+	trino versioned.Trino
 	name  string
 }
 
 // NewTable takes a name as catalog.schema.table.
-func NewTable(trino Trino, name string) Table { return Table{trino: trino, name: name} }
+func NewTable(trino versioned.Trino, name string) Table { return Table{trino: trino, name: name} }
 
 // Current returns SQL for the table.
 func (t Table) Current() string { return t.sql("") }
@@ -73,13 +65,8 @@ func (t Table) At(snapshot string) (string, error) {
 	return t.sql("") + " FOR VERSION AS OF " + snapshot, nil
 }
 
-// sql names the table, or with a suffix one of its metadata tables. A schema's name may have dots.
-func (t Table) sql(suffix string) string {
-	catalog, rest, _ := strings.Cut(t.name, ".")
-	dot := strings.LastIndex(rest, ".")
-	schema, table := rest[:max(dot, 0)], rest[dot+1:]
-	return sqltype.QuoteName(catalog) + "." + sqltype.QuoteName(schema) + "." + sqltype.QuoteName(table+suffix)
-}
+// sql names the table, or with a suffix one of its metadata tables.
+func (t Table) sql(suffix string) string { return versioned.SQLName(t.name, suffix) }
 
 // unreadable explains why a query of the metadata failed.
 func (t Table) unreadable(err error) error {

@@ -1,0 +1,32 @@
+package versioned
+
+import "context"
+
+// Live is a table that Trino reads only as it is now. A plan does not show its version, so a statement asks for it.
+type Live interface {
+	// Version identifies what the table holds in the columns that a query reads. Its error says why nothing does.
+	// The text is stored in plans and records.
+	Version(ctx context.Context, read []Column) (string, error)
+	// Changes says where to look for changed rows. It returns nil if there are none, and fails if that cannot be told.
+	Changes(ctx context.Context, history History) (*Changes, error)
+	// Gives says what the table tells of itself. It reads no row.
+	Gives(ctx context.Context) (Gives, error)
+}
+
+// Lister is a Live table that numbers its commits, so that it never has an earlier version again. Such a number says
+// nothing of the rows, so a run that reads any also stores a listing.
+type Lister interface {
+	Live
+	// List describes the table's partitions, for Changes to compare.
+	List(ctx context.Context) (string, error)
+}
+
+// Gives is what a table tells of itself, in a user's words.
+type Gives struct {
+	// Version is what it is known by, such as "its files".
+	Version string
+	// Changes is what its changes are known by, such as "the partitions that differ". It is empty if nothing tells them.
+	Changes string
+	// Only, unless it is nil, names the only columns by which those can be traced.
+	Only []string
+}
