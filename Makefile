@@ -6,7 +6,7 @@ SEQUENCES ?= 300
 PREFIX ?= /usr/local
 LDFLAGS := -X trino2es/host.Version=$(VERSION)
 
-.PHONY: build install dist up down demo test test-large test-short test-matrix test-dist test-writers lint model chaos bench bench-table help
+.PHONY: build install dist up down demo test test-large test-short test-matrix test-dist test-writers test-lake lint model chaos bench bench-table help
 
 build: ## Build bin/trino2es and bin/trino2es-worker
 	go build -ldflags "$(LDFLAGS)" -o bin/trino2es ./starter
@@ -53,6 +53,11 @@ test-writers: ## Follow the commits of PyIceberg and Spark, and equality deletes
 	@e2e/writers/pyiceberg install
 	@e2e/writers/spark install
 	go test -tags writers -count=1 -timeout 20m ./e2e -run '^TestWriter'
+
+test-lake: ## Follow Delta, Hive, PostgreSQL and Iceberg tables on Trino 434
+	@dev/stack up lake postgres opensearch elasticsearch temporal kafka
+	@e2e/writers/deltalake install
+	go test -tags lake -count=1 -timeout 40m ./e2e -run '^TestLake'
 
 lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 	@dev/lint

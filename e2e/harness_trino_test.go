@@ -10,30 +10,40 @@ import (
 	"sync"
 
 	"github.com/stretchr/testify/require"
+
+	"trino2es/e2e/writers"
 )
 
 // SQL runs a statement on Trino and returns its rows by column name. Values are as Trino's
 // protocol has them: json.Number, bool, string (also dates and decimals) or nil.
 func (e *env) SQL(statement string) (rows []object) {
 	e.t.Helper()
+	columns, data := e.result(statement)
+	for _, values := range data {
+		row := object{}
+		for i, value := range values {
+			row[columns[i].Name] = value
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// result runs a statement, and returns its rows as lists.
+func (e *env) result(statement string) (columns []writers.Column, data [][]any) {
+	e.t.Helper()
 	reply := e.trino(http.MethodPost, "/v1/statement", statement)
 	for {
 		page := decodeJSON[struct {
 			NextURI string
-			Columns []struct{ Name string }
+			Columns []writers.Column
 			Data    [][]any
 			Error   *struct{ Message string }
 		}](e.t, reply)
 		require.Nil(e.t, page.Error, "running %.500s", statement)
-		for _, values := range page.Data {
-			row := object{}
-			for i, value := range values {
-				row[page.Columns[i].Name] = value
-			}
-			rows = append(rows, row)
-		}
+		data = append(data, page.Data...)
 		if page.NextURI == "" {
-			return rows
+			return page.Columns, data
 		}
 		reply = e.trino(http.MethodGet, page.NextURI, "")
 	}
@@ -56,6 +66,9 @@ func (e *env) TrinoQuery(id string) queryInfo {
 	return decodeJSON[queryInfo](e.t, e.trino(http.MethodGet, "/v1/query/"+id, ""))
 }
 
+// overwriting, before an INSERT into a Hive table, makes it replace the partitions that it writes.
+const overwriting = "/* overwriting */ "
+
 func (e *env) trino(method, path, body string) []byte {
 	e.t.Helper()
 	server, err := url.Parse(trinoURL)
@@ -65,6 +78,9 @@ func (e *env) trino(method, path, body string) []byte {
 	session := ""
 	if strings.Contains(body, "EXECUTE expire_snapshots") {
 		session = "iceberg.expire_snapshots_min_retention=0s"
+	}
+	if strings.HasPrefix(body, overwriting) {
+		session = "hive.insert_existing_partitions_behavior=OVERWRITE"
 	}
 	target, err := server.Parse(path)
 	require.NoError(e.t, err)

@@ -26,7 +26,7 @@ trino_install() {
 }
 
 trino_start() {
-	local home=$TRINO_DIST jdk=$CACHE/jdk-24/lib/jvm dir=$STATE/trino plugin
+	local home=$TRINO_DIST jdk=$CACHE/jdk-24/lib/jvm dir=$STATE/trino
 	rm -rf "${dir:?}"/{etc,plugin}
 	# The two versions keep their tables apart, as neither reads the other's paths.
 	mkdir -p "$dir"/{plugin,iceberg,lake}
@@ -35,28 +35,37 @@ trino_start() {
 		home=$TOOLS/opt/trino-server jdk=$JDK
 		cp -R "$DEV/etc/trino-434/." "$dir/etc"
 	fi
-	# Loading all of the plugins would take minutes.
-	for plugin in tpch memory iceberg geospatial password-authenticators; do
-		ln -s "$home/plugin/$plugin" "$dir/plugin/"
-	done
 	"$DEV/certificates" "$dir/tls"
 	[[ -z ${TRINO_SPOOLING:-} ]] || spool_configure "$dir/etc"
+	trino_launch trino "$home" "$jdk" "$(heap 5g 2g)" tpch memory iceberg geospatial password-authenticators
+}
 
+# trino_launch SERVER HOME JDK HEAP PLUGIN...
+trino_launch() {
+	local server=$1 home=$2 jdk=$3 heap=$4 dir=$STATE/$1 plugin
+	shift 4
+	mkdir -p "$dir/plugin"
+	# Loading all of the plugins would take minutes.
+	for plugin in "$@"; do
+		ln -s "$home/plugin/$plugin" "$dir/plugin/"
+	done
 	export TRINO_STATE=$dir AWS_EC2_METADATA_DISABLED=true
-	launch trino "$jdk/bin/java" "-Xmx$(heap 5g 2g)" "@$dir/etc/jvm.options" -cp "$home/lib/*" \
+	launch "$server" "$jdk/bin/java" "-Xmx$heap" "@$dir/etc/jvm.options" -cp "$home/lib/*" \
 		-Dconfig=etc/config.properties -Dlog.levels-file=etc/log.properties \
 		-Dnode.environment=local -Dnode.id=local -Dnode.data-dir="$dir" -Dplugin.dir="$dir/plugin" \
 		io.trino.server.TrinoServer
 }
 
-trino_answers() {
-	[[ $(http_get http://127.0.0.1:8080/v1/info) == *'"starting":false'* ]] && trino_runs_queries
+trino_answers() { trino_answers_on 8080; }
+
+trino_answers_on() {
+	[[ $(http_get "http://127.0.0.1:$1/v1/info") == *'"starting":false'* ]] && trino_runs_queries "$1"
 }
 
 # Trino says it has started a few seconds before it has a node to run a query on.
 trino_runs_queries() {
 	local user='X-Trino-User: stack' next='"nextUri":"([^"]+)"' reply
-	reply=$(http_get -H "$user" -d 'SELECT max(name) FROM tpch.tiny.region' http://127.0.0.1:8080/v1/statement) || return
+	reply=$(http_get -H "$user" -d 'SELECT max(name) FROM tpch.tiny.region' "http://127.0.0.1:$1/v1/statement") || return
 	while [[ $reply =~ $next ]]; do
 		reply=$(http_get -H "$user" "${BASH_REMATCH[1]}") || return
 	done
