@@ -169,14 +169,14 @@ func TestACommitDuringARunIsNotLost(t *testing.T) {
 
 	e.SQLf("DELETE FROM %s WHERE id = 1", table)
 	e.SQLf("UPDATE %s SET n = 0 WHERE id = 2", table)
-	during("GROUP BY b", "UPDATE %s SET day = DATE '2025-01-01' WHERE id = 2")
+	during("ORDER BY k", "UPDATE %s SET day = DATE '2025-01-01' WHERE id = 2")
 	require.Equal(t, 1, e.Sync(job).Deleted, "a row that has only left the touched range keeps its document")
 	e.Sync(job)
 	e.RequireIndexEquals(query)
 
 	e.SQLf("UPDATE %s SET n = 0 WHERE id = 3", table)
 	planned := e.SQL("SELECT snapshot_id FROM " + metadataOf(table, "refs"))[0]["snapshot_id"]
-	during("GROUP BY b", "UPDATE %s SET n = -1 WHERE id = 3")
+	during("ORDER BY k", "UPDATE %s SET n = -1 WHERE id = 3")
 	require.Equal(t, 1, e.Sync(job).Written)
 	e.RollBack(table, planned)
 	require.Equal(t, 1, e.requireCompared(job, query, "keys", "").Written, "the table is at the snapshot that the run began with, and the index is not")

@@ -117,7 +117,7 @@ func TestACommitToAnotherTableDuringARunIsNotLost(t *testing.T) {
 		"{customers}", numbered(4, "format('c%d', id) AS name"))
 	var once sync.Once
 	trino.Intercept(func(r *proxyRequest) *proxyReply {
-		if r.Method == http.MethodPost && strings.Contains(r.SQL, "GROUP BY b") {
+		if r.Method == http.MethodPost && strings.Contains(r.SQL, "ORDER BY k") {
 			once.Do(func() { j.commit("UPDATE {customers} SET name = 'for a moment' WHERE id = 2") })
 		}
 		return nil

@@ -76,6 +76,10 @@ func findPages(ctx context.Context, conn *connect.Conn, plan run.Plan, within *r
 		return run.Survey{}, err
 	}
 	v := surveyor{source: conn.Source, index: plan.Index, stored: conn.Stored(plan.Index), scope: plan.Read.Scope, limits: j.Limits()}
+	// To sum a few rows costs Trino as much as to fetch them.
+	if keys, listed := plan.Read.Scope.ListedKeys(conn.Encoder.Key()); listed && keys <= narrowRows {
+		return run.Survey{Rows: keys, Pages: v.shares(nil, keys, false)}, nil
+	}
 	if !plan.Index.Empty && !plan.Write.ComparesBodies {
 		if err := v.stored.Refresh(ctx); err != nil {
 			return run.Survey{}, err

@@ -20,9 +20,9 @@ func (q Query) MoveCursor(ctx context.Context, read run.Reading) (next run.NextP
 	next.CursorHolds = q.Now.Definitions != "" && (next.Cursor != nil || followsCursor)
 	// This may be the run after a rollback, which must not take the undone commits for ones that it has read.
 	if next.CursorHolds && !followsCursor {
-		next.Newest = q.Source.Furthest(ctx, q.Now.Tables)
+		next.Newest, err = q.Source.Furthest(ctx, q.Now.Tables)
 	}
-	return next, nil
+	return next, err
 }
 
 // KeepCursor lets a cursor outlast a run that writes but may not move it, provided that the cursor holds.
@@ -62,7 +62,9 @@ func (e Ending) Position(ctx context.Context, stored run.Position) (run.Position
 		return run.Position{}, err
 	}
 	position.AfterRead = now.Version
-	position.AfterRead.Tables = e.furthestRead(ctx, now.Tables)
+	if position.AfterRead.Tables, err = e.furthestRead(ctx, now.Tables); err != nil {
+		return run.Position{}, err
+	}
 	if holdsCommits && now.Result == began.Version.Result {
 		position.BeforeRead = began.Version
 		position.Rows = e.Counts.Rows - e.Counts.Rejected
@@ -98,18 +100,22 @@ func (e Ending) cursor(stored run.Position) *run.Cursor {
 
 // furthestRead returns the last snapshots that the run may have read. A table that seems unchanged may have had a
 // commit during the run that was rolled back.
-func (e Ending) furthestRead(ctx context.Context, now map[string]string) map[string]string {
+func (e Ending) furthestRead(ctx context.Context, now map[string]string) (map[string]string, error) {
 	began := e.Plan.Next
 	if changedIndex := e.Counts.Written+e.Counts.Deleted > 0; !changedIndex {
-		return now
+		return now, nil
 	}
 	unchanged := maps.Clone(now)
 	maps.DeleteFunc(unchanged, func(table, snapshot string) bool { return began.Version.Tables[table] != snapshot })
+	latest, err := e.Source.Furthest(ctx, unchanged)
+	if err != nil {
+		return nil, err
+	}
 	furthest := maps.Clone(now)
-	for table, newest := range e.Source.Furthest(ctx, unchanged) {
+	for table, newest := range latest {
 		if newest != began.Newest[table] {
 			furthest[table] = newest
 		}
 	}
-	return furthest
+	return furthest, nil
 }

@@ -3,8 +3,11 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+
+	"trino2es/internal/sqltype"
 )
 
 // Scope is the rows that are in all of its ranges. With none it is every row.
@@ -100,4 +103,17 @@ func (s Scope) String() string {
 // ListsValues reports whether the scope has only rows with some values that it names, and not whole ranges.
 func (s Scope) ListsValues() bool {
 	return slices.ContainsFunc(s, func(r Range) bool { return r.In != nil || r.Nulls == OnlyNulls })
+}
+
+// ListedKeys returns how many keys the scope can hold, and reports whether it lists the values of each of their columns.
+func (s Scope) ListedKeys(key []sqltype.Column) (keys int64, listed bool) {
+	keys = 1
+	for _, column := range key {
+		i := slices.IndexFunc(s, func(r Range) bool { return r.Column == column.Name && r.In != nil && r.Nulls == "" })
+		if i < 0 || keys > math.MaxInt32 {
+			return 0, false
+		}
+		keys *= int64(len(s[i].In))
+	}
+	return keys, len(key) > 0
 }

@@ -42,27 +42,24 @@ func (f *follower) describe(ctx context.Context, graph *lineage.Graph, table str
 		return following
 	}
 	// Beside a column of the key, the others only help Trino to skip files.
-	outputs := f.outputs
-	if outputs[0] < f.keys {
-		outputs = slices.DeleteFunc(outputs, func(output int) bool { return output >= f.keys })
+	outputs, others := f.splitKeys(f.outputs)
+	if len(outputs) == 0 {
+		outputs = others
 	}
 	for _, output := range outputs {
 		following.To = append(following.To, f.columns[output].Name)
 	}
-	add := func(names *[]string, name string) {
-		if !slices.Contains(*names, name) {
-			*names = append(*names, name)
-		}
-	}
 	for _, route := range trace.Routes {
 		for _, link := range route.Links(outputs) {
-			add(&following.By, link.Name)
+			following.By = append(following.By, link.Name)
 		}
 		route.Walk(func(r *lineage.Route) {
 			if r != route {
-				add(&following.Through, r.Scan.Table)
+				following.Through = append(following.Through, r.Scan.Table)
 			}
 		})
 	}
+	following.By = lineage.Distinct(following.By)
+	following.Through = lineage.Distinct(following.Through)
 	return following
 }

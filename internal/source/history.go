@@ -5,19 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"trino2es/internal/source/iceberg"
 )
 
 // Furthest moves each table's snapshot on to the last commit that followed it, if there is one. A table that seems
 // unchanged during a run may have had a commit that was rolled back.
-func (r *Relation) Furthest(ctx context.Context, snapshots map[string]string) map[string]string {
-	furthest := maps.Clone(snapshots)
-	for name, snapshot := range snapshots {
-		// A user who may not read the metadata must still get the runs that read nothing.
-		if latest, err := r.client.table(name).Latest(ctx, snapshot); err == nil {
-			furthest[name] = latest
-		}
-	}
-	return furthest
+func (r *Relation) Furthest(ctx context.Context, snapshots map[string]string) (map[string]string, error) {
+	return iceberg.Latest(ctx, r.client.trino, snapshots)
 }
 
 // Continues fails unless each table has come from its snapshot in before to that in now by commits alone.

@@ -66,8 +66,7 @@ func (f *follower) trace(graph *lineage.Graph, tables []string) (lineage.Trace, 
 // worthConditions picks among the columns that each bound the changed rows. Beside those of the key, a column is worth a
 // condition only if it lets Trino skip files, or may have few values where the key has many.
 func (f *follower) worthConditions(trace lineage.Trace) []int {
-	reachedKeys, _ := slices.BinarySearch(trace.Outputs, f.keys)
-	keys, others := trace.Outputs[:reachedKeys], slices.Clone(trace.Outputs[reachedKeys:])
+	keys, others := f.splitKeys(trace.Outputs)
 	switch {
 	case len(keys) == 0:
 	case len(f.since.Also) > 0: // a rejected row's key may have its document under another value of any other column
@@ -76,6 +75,12 @@ func (f *follower) worthConditions(trace lineage.Trace) []int {
 		others = slices.DeleteFunc(others, func(i int) bool { return !f.columns[i].Prunes && !trace.IsOnTheWay(i) })
 	}
 	return slices.Concat(keys[:min(len(keys), maxScopeColumns)], others[:min(len(others), maxScopeColumns)])
+}
+
+// splitKeys parts some outputs, which are in order, into those of the key and the others.
+func (f *follower) splitKeys(outputs []int) (keys, others []int) {
+	first, _ := slices.BinarySearch(outputs, f.keys)
+	return outputs[:first], slices.Clone(outputs[first:])
 }
 
 // take follows a route, from the rows of its scan that have some values, to some output columns.

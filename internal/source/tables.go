@@ -22,8 +22,6 @@ type versionedTable interface {
 	At(version string) (string, error)
 	// Changes says where to look for changed rows. It returns nil if there are none, and fails if that cannot be told.
 	Changes(ctx context.Context, history versioned.History) (*versioned.Changes, error)
-	// Latest returns the last version that followed one, even if it was rolled back, or else that version itself.
-	Latest(ctx context.Context, version string) (string, error)
 	// Descends reports whether the current version is known to have come from an earlier one by commits alone.
 	Descends(ctx context.Context, earlier, current string) (bool, error)
 }

@@ -150,6 +150,6 @@ func (r relation) Follows(_ context.Context, since source.Since) (all []source.F
 }
 
 // Furthest changes nothing, as a twin's table never returns to a snapshot that it had.
-func (r relation) Furthest(_ context.Context, snapshots map[string]string) map[string]string {
-	return snapshots
+func (r relation) Furthest(_ context.Context, snapshots map[string]string) (map[string]string, error) {
+	return snapshots, nil
 }

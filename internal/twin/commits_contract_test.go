@@ -49,14 +49,16 @@ func commitsContract(t *testing.T, servers connect.Servers, table string, insert
 	require.Equal(t, source.Touched{Tables: []string{table}, Scope: run.Scope{byKey, bySeq}}, touched)
 	require.EqualValues(t, 1, must(plain.Count(ctx, touched.Scope)))
 	require.Equal(t, run.Scope{byKey}, must(latest.Touched(ctx, since)).Scope, "a key's other rows may have any seq")
-	require.Equal(t, since.Now.Tables, plain.Furthest(ctx, since.Now.Tables))
+	furthest, err := plain.Furthest(ctx, since.Now.Tables)
+	require.NoError(t, err)
+	require.Equal(t, since.Now.Tables, furthest)
 	require.Equal(t, []source.Following{{Table: table, By: []string{"id"}, To: []string{"id"}}}, plain.Follows(ctx, since))
 
 	since.Also = map[string]source.Values{"id": {Listed: []string{"7"}, Null: true}, "seq": {Listed: []string{"70"}}}
 	withRejected := run.Scope{{Column: "id", In: []string{"1", "2", "7"}, Nulls: run.AndNulls}}
 	require.Equal(t, withRejected, must(plain.Touched(ctx, since)).Scope)
 	since.Also, since.Columns, since.NoColumns = nil, nil, errors.New("there are no columns")
-	_, err := plain.Touched(ctx, since)
+	_, err = plain.Touched(ctx, since)
 	require.EqualError(t, err, table+" has a new commit, and there are no columns")
 
 	deleted := func(s connect.Source, selection source.Selection) map[any]bool {

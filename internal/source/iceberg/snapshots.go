@@ -138,15 +138,6 @@ func (l log) readDuringRun(history versioned.History, commits log) (read log, er
 	return read, nil
 }
 
-// Latest returns the last snapshot that descends from one, or that one if none does.
-func (t Table) Latest(ctx context.Context, id string) (string, error) {
-	snapshots, err := t.log(ctx)
-	if descendants := snapshots.descendants(id); len(descendants) > 0 {
-		return descendants[len(descendants)-1].id, nil
-	}
-	return id, err
-}
-
 // Descends reports whether the table's current snapshot is known to descend from an earlier one.
 func (t Table) Descends(ctx context.Context, earlier, current string) (found bool, err error) {
 	snapshots, err := t.log(ctx)

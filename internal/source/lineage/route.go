@@ -55,11 +55,11 @@ func (r *Route) Links(outputs []int) (columns []versioned.Column) {
 	return Distinct(columns)
 }
 
-// Distinct returns each of some columns once, in the order of their first places.
-func Distinct(columns []versioned.Column) (distinct []versioned.Column) {
-	for _, column := range columns {
-		if !slices.Contains(distinct, column) {
-			distinct = append(distinct, column)
+// Distinct returns each of some values once, in the order of their first places.
+func Distinct[T comparable](all []T) (distinct []T) {
+	for _, one := range all {
+		if !slices.Contains(distinct, one) {
+			distinct = append(distinct, one)
 		}
 	}
 	return distinct
