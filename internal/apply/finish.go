@@ -85,13 +85,21 @@ func (f *finisher) untouchedRows(ctx context.Context) (int64, error) {
 func (f *finisher) conclude(ctx context.Context, home *target.Index) error {
 	plan := f.plan
 	ending := changes.Ending{Source: f.conn.Source, Plan: plan, Counts: f.counts, JobDigest: f.conn.Set.Digest(), Explain: f.conn.Explain}
-	position, err := ending.Position(ctx, home.Record.Jobs[plan.Job.Name].Position)
+	stored := home.Record.Jobs[plan.Job.Name].Position
+	position, err := ending.Position(ctx, stored)
 	if err != nil {
 		return err
 	}
 	after, err := f.tally(ctx)
 	if err != nil {
 		return err
+	}
+	if position.BeforeRead.FixesRows() {
+		confirmed, err := f.confirms(ctx, stored)
+		if err != nil {
+			return err
+		}
+		position.Unconfirmed = !confirmed
 	}
 	rejected, err := f.settleDeadLetters(ctx)
 	if err != nil {

@@ -112,7 +112,10 @@ func (o *Observer) observeSince(ctx context.Context) (err error) {
 	case !hasCursor:
 		err = o.observeUntouched(ctx, rejected.ids)
 	}
-	return err
+	if err != nil || facts.Changes.Doubt != "" || !facts.Record.Position.Unconfirmed {
+		return err
+	}
+	return o.observeUnconfirmed(ctx)
 }
 
 func (o *Observer) observeCursor(ctx context.Context, strategy decide.Strategy) (err error) {

@@ -21,6 +21,8 @@ type Version struct {
 	Result string `json:"result,omitzero"`
 	// Tables gives the snapshot of each that has one. The ids are text, as JSON's readers may round large numbers.
 	Tables map[string]string `json:"tables,omitempty"`
+	// MayRecur means that some table's version comes from what it holds. That table may change and change back unseen.
+	MayRecur bool `json:"may_recur,omitzero"`
 }
 
 // FixesRows reports whether the version identifies the query's rows.
@@ -40,6 +42,8 @@ type Position struct {
 	BeforeRead Version `json:"before_read,omitzero"`
 	// AfterRead was taken after that run's last read. It differs if there were commits during the run.
 	AfterRead Version `json:"after_read,omitzero"`
+	// Unconfirmed means that the run may have read rows that no version shows, as they changed and changed back.
+	Unconfirmed bool `json:"unconfirmed,omitzero"`
 	// Rows is how many that run had, less the rejected ones. It goes with BeforeRead.
 	Rows int64 `json:"rows,omitzero"`
 	// Cursor is nil unless the job has one.
@@ -81,7 +85,7 @@ func (p Position) IsAt(j job.Job, now Version) bool {
 	if p.Cursor != nil && j.Cursor != nil && p.Cursor.Lookback != j.Cursor.Lookback {
 		return false
 	}
-	return p.BeforeRead.HasSameRows(now) && p.AfterRead.HasSameRows(now)
+	return !p.Unconfirmed && p.BeforeRead.HasSameRows(now) && p.AfterRead.HasSameRows(now)
 }
 
 // NextPosition is what a run knows at its start of the position that it will store.
