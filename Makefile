@@ -3,10 +3,14 @@ export GOTOOLCHAIN := go1.27.3
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SEQUENCES ?= 300
+LAKE_SEQUENCES ?= 100
 PREFIX ?= /usr/local
 LDFLAGS := -X trino2es/host.Version=$(VERSION)
 
-.PHONY: build install dist up down demo test test-large test-short test-matrix test-dist test-writers test-lake lint model chaos bench bench-table help
+# The tests of following commits, each after a bar.
+ICEBERG_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z]*\).*/|\1/p' e2e/commits_test.go e2e/joins_test.go | tr -d '\n')
+
+.PHONY: build install dist up down demo test test-large test-short test-matrix test-dist test-writers test-lake lint model model-lake chaos bench bench-table help
 
 build: ## Build bin/trino2es and bin/trino2es-worker
 	go build -ldflags "$(LDFLAGS)" -o bin/trino2es ./starter
@@ -57,7 +61,7 @@ test-writers: ## Follow the commits of PyIceberg and Spark, and equality deletes
 test-lake: ## Follow Delta, Hive, PostgreSQL and Iceberg tables on Trino 434
 	@dev/stack up lake postgres opensearch elasticsearch temporal kafka
 	@e2e/writers/deltalake install
-	go test -tags lake -count=1 -timeout 40m ./e2e -run '^TestLake'
+	go test -tags lake -count=1 -timeout 40m ./e2e -run '^(TestLake.*$(ICEBERG_TESTS))$$'
 
 lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 	@dev/lint
@@ -68,14 +72,26 @@ model: ## Play 300 sequences of the model-based test on real servers; it goes on
 	go test -tags model -count=1 -timeout 6h -parallel 5 -v ./e2e -run TheModel \
 		-model.count $(SEQUENCES) -model.log $(CURDIR)/bin/model-$(VERSION).log
 
+model-lake: ## Play 100 sequences on Delta, Hive, PostgreSQL and Iceberg tables; it goes on where it stopped
+	@dev/stack up lake postgres opensearch elasticsearch temporal kafka
+	@e2e/writers/deltalake install
+	@mkdir -p bin
+	go test -tags lake -count=1 -timeout 3h -parallel 5 -v ./e2e -run '^TestLakeModel$$' \
+		-model.count $(LAKE_SEQUENCES) -model.log $(CURDIR)/bin/model-lake-$(VERSION).log
+
 chaos: ## Run 50 rounds of the chaos test
 	@dev/stack up
 	CHAOS_ROUNDS=50 CHAOS_KILL_SERVERS=1 go test -count=1 -timeout 2h -v ./e2e -run Chaos
 
 bench: build ## Run the benchmark and write its figures into the docs; it goes on where it stopped. BENCH holds its flags
+ifeq ($(findstring lake,$(BENCH)),)
 	@dev/stack up trino elasticsearch temporal
 	@bench/spark/run install
 	go build -C bench/bento -o ../../bin/bento .
+else
+	@dev/stack up lake postgres elasticsearch temporal
+	@e2e/writers/deltalake install
+endif
 	go run ./bench $(BENCH)
 
 bench-table: ## Compare a Kafka view with a GlobalKTable; TABLE_BENCH holds its flags

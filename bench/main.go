@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"trino2es/internal/localtrino"
 )
 
 // The benchmark creates and deletes data, so it runs on the local stack alone.
@@ -28,7 +30,7 @@ const (
 type bench struct {
 	scale    float64
 	programs programs
-	// once cuts the rounds of a scenario of joins down to one.
+	// once cuts the rounds of a scenario down to one.
 	once bool
 	// results are those of the scenario in progress.
 	results results
@@ -47,10 +49,11 @@ func main() {
 	flag.BoolVar(&picked.tenfold, "tenfold", false, "measure loads of ten times the rows")
 	flag.BoolVar(&picked.more, "more", false, "measure commits, many indices, large documents and many jobs")
 	flag.BoolVar(&picked.joins, "joins", false, "measure runs that follow changed rows through joins")
+	flag.BoolVar(&picked.lake, "lake", false, "measure runs on Delta, Hive and PostgreSQL tables, on Trino 434")
 	flag.StringVar(&picked.only, "run", "", "only run these `scenarios`, in this order, and leave the docs alone")
 	again := flag.Bool("again", false, "start over, where a run would go on from its saved results")
 	warm := flag.Bool("warm", true, "warm the servers up first")
-	flag.BoolVar(&b.once, "once", false, "with -run, make each run of joins only once, as a trial")
+	flag.BoolVar(&b.once, "once", false, "with -run, make each run of joins or of -lake only once, as a trial")
 	flag.Float64Var(&b.scale, "scale", 1, "TPC-H scale factor; 1 is 1.5 million orders, and no other goes into the docs")
 	flag.StringVar(&b.programs.bin, "bin", "bin", "`folder` with trino2es, trino2es-worker and bento, and for the saved results")
 	flag.Usage = usage
@@ -66,6 +69,10 @@ func main() {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
+	}
+	if s.onLake() {
+		localtrino.Current = localtrino.Lake
+		*warm = false // each scenario warms Trino up with its own runs
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"trino2es/internal/localtrino"
 )
 
 // ticksPerSecond is the unit of the times in /proc on every Linux.
@@ -66,12 +68,16 @@ func serverSeconds(ctx context.Context) (map[string]float64, error) {
 	seconds := map[string]float64{}
 	for _, name := range serverNames {
 		var leader int
-		text, err := os.ReadFile(filepath.Join(pids, name))
+		server := name
+		if name == "trino" {
+			server = localtrino.Current.Name
+		}
+		text, err := os.ReadFile(filepath.Join(pids, server))
 		if err == nil {
 			_, err = fmt.Sscan(string(text), &leader)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("finding %s: %w; `make bench` starts it", name, err)
+			return nil, fmt.Errorf("finding %s: %w; `make bench` starts it", server, err)
 		}
 		seconds[name] = bySession[leader]
 	}

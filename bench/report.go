@@ -19,8 +19,8 @@ func (r results) report() string {
 	if r.hasAny(runs) {
 		tables = append(tables, r.runsTable())
 	}
-	if r.hasAny(joinRuns()) {
-		tables = append(tables, r.joinsTable())
+	if names := slices.Concat(joinRuns(), lakeRuns()); r.hasAny(names) {
+		tables = append(tables, r.costsTable(names))
 	}
 	return strings.Join(append(tables, r.targetsTable()), "\n")
 }
@@ -57,12 +57,12 @@ func (r results) runsTable() string {
 	return t.String()
 }
 
-// joinsTable says what the runs of joins cost Trino.
-func (r results) joinsTable() string {
+// costsTable says what some runs cost Trino.
+func (r results) costsTable(names []string) string {
 	var t strings.Builder
 	t.WriteString("| Run | Rows | Repeats | Compared | Seconds | Spread | Documents written | Rows Trino read ")
 	t.WriteString("| Statements | Their processor time, s | All of Trino's, s |\n|---|--:|--:|---|--:|--:|--:|--:|--:|--:|--:|\n")
-	for _, name := range joinRuns() {
+	for _, name := range names {
 		samples := r[name]
 		if len(samples) == 0 {
 			continue

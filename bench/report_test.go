@@ -70,8 +70,24 @@ func TestTheReportOfJoinsJudgesTrinosProcessorTime(t *testing.T) {
 	}
 }
 
+func TestTheReportOfTheLakeJudgesRowsAndWhatWasCompared(t *testing.T) {
+	comparing := func(compared run.Compared) sample { return sample{Comparison: run.Comparison{Compared: compared}} }
+	report := results{
+		joinRun(deltaLayout, noChange):    {{RowsRead: 7, MetadataRows: 7}},
+		joinRun(postgresLayout, noChange): {comparing(run.ComparedNothing), comparing(run.ComparedEverything)},
+	}.report()
+	for _, want := range []string{"aside | 0 | at most 0 | yes |", "compared nothing | 0.5 | at least 1 | **no** |"} {
+		if !strings.Contains(report, want) {
+			t.Errorf("no %q in\n%s", want, report)
+		}
+	}
+	if strings.Contains(report, "Hive") || strings.Contains(report, "NaN") {
+		t.Errorf("runs that were not made are in\n%s", report)
+	}
+}
+
 func TestSuitesNameOnlyScenariosThatExist(t *testing.T) {
-	for _, c := range []choice{{}, {tenfold: true}, {more: true}, {joins: true}} {
+	for _, c := range []choice{{}, {tenfold: true}, {more: true}, {joins: true}, {lake: true}} {
 		if s, err := pickSuite(c); err != nil || s.publish == nil {
 			t.Errorf("the suite %s: %v", s.name, err)
 		}
@@ -81,6 +97,9 @@ func TestSuitesNameOnlyScenariosThatExist(t *testing.T) {
 	}
 	if _, err := pickSuite(choice{only: "lod"}); err == nil {
 		t.Error("an unknown scenario was accepted")
+	}
+	if _, err := pickSuite(choice{only: "load,lake-hive"}); err == nil {
+		t.Error("scenarios of two Trinos were accepted together")
 	}
 	if _, err := pickSuite(choice{tenfold: true, only: "load"}); err == nil {
 		t.Error("-tenfold was accepted beside -run")

@@ -77,6 +77,28 @@ func joinRuns() (names []string) {
 	return names
 }
 
+// The tables of the suite lake, and what its runs come after.
+const (
+	hiveLayout     = "Hive"
+	deltaLayout    = "Delta"
+	feedLayout     = "Delta with its change feed"
+	postgresLayout = "Iceberg and PostgreSQL"
+
+	noChange        = "idle"
+	partitionChange = "one partition changed"
+	postgresChange  = "one row of PostgreSQL changed"
+)
+
+// lakeRuns lists the runs of the suite lake in the report's order.
+func lakeRuns() (names []string) {
+	for _, layout := range []string{deltaLayout, feedLayout, hiveLayout, postgresLayout} {
+		for _, change := range []string{allCompared, noChange, partitionChange, postgresChange} {
+			names = append(names, joinRun(layout, change))
+		}
+	}
+	return names
+}
+
 // runs lists all others in the report's order.
 var runs = []string{
 	ceilingLoad, fullLoad, sparkLoad, bentoLoad, sparkRerun, idleRun,
@@ -90,6 +112,8 @@ type sample struct {
 	Seconds, CPUSeconds, Megabytes, WorstDelay float64
 	// Writes are counted by the search server, and RowsRead by Trino.
 	Rows, Writes, RowsRead int64
+	// MetadataRows are those of RowsRead that came from metadata tables.
+	MetadataRows int64
 	// Statements are all that the run sent to Trino, and StatementSeconds their processor time.
 	Statements       int
 	StatementSeconds float64

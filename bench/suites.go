@@ -40,6 +40,9 @@ var scenarios = []scenario{
 	{"joins-ranged", "the small changes, in tables with partitions by ranges of their keys", (*bench).joinsRanged},
 	{"joins-tenfold", "the same with ten times the data", (*bench).joinsTenfold},
 	{"joins-history", "runs after one customer changed, with 10 earlier commits and with 1,000", (*bench).joinsHistory},
+	{"lake-hive", "80 partitions in Hive: idle runs, and runs after one partition changed", (*bench).lakeHive},
+	{"lake-delta", "the same in Delta, with its change feed and without", (*bench).lakeDelta},
+	{"lake-postgres", "Iceberg joined to 1,000 rows of PostgreSQL: idle runs, and runs after each changed", (*bench).lakePostgres},
 }
 
 // The contenders take turns, so that a slow spell of the machine does not fall on one of them.
@@ -48,6 +51,7 @@ const (
 	tenfoldSteps  = "load,spark,tenfold,tenfold-spark,load,spark, page-by,tenfold-page-by,page-by"
 	moreSteps     = "changes,commits,appends,split,large,crowd,status"
 	joinsSteps    = "joins-small,joins-wide,joins-ranged,joins-tenfold,joins-history"
+	lakeSteps     = "lake-hive,lake-delta,lake-postgres"
 )
 
 // suite is scenarios whose figures are compared with each other.
@@ -58,10 +62,15 @@ type suite struct {
 	publish func(results) error
 }
 
+// onLake reports whether the scenario needs the Trino that has Delta, Hive and PostgreSQL.
+func (s scenario) onLake() bool { return strings.HasPrefix(s.name, "lake-") }
+
+func (s suite) onLake() bool { return s.steps[0].onLake() }
+
 // choice is what the flags ask for. The zero value is the standard suite.
 type choice struct {
-	tenfold, more, joins bool
-	only                 string
+	tenfold, more, joins, lake bool
+	only                       string
 }
 
 func pickSuite(c choice) (suite, error) {
@@ -74,10 +83,12 @@ func pickSuite(c choice) (suite, error) {
 		s, steps = suite{name: "more", publish: publishAs("more")}, moreSteps
 	case choice{joins: true}:
 		s, steps = suite{name: "joins", publish: publishAs("joins")}, joinsSteps
+	case choice{lake: true}:
+		s, steps = suite{name: "lake", publish: publishAs("lake")}, lakeSteps
 	case choice{only: c.only}:
 		s, steps = suite{name: "picked"}, c.only
 	default:
-		return s, errors.New("give only one of -tenfold, -more, -joins and -run")
+		return s, errors.New("give only one of -tenfold, -more, -joins, -lake and -run")
 	}
 	for name := range strings.SplitSeq(steps, ",") {
 		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == strings.TrimSpace(name) })
@@ -85,6 +96,9 @@ func pickSuite(c choice) (suite, error) {
 			return s, fmt.Errorf("no scenario is called %q; -help lists them", name)
 		}
 		s.steps = append(s.steps, scenarios[i])
+		if scenarios[i].onLake() != s.onLake() {
+			return s, errors.New("the scenarios whose names begin with lake- need another Trino, so run them by themselves")
+		}
 	}
 	return s, nil
 }

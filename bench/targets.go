@@ -3,6 +3,8 @@ package main
 import (
 	"math"
 	"slices"
+
+	"trino2es/internal/run"
 )
 
 // target is a bound on a figure.
@@ -23,7 +25,7 @@ type finding struct {
 
 // findings holds the figures against their targets. It leaves out what needs a run that was not made.
 func (r results) findings() []finding {
-	all := slices.Concat(r.standardFindings(), r.tenfoldFindings(), r.moreFindings(), r.joinFindings())
+	all := slices.Concat(r.standardFindings(), r.tenfoldFindings(), r.moreFindings(), r.joinFindings(), r.lakeFindings())
 	return slices.DeleteFunc(all, func(f finding) bool { return math.IsNaN(f.value) })
 }
 
@@ -99,4 +101,37 @@ func (r results) joinFindings() (findings []finding) {
 		add("After "+change.words+": times the processor time in all of Trino", name, unfollowed, trinoSeconds, 1.3)
 	}
 	return findings
+}
+
+func (r results) lakeFindings() []finding {
+	shares := func(layout, change, fullLayout string, bound float64) []finding {
+		name, full := joinRun(layout, change), joinRun(fullLayout, allCompared)
+		return []finding{
+			{name + ": share of a full comparison's processor time, in statements", r.ratio(name, full, statementSeconds), atMost(bound)},
+			{name + ": the same in all of Trino", r.ratio(name, full, trinoSeconds), atMost(bound)},
+		}
+	}
+	always := func(change, words string, compared ...run.Compared) finding {
+		name := joinRun(postgresLayout, change)
+		var share float64
+		for _, s := range r[name] {
+			if slices.Contains(compared, s.Comparison.Compared) {
+				share++
+			}
+		}
+		return finding{name + ": share of the runs that compared " + words, share / float64(len(r[name])), atLeast(1)}
+	}
+	tableRows := func(s sample) float64 { return float64(s.RowsRead - s.MetadataRows) }
+	idleDelta, changedPostgres := joinRun(deltaLayout, noChange), joinRun(postgresLayout, postgresChange)
+	return slices.Concat(
+		[]finding{{idleDelta + ": rows that Trino read, its metadata aside", r.highest(idleDelta, tableRows), atMost(0)}},
+		shares(hiveLayout, noChange, hiveLayout, 0.15),
+		shares(deltaLayout, partitionChange, deltaLayout, 0.35),
+		shares(feedLayout, partitionChange, deltaLayout, 0.35),
+		shares(hiveLayout, partitionChange, hiveLayout, 0.35),
+		[]finding{
+			always(noChange, "nothing", run.ComparedNothing),
+			always(partitionChange, "keys or ranges", run.ComparedKeys, run.ComparedRanges),
+			{changedPostgres + ": the fewest documents that the next run wrote", r.sorted(changedPostgres, writes)[0], atLeast(1)},
+		})
 }

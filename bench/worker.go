@@ -111,6 +111,7 @@ func (ps programs) withWorker(ctx context.Context, s *sample, work func() error)
 	}
 	usage, err := localtrino.UsageOf(ctx, user)
 	s.RowsRead = usage.Rows
+	s.MetadataRows = usage.MetadataRows
 	s.Statements = usage.Statements
 	s.StatementSeconds = usage.Processor.Seconds()
 	return err

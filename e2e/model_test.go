@@ -6,7 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -54,18 +54,30 @@ func shrinkOn(t *testing.T, at venue, worker func() (string, error), sequence mo
 
 func TestTheModelOnRealServers(t *testing.T) {
 	t.Parallel()
+	draw := func(seed uint64) (model.Sequence, venue) { return drawFor(seed, true) }
+	playSeeds(t, draw, func(lines []string) { requireKeys(t, lines) })
+}
+
+// playSeeds plays those that the flags name and the log lacks. At the end, sumUp gets the log's line of each that has passed.
+func playSeeds(t *testing.T, draw func(seed uint64) (model.Sequence, venue), sumUp func(lines []string)) {
 	passed, _ := os.ReadFile(*modelLog) // there is none at first
-	var tally keysTally
-	t.Cleanup(func() { tally.check(t) })
+	var mu sync.Mutex
+	var lines []string
+	count := func(line string) {
+		mu.Lock()
+		defer mu.Unlock()
+		lines = append(lines, line)
+	}
+	t.Cleanup(func() { sumUp(lines) })
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		label := fmt.Sprintf("seed %d:", seed)
 		if line := regexp.MustCompile(label + ".*").Find(passed); line != nil {
-			tally.add(string(line))
+			count(string(line))
 			continue
 		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			sequence, at := drawFor(seed, true)
+			sequence, at := draw(seed)
 			t.Log(sequence)
 			seen, err := playOn(t, at, workerBinary, sequence)
 			if err != nil {
@@ -77,7 +89,7 @@ func TestTheModelOnRealServers(t *testing.T) {
 			line := fmt.Sprintf("%s %d steps, keys %t, shape %q, %v",
 				label, len(sequence.Steps), seen[model.Keys] > 0, sequence.Job.Shape(), seen)
 			t.Log(line)
-			tally.add(line)
+			count(line)
 			if *modelLog != "" {
 				log, err := os.OpenFile(*modelLog, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 				require.NoError(t, err)
@@ -88,26 +100,22 @@ func TestTheModelOnRealServers(t *testing.T) {
 	}
 }
 
-// keysTally counts the sequences that passed, and those in which runs followed keys. A run that compares everything
-// is always right, so without it the test would pass if nothing were ever followed.
-type keysTally struct{ passed, keys, throughJoin atomic.Uint64 }
-
-// add counts a sequence by its line in the log.
-func (k *keysTally) add(line string) {
-	k.passed.Add(1)
-	if strings.Contains(line, model.Keys) {
-		k.keys.Add(1)
+// requireKeys counts the sequences in which runs followed keys. A run that compares everything is always right, so
+// without it the test would pass if nothing were ever followed.
+func requireKeys(t *testing.T, lines []string) {
+	var keys, throughJoin int
+	for _, line := range lines {
+		if strings.Contains(line, model.Keys) {
+			keys++
+		}
+		if strings.Contains(line, model.KeysThroughJoin) {
+			throughJoin++
+		}
 	}
-	if strings.Contains(line, model.KeysThroughJoin) {
-		k.throughJoin.Add(1)
-	}
-}
-
-func (k *keysTally) check(t *testing.T) {
-	passed, keys, throughJoin := k.passed.Load(), k.keys.Load(), k.throughJoin.Load()
+	passed := len(lines)
 	t.Logf("%d sequences passed; %d followed keys, and %d of those through a join", passed, keys, throughJoin)
 	// Seeds that were picked by hand may meet neither.
-	if *firstSeed == 1 && passed == *seedCount && passed >= usualSeeds {
+	if *firstSeed == 1 && uint64(passed) == *seedCount && passed >= usualSeeds {
 		require.GreaterOrEqual(t, 3*keys, passed, "fewer than a third of the sequences followed keys")
 		require.Positive(t, throughJoin, "no sequence followed keys through a join")
 	}

@@ -19,7 +19,7 @@ import (
 // realWorld is the two programs on real servers.
 type realWorld struct {
 	*env
-	*modelSource
+	tableSource
 	venue
 	names  model.Names
 	binary func() (string, error)
@@ -35,20 +35,35 @@ type realWorld struct {
 	late   func()
 }
 
-// venue is a search server that sequences are played on.
+// tableSource keeps a sequence's tables in Trino.
+type tableSource interface {
+	Commit(tables model.Tables)
+	Maintain(chore model.Chore, tables model.Tables)
+	MaintainLinked(table model.Table, chore model.Chore, tables model.Tables)
+	// provide makes all that a job's query reads.
+	provide(j model.Job)
+}
+
+// venue is where sequences are played: a search server, and a source.
 type venue struct {
 	url string
 	// pipelines is whether it has ingest processors.
 	pipelines bool
 	// replicas, if there are any, copy their primaries' segments.
 	replicas int
+	// source, if it is set, takes the place of the one that has only Iceberg tables.
+	source func(*modelSource, model.Sequence) tableSource
 }
 
 func newRealWorld(t *testing.T, at venue, binary func() (string, error), s model.Sequence) *realWorld {
 	e := newEnvOn(t, at.url)
 	w := &realWorld{env: e, venue: at, binary: binary, search: e.ProxySearch(), late: func() {}}
 	w.names = model.Names{Job: e.Name, Index: e.Index, Linked: map[model.Table]string{}}
-	w.modelSource = &modelSource{env: e, names: &w.names, layout: int(s.Seed / 2), rewinds: s.Rewinds()}
+	iceberg := &modelSource{env: e, names: &w.names, layout: int(s.Seed / 2), rewinds: s.Rewinds()}
+	w.tableSource = iceberg
+	if at.source != nil {
+		w.tableSource = at.source(iceberg, s)
+	}
 	if at.pipelines {
 		w.names.Pipeline = e.Pipeline()
 	}

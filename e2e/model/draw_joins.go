@@ -15,7 +15,11 @@ func dealJoin(seed uint64) Option {
 func (d *drawing) takeJoin() {
 	d.Job = d.Job.toggled(d.join)
 	d.edits = append(d.edits, d.join)
-	// A job with a cursor follows no rows, and nor does one with a pipeline. The other shapes cover the first.
+	d.favourFollowing()
+}
+
+// favourFollowing takes away the cursor, and mostly the pipeline, as a job with either follows no rows.
+func (d *drawing) favourFollowing() {
 	isCursor := func(option Option) bool { return option == Cursor }
 	d.Job = slices.DeleteFunc(d.Job, isCursor)
 	d.edits = slices.DeleteFunc(d.edits, isCursor)

@@ -36,6 +36,13 @@ type Record struct {
 	Remark int
 }
 
+// Values returns a record's columns by name, with nil for NULL.
+func (r Record) Values() map[string]any {
+	return map[string]any{
+		"id": r.ID, "owner": orNull(r.Owner), "ref": orNull(r.Ref), "shop": orNull(r.Shop), "amount": r.Amount, "remark": r.Remark,
+	}
+}
+
 // find returns the record with an id, or else the zero one, as an outer join would.
 func (t Tables) find(table Table, id int) Record {
 	for _, record := range t.Linked[table] {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -32,6 +33,8 @@ type player struct {
 	seen     Seen
 
 	Tables
+	// lastRead are the tables as the last command began.
+	lastRead Tables
 	// undone are the rows before the last commit, while that can be rolled back.
 	undone []Row
 	seq    int
@@ -249,6 +252,8 @@ func (p *player) command(step Step) error {
 		c.before = p.byHand
 	}
 	c.count()
+	c.countShortcuts()
+	p.lastRead = *cmp.Or(c.earlier, new(p.Clone()))
 	if c.mayDeleteMissing() && p.hadTemplate[!c.job.Has(Template)] {
 		p.mixedIDs = true
 	}

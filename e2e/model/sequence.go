@@ -14,7 +14,9 @@ type Sequence struct {
 	// person creates it with settings only.
 	Shared, Adopted, Unmapped bool
 	// Log makes each change to a row a further row with its key.
-	Log   bool
+	Log bool
+	// Kinds has the kind of each table. It is nil if the world chooses.
+	Kinds map[Table]Kind
 	Steps []Step
 }
 
@@ -101,6 +103,7 @@ func (s Step) String() string {
 func (s Sequence) String() string {
 	text := fmt.Sprintf("seed %d: a job with %q; shared %t, adopted %t, unmapped %t, log %t",
 		s.Seed, s.Job, s.Shared, s.Adopted, s.Unmapped, s.Log)
+	text += s.describeKinds()
 	for i, step := range s.Steps {
 		text += fmt.Sprintf("\n%3d. %s", i+1, step)
 	}
