@@ -95,7 +95,9 @@ func (c constraint) isExact() bool {
 
 func (c constraint) condition() string {
 	name, ranges := sqltype.QuoteName(c.Name), c.Domain.Ranges
-	isWide := func(r valueRange) bool { return r.Low.Value == nil || r.High.Value == nil || *r.Low.Value != *r.High.Value }
+	isWide := func(r valueRange) bool {
+		return r.Low.Value == nil || r.High.Value == nil || *r.Low.Value != *r.High.Value
+	}
 	var condition string
 	switch {
 	case len(ranges) == 0:
