@@ -55,6 +55,9 @@ func (t Table) Version(ctx context.Context, read []versioned.Column) (string, er
 	case partitionedProperty.MatchString(definition): // a plan need not print the partition columns that the query does not use
 		columns = []versioned.Column{{Name: "$partition"}}
 	}
+	if err := t.requireUnmasked(ctx, columns); err != nil {
+		return "", err
+	}
 	listing, err := partitions.List(ctx, t.trino, from, columns)
 	if err != nil {
 		return "", fmt.Errorf("the files of %s cannot be listed (%w)", t.name, err)
