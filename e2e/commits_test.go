@@ -192,7 +192,7 @@ func TestCheckSaysWhatRunsRead(t *testing.T) {
 		level   int
 		because string
 	}{
-		{"SELECT nationkey AS id FROM tpch.tiny.nation", nil, 3, "tpch.tiny.nation is not an Iceberg table"},
+		{"SELECT nationkey AS id FROM tpch.tiny.nation", nil, 3, "tpch.tiny.nation is not an Iceberg, Delta or Hive table"},
 		{"SELECT *, random() AS r FROM {t}", nil, 3, "calls random()"},
 		{"SELECT * FROM {t}, TABLE(sequence(1, 1))", nil, 3, "table function sequence"},
 		{"SELECT *, now() AS seen FROM {t}", nil, 3, "changes with the clock"},

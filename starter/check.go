@@ -115,6 +115,9 @@ func printReading(a *app, reading check.Reading) {
 		case follow.Because != reading.Because:
 			a.line("  %s: not traced; %s.", follow.Table, follow.Because)
 		}
+		if follow.Gives != "" {
+			a.line("    It is %s.", follow.Gives)
+		}
 	}
 	// Where single tables are not traced, their own lines have the advice.
 	isSaid := slices.ContainsFunc(reading.Follows, func(f check.Follow) bool { return strings.HasSuffix(f.Because, reading.Better) })

@@ -17,6 +17,7 @@ func (q Query) touched(ctx context.Context, position run.Position, rejected Reje
 	}
 	since := q.since()
 	since.From = position.BeforeRead.Tables
+	since.Listings = position.BeforeRead.Listings
 	since.To = position.AfterRead.Tables
 	if len(rejected.Keys) > 0 {
 		since.Also = rejected.Values

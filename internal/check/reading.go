@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"trino2es/internal/run"
 	"trino2es/internal/source"
 	"trino2es/internal/source/lineage"
+	"trino2es/internal/source/versioned"
 )
 
 // The values of Reading.Level, which scripts may rely on.
@@ -37,6 +39,8 @@ type Follow struct {
 	// By is the table's column that they are traced by, or its columns with commas between them. It is nil if they are not.
 	By      *string `json:"by"`
 	Because string  `json:"because"`
+	// Gives says what the table's version and its changes are known by.
+	Gives string `json:"gives,omitzero"`
 }
 
 // findReading asks Trino what a run would ask after a commit.
@@ -57,7 +61,7 @@ func findReading(ctx context.Context, o *observe.Observer, j job.Job) Reading {
 		if follow.By != nil {
 			followed++
 		} else if reading.Better == "" {
-			reading.Better = adviceFor(following.Obstacle)
+			reading.Better = adviceFor(following)
 		}
 	}
 	reading.Level = levelFollows
@@ -96,7 +100,8 @@ func withoutFollowing(j job.Job, version run.Version, noVersion error) Reading {
 	case errors.Is(noVersion, source.ErrUnrounded):
 		return everything(always+", as "+noVersion.Error(), "round the time, as with current_date or date_trunc('hour', now())")
 	case noVersion != nil:
-		return everything(always+", as "+noVersion.Error(), "read only Iceberg tables, with functions that answer the same each time")
+		return everything(always+", as "+noVersion.Error(),
+			"read Iceberg, Delta or Hive tables and only small ones beside them, with functions that answer the same each time")
 	case j.Cursor != nil:
 		return Reading{
 			Level:   levelIdle,
@@ -108,9 +113,9 @@ func withoutFollowing(j job.Job, version run.Version, noVersion error) Reading {
 }
 
 func describe(following source.Following) Follow {
-	follow := Follow{Table: following.Table}
+	follow := Follow{Table: following.Table, Gives: describeGives(following.Gives)}
 	if obstacle := following.Obstacle; obstacle != nil {
-		follow.Because = "a commit makes a run compare every row, as " + obstacle.Error() + "; " + adviceFor(obstacle)
+		follow.Because = "a change makes a run compare every row, as " + obstacle.Error() + "; " + adviceFor(following)
 		return follow
 	}
 	follow.By = new(strings.Join(following.By, ", "))
@@ -122,9 +127,24 @@ func describe(following source.Following) Follow {
 	return follow
 }
 
-func adviceFor(obstacle error) string {
+func describeGives(gives versioned.Gives) string {
+	switch {
+	case gives.Version == "":
+		return ""
+	case gives.Changes == "":
+		return "known by " + gives.Version
+	}
+	return "known by " + gives.Version + ", and its changes by " + gives.Changes
+}
+
+func adviceFor(following source.Following) string {
+	obstacle := following.Obstacle
 	untraced, isUntraced := errors.AsType[*lineage.Untraced](obstacle)
 	switch {
+	case errors.Is(obstacle, source.ErrNoChanges):
+		return cmp.Or(following.Gives.Advice, "if it changes often, keep it in Iceberg, in Delta with a change feed, or in partitions of Hive")
+	case isUntraced && untraced.Only != nil:
+		return cmp.Or(following.Gives.Advice, "select a partition column unchanged, or join the table on one")
 	case isUntraced && untraced.Obstacle != "":
 		return "group or partition by a column that the query selects or joins on, or move that part into a table of its own"
 	case isUntraced:

@@ -71,6 +71,9 @@ func (o *Observer) Close() {
 
 // Changes observes what has happened since the job's position, and then what depends on the rows that the run reads.
 func (o *Observer) Changes(ctx context.Context) error {
+	if err := o.observeListings(ctx); err != nil {
+		return err
+	}
 	if decide.TrustsPosition(o.request, o.Facts) {
 		if err := o.observeSince(ctx); err != nil {
 			return err
@@ -82,6 +85,18 @@ func (o *Observer) Changes(ctx context.Context) error {
 	}
 	// After the next cursor is known, so that it passes no row that was not measured.
 	return o.observeLosses(ctx, strategy.Read)
+}
+
+// observeListings completes the query's version, if the run will compare or store it.
+func (o *Observer) observeListings(ctx context.Context) (err error) {
+	facts := &o.Facts
+	isOnlyAReport := o.request.DryRun && !decide.TrustsPosition(o.request, *facts)
+	if !facts.Version.FixesRows() || isOnlyAReport {
+		return nil
+	}
+	facts.Version.Listings, err = o.Conn.Source.Listings(ctx, facts.Version, facts.Record.Position.BeforeRead)
+	o.query.Now.Listings = facts.Version.Listings
+	return err
 }
 
 func (o *Observer) observeSince(ctx context.Context) (err error) {

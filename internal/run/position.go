@@ -17,10 +17,12 @@ type Version struct {
 	// the columns that it reads. It is empty if one of those cannot be had.
 	Definitions string `json:"definitions,omitzero"`
 	// Result is a digest of those, and of the clock if they read it. Equal results and tables give equal rows.
-	// It is empty where nothing identifies the rows, as when a table has no snapshots.
+	// It is empty where nothing identifies the rows, as when a table has no versions.
 	Result string `json:"result,omitzero"`
-	// Tables gives the snapshot of each that has one. The ids are text, as JSON's readers may round large numbers.
+	// Tables gives the version of each that has one. A snapshot's id is text too, as JSON's readers may round large numbers.
 	Tables map[string]string `json:"tables,omitempty"`
+	// Listings describes the partitions of those whose versions say nothing of their rows. It was taken after Tables.
+	Listings map[string]string `json:"listings,omitempty"`
 	// MayRecur means that some table's version comes from what it holds. That table may change and change back unseen.
 	MayRecur bool `json:"may_recur,omitzero"`
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"trino2es/internal/source/iceberg"
 	"trino2es/internal/source/lineage"
 	"trino2es/internal/source/statement"
 	"trino2es/internal/source/versioned"
@@ -30,6 +31,11 @@ var bareNodes = []string{"Output", "CrossJoin", "LocalExchange", "RemoteExchange
 
 // checkAccess fails unless some direct reads give whole tables, and the very columns that the query reads.
 func (c *Client) checkAccess(ctx context.Context, reads []*tableRead) error {
+	// A live table has no earlier columns, and was checked when its version was taken.
+	reads = slices.DeleteFunc(slices.Clone(reads), (*tableRead).isLive)
+	if len(reads) == 0 {
+		return nil
+	}
 	err := c.checkColumns(ctx, reads)
 	// The query's plan names a field of a row as if it were a column. The whole row is then compared.
 	if errors.Is(err, errOtherColumns) {
@@ -45,7 +51,7 @@ func (c *Client) checkAccess(ctx context.Context, reads []*tableRead) error {
 	}
 	for _, read := range reads {
 		if slices.ContainsFunc(read.compared, holdsRows) {
-			if err := read.table.CheckNested(ctx, read.versions); err != nil {
+			if err := iceberg.NewTable(c.trino, read.name).CheckNested(ctx, read.versions); err != nil {
 				return err
 			}
 		}

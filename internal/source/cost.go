@@ -22,8 +22,13 @@ func (f *follower) checkCost(graph *lineage.Graph, tables []string) error {
 	for _, table := range tables {
 		read := f.reads[table]
 		hashed := f.rowsOf(graph, table) * float64(len(read.versions))
-		if files := read.changes.Files; files != nil {
-			hashed = float64(files.Rows)
+		switch changes := read.changes; {
+		case changes.Files != nil:
+			hashed = float64(changes.Files.Rows)
+		case changes.Feed != nil:
+			hashed = float64(changes.Feed.Rows)
+		case changes.Partitions != nil:
+			hashed = 0
 		}
 		following += hashed * float64(len(read.compared))
 	}

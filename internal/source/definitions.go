@@ -23,6 +23,8 @@ type definitions struct {
 	texts map[string][]string
 	// tables are the relations that are no views.
 	tables []string
+	// hasViews means that some tables may be read with the privileges of a view's owner.
+	hasViews bool
 	// listed means that Trino has listed what the query uses. Otherwise its row filters and masks are unknown.
 	listed bool
 	// path lists the schemas in which Trino looks for functions.
@@ -44,23 +46,30 @@ type analysis struct {
 
 // reference is one use of a table or a view.
 type reference struct {
-	Catalog string   `json:"catalog"`
-	Schema  string   `json:"schema"`
-	Table   string   `json:"table"`
-	Filters []string `json:"filters"`
-	Columns []struct {
-		Name string `json:"column"`
-		Mask string `json:"mask"`
-	} `json:"columns"`
-	ViewText string `json:"viewText"`
+	Catalog  string             `json:"catalog"`
+	Schema   string             `json:"schema"`
+	Table    string             `json:"table"`
+	Filters  []string           `json:"filters"`
+	Columns  []referencedColumn `json:"columns"`
+	ViewText string             `json:"viewText"`
 	// Chain is missing in a Trino that does not give the texts of views, such as 434.
 	Chain jsontext.Value `json:"referenceChain"`
 }
 
-// analyze returns nil if Trino will not say what the query uses.
-func (c *Client) analyze(ctx context.Context) (*analysis, error) {
+type referencedColumn struct {
+	Name string `json:"column"`
+	Mask string `json:"mask"`
+}
+
+// isRestricted reports whether a row filter or a mask applies.
+func (r reference) isRestricted() bool {
+	return len(r.Filters) > 0 || slices.ContainsFunc(r.Columns, func(column referencedColumn) bool { return column.Mask != "" })
+}
+
+// analyze takes what follows FROM in a query. It returns nil if Trino will not say what that uses.
+func (c *Client) analyze(ctx context.Context, from string) (*analysis, error) {
 	var found analysis
-	err := c.trino.Inspect(ctx, "SELECT * FROM "+c.marked()+" LIMIT 0", func(details []byte) error {
+	err := c.trino.Inspect(ctx, "SELECT * FROM "+from+" LIMIT 0", func(details []byte) error {
 		// A gateway may answer with a page of its own.
 		if json.Unmarshal(details, &found, jsontext.AllowInvalidUTF8(true)) != nil || found.Tables == nil {
 			return statement.ErrNoDetails
@@ -119,6 +128,7 @@ func (d *definitions) addListed(ctx context.Context, uses *analysis, scanned map
 		if use.ViewText == "" && !seen {
 			d.tables = append(d.tables, subject)
 		}
+		d.hasViews = d.hasViews || use.ViewText != ""
 		d.add(subject, use.ViewText)
 		d.add("filters of "+subject, use.Filters...)
 		for _, column := range use.Columns {
@@ -142,6 +152,7 @@ func (d *definitions) addNamed(ctx context.Context, scanned map[string]string) e
 		if err != nil {
 			return err
 		}
+		d.hasViews = d.hasViews || text != ""
 		d.add(subject, text)
 		for _, name := range parseTerms(text).relations(nil, false) {
 			// Such a name depends on the session that made the view, which SHOW CREATE VIEW does not give.

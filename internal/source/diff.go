@@ -23,6 +23,8 @@ type tableRead struct {
 	links, compared []versioned.Column
 	// lookedUp are those by which other tables' changes are followed through this one.
 	lookedUp []versioned.Column
+	// wasLookedUp means that a hop has read its rows.
+	wasLookedUp bool
 	// changes is nil if the table is read only to hop through it.
 	changes *versioned.Changes
 }
@@ -34,6 +36,9 @@ func (read *tableRead) onlyGainedRows() bool {
 
 // changedValues returns the values that the links have, or had, in the rows that differ between the table's versions.
 func (c *Client) changedValues(ctx context.Context, read *tableRead) (columnValues, error) {
+	if read.isLive() {
+		return c.liveValues(ctx, read)
+	}
 	files := read.changes.Files
 	if read.onlyGainedRows() {
 		values, err := c.valuesNow(ctx, read, read.links, files.Among(files.Column))
@@ -118,11 +123,16 @@ func (c *Client) valuesNow(ctx context.Context, read *tableRead, columns []versi
 	if err != nil {
 		return nil, err
 	}
+	return c.summarize(ctx, columns, fmt.Sprintf("SELECT %s FROM %s WHERE %s", aliased(columns), table, condition))
+}
+
+// aliased selects some columns under the names that summarize expects.
+func aliased(columns []versioned.Column) string {
 	selected := make([]string, len(columns))
 	for i, column := range columns {
 		selected[i] = quoteName(column.Name) + " AS " + linkAlias(i)
 	}
-	return c.summarize(ctx, columns, fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(selected, ", "), table, condition))
+	return strings.Join(selected, ", ")
 }
 
 // typesOf returns the compared columns with their types. A plan does not print a nested type exactly.

@@ -31,8 +31,10 @@ type Searchable struct {
 
 // Since asks what may differ between an index and a query.
 type Since struct {
-	// From and To are the tables' snapshots before and after the last run's reads.
+	// From and To are the tables' versions before and after the last run's reads.
 	From, To map[string]string
+	// Listings are those that were taken after From.
+	Listings map[string]string
 	Now      Explained
 	// Columns are those that the answer may have conditions on. Where there are none, NoColumns says why.
 	Columns   []Searchable
@@ -141,7 +143,10 @@ func (f *follower) findChanged(ctx context.Context) (changed []string, err error
 	since := f.since
 	for _, name := range slices.Sorted(maps.Keys(since.Now.Tables)) {
 		read := f.read(name)
-		read.changes, err = read.table.Changes(ctx, versioned.History{From: since.From[name], To: since.To[name], Now: since.Now.Tables[name]})
+		read.changes, err = read.table.Changes(ctx, versioned.History{
+			From: since.From[name], To: since.To[name], Now: since.Now.Tables[name],
+			FromListing: since.Listings[name], NowListing: since.Now.Listings[name],
+		})
 		if err != nil {
 			return nil, fmt.Errorf("%s has a new commit, and %w", name, err)
 		}
@@ -149,7 +154,7 @@ func (f *follower) findChanged(ctx context.Context) (changed []string, err error
 			continue
 		}
 		changed = append(changed, name)
-		if !read.onlyGainedRows() {
+		if !read.onlyGainedRows() && !read.isLive() {
 			read.versions = read.changes.Versions
 		}
 	}
@@ -159,7 +164,8 @@ func (f *follower) findChanged(ctx context.Context) (changed []string, err error
 // read returns the direct read of a table, which at first is of no column at its current version.
 func (f *follower) read(table string) *tableRead {
 	if f.reads[table] == nil {
-		f.reads[table] = &tableRead{name: table, table: f.client.table(table), versions: []string{f.since.Now.Tables[table]}}
+		now := f.since.Now.Tables[table]
+		f.reads[table] = &tableRead{name: table, table: f.client.table(table, now), versions: []string{now}}
 	}
 	return f.reads[table]
 }
@@ -168,6 +174,7 @@ func (f *follower) read(table string) *tableRead {
 func (f *follower) follow(ctx context.Context, tables []string) (changed []string, err error) {
 	graph, obstacle := f.graph(ctx)
 	if obstacle == nil {
+		graph = f.restricted(graph)
 		_, obstacle = graph.Trace(tables, len(f.columns), f.keys)
 	}
 	if obstacle != nil {
@@ -192,25 +199,16 @@ func (f *follower) follow(ctx context.Context, tables []string) (changed []strin
 	if err := f.client.checkAccess(ctx, reads); err != nil {
 		return nil, err
 	}
+	changedRows := map[string]columnValues{}
 	for _, table := range tables {
-		values, err := f.client.changedValues(ctx, f.reads[table])
-		if err != nil {
+		if changedRows[table], err = f.client.changedValues(ctx, f.reads[table]); err != nil {
 			return nil, err
 		}
-		if values.isEmpty() {
-			continue
-		}
-		changed = append(changed, table)
-		for _, route := range trace.Routes {
-			if route.Scan.Table != table {
-				continue
-			}
-			if err := f.take(ctx, route, values, f.outputs); err != nil {
-				return nil, err
-			}
+		if !changedRows[table].isEmpty() {
+			changed = append(changed, table)
 		}
 	}
-	return changed, nil
+	return changed, f.takeAll(ctx, trace.Routes, changedRows)
 }
 
 // withoutUnchanged leaves out the tables whose commits have changed no column that the query reads.
@@ -220,7 +218,7 @@ func (f *follower) withoutUnchanged(ctx context.Context, graph *lineage.Graph, t
 		read.compared = f.since.Now.fields[table]
 		// Any column will do to group the rows by.
 		link := slices.IndexFunc(read.compared, func(column versioned.Column) bool { return lineage.CanTrace(column.Type()) })
-		if read.onlyGainedRows() || link < 0 || f.checkCost(graph, []string{table}) != nil {
+		if read.isLive() || read.onlyGainedRows() || link < 0 || f.checkCost(graph, []string{table}) != nil {
 			changed = append(changed, table)
 			continue
 		}

@@ -2,15 +2,19 @@ package source
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"trino2es/internal/source/lineage"
+	"trino2es/internal/source/versioned"
 )
 
 // Following says how one table's changes are followed.
 type Following struct {
 	Table string
+	// Gives is what the table tells of itself.
+	Gives versioned.Gives
 	// By are the table's columns that its changes are traced by. There are none if Obstacle is set.
 	By []string
 	// Through are the tables that the changes are then followed through, and To the output columns that they reach.
@@ -19,17 +23,39 @@ type Following struct {
 	Obstacle error
 }
 
+// ErrNoChanges means that a table tells only whether it has changed.
+var ErrNoChanges = errors.New("nothing tells which of its rows were updated or deleted")
+
 // Follows says how the changes of each of a query's tables would be followed. It reads no row.
 func (r *Relation) Follows(ctx context.Context, since Since) (all []Following) {
-	graph, err := r.newFollower(since).graph(ctx)
+	graph, noGraph := r.newFollower(since).graph(ctx)
 	for _, table := range slices.Sorted(maps.Keys(since.Now.Tables)) {
-		following := Following{Table: table, Obstacle: err}
-		if err == nil {
-			following = r.newFollower(since).describe(ctx, graph, table)
+		f := r.newFollower(since)
+		gives, err := f.read(table).gives(ctx)
+		following := Following{Table: table}
+		switch {
+		case err != nil:
+			following.Obstacle = err
+		case gives.Changes == "" || (gives.Only != nil && len(gives.Only) == 0):
+			following.Obstacle = ErrNoChanges
+		case noGraph != nil:
+			following.Obstacle = noGraph
+		case gives.Only != nil:
+			following = f.describe(ctx, graph.Restricted(table, gives.Only), table)
+		default:
+			following = f.describe(ctx, graph, table)
 		}
+		following.Gives = gives
 		all = append(all, following)
 	}
 	return all
+}
+
+func (read *tableRead) gives(ctx context.Context) (versioned.Gives, error) {
+	if table, isLive := read.table.(liveTable); isLive {
+		return table.live.Gives(ctx)
+	}
+	return versioned.Gives{Version: "its snapshots", Changes: "the rows that differ between them"}, nil
 }
 
 func (f *follower) describe(ctx context.Context, graph *lineage.Graph, table string) Following {

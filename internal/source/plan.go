@@ -21,9 +21,12 @@ var sourceless = []string{"Values", "RemoteSource", "RemoteMerge"}
 
 // planned is what Trino's plan says that a query reads.
 type planned struct {
-	// snapshots has that of each table that has versions, and fields the columns that the query reads of it.
+	// snapshots has that of each Iceberg table, and fields the columns that the query reads of it.
 	snapshots map[string]string
 	fields    map[string][]versioned.Column
+	// others are the scans of other tables, and catalogs their kinds once those have been asked for.
+	others   []otherScan
+	catalogs catalogs
 	// unversioned, if set, tells of something else that the query reads.
 	unversioned error
 	// mayOmitScans means that Trino's user may not set scanEveryTable.
@@ -83,7 +86,7 @@ func (p *planned) visit(node *lineage.Node) {
 func (p *planned) visitScan(node *lineage.Node, table string) {
 	scan, err := parseScan(table, node.Details)
 	if err != nil {
-		p.unversioned = err
+		p.others = append(p.others, otherScan{table: table, details: node.Details})
 		return
 	}
 	// A table that is read at two snapshots has a version, but not one whose commits can be followed.

@@ -27,7 +27,11 @@ func (f *follower) graph(ctx context.Context) (*lineage.Graph, error) {
 	if _, err := f.client.explainEveryScan(ctx, sql, &plan); err != nil {
 		return nil, err
 	}
-	return lineage.Read(&plan, parseScan)
+	parse, err := f.scanParser(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return lineage.Read(&plan, parse)
 }
 
 // trace finds the routes from some tables to the output, and notes the columns that must be read for them.
@@ -35,6 +39,9 @@ func (f *follower) trace(graph *lineage.Graph, tables []string) (lineage.Trace, 
 	trace, err := graph.Trace(tables, len(f.columns), f.keys)
 	if err != nil {
 		return trace, nil, err
+	}
+	for _, output := range trace.Outputs {
+		f.columns[output].Prunes = f.columns[output].Prunes || graph.Prunes(output)
 	}
 	f.outputs = f.worthConditions(trace)
 	used := map[string]*tableRead{}
@@ -60,7 +67,7 @@ func (f *follower) trace(graph *lineage.Graph, tables []string) (lineage.Trace, 
 	for _, name := range slices.Sorted(maps.Keys(used)) {
 		reads = append(reads, used[name])
 	}
-	return trace, reads, nil
+	return trace, reads, f.checkUnfiltered(reads)
 }
 
 // worthConditions picks among the columns that each bound the changed rows. Beside those of the key, a column is worth a
@@ -81,6 +88,20 @@ func (f *follower) worthConditions(trace lineage.Trace) []int {
 func (f *follower) splitKeys(outputs []int) (keys, others []int) {
 	first, _ := slices.BinarySearch(outputs, f.keys)
 	return outputs[:first], slices.Clone(outputs[first:])
+}
+
+// takeEach takes the routes of the tables that have changed rows.
+func (f *follower) takeEach(ctx context.Context, routes []*lineage.Route, changed map[string]columnValues) error {
+	for _, route := range routes {
+		values := changed[route.Scan.Table]
+		if values.isEmpty() {
+			continue
+		}
+		if err := f.take(ctx, route, values, f.outputs); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // take follows a route, from the rows of its scan that have some values, to some output columns.
@@ -132,5 +153,7 @@ func (f *follower) hop(ctx context.Context, hop lineage.Hop, values columnValues
 	if !slices.ContainsFunc(links, isUnknown) {
 		return matching, nil
 	}
-	return f.client.valuesNow(ctx, f.read(hop.Next.Scan.Table), links, strings.Join(conditions, " AND "))
+	next := f.read(hop.Next.Scan.Table)
+	next.wasLookedUp = true
+	return f.client.valuesNow(ctx, next, links, strings.Join(conditions, " AND "))
 }

@@ -153,3 +153,8 @@ func (r relation) Follows(_ context.Context, since source.Since) (all []source.F
 func (r relation) Furthest(_ context.Context, snapshots map[string]string) (map[string]string, error) {
 	return snapshots, nil
 }
+
+// Listings returns none, as a twin's table keeps its earlier rows.
+func (r relation) Listings(context.Context, run.Version, run.Version) (map[string]string, error) {
+	return nil, nil
+}

@@ -28,6 +28,8 @@ type Scan struct {
 	joins []join
 	// obstacle names the last thing that stopped a column on its way up the plan.
 	obstacle string
+	// only, unless it is nil, names the columns that its routes are restricted to.
+	only []string
 }
 
 // join says that a scan's rows bear only on the rows that match them in some other scans. There are several of those

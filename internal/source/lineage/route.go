@@ -119,7 +119,7 @@ func (g *Graph) Trace(tables []string, columns, keys int) (Trace, error) {
 	}
 	for _, scan := range scans {
 		if !routed[scan] {
-			return Trace{}, &Untraced{Table: scan.Table, Obstacle: scan.obstacle}
+			return Trace{}, &Untraced{Table: scan.Table, Obstacle: scan.obstacle, Only: scan.only}
 		}
 	}
 	return Trace{}, &Untraced{Table: strings.Join(tables, " and ")}
@@ -130,9 +130,15 @@ type Untraced struct {
 	Table string
 	// Obstacle is what its rows pass through, such as "a window". It is empty if nothing in particular is the cause.
 	Obstacle string
+	// Only, unless it is nil, names the partition columns that were all that it could be traced by.
+	Only []string
 }
 
 func (u *Untraced) Error() string {
+	if u.Only != nil {
+		return fmt.Sprintf("the changes of %s are known only by partition, and %s leads to no column that the index can search",
+			u.Table, strings.Join(u.Only, " or "))
+	}
 	if u.Obstacle != "" {
 		return fmt.Sprintf("the rows of %s pass through %s, so one of them may change any document", u.Table, u.Obstacle)
 	}

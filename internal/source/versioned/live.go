@@ -21,6 +21,12 @@ type Lister interface {
 	List(ctx context.Context) (string, error)
 }
 
+// Renamer is a Live table whose columns may have other names in a plan than in SQL.
+type Renamer interface {
+	// Names gives each column's name in SQL by that in a plan. It returns nil if they are the same at the current version.
+	Names(ctx context.Context, current string) (map[string]string, error)
+}
+
 // Gives is what a table tells of itself, in a user's words.
 type Gives struct {
 	// Version is what it is known by, such as "its files".
@@ -29,4 +35,6 @@ type Gives struct {
 	Changes string
 	// Only, unless it is nil, names the only columns by which those can be traced.
 	Only []string
+	// Advice says how the table could be made to tell more.
+	Advice string
 }

@@ -1,0 +1,134 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"trino2es/internal/run"
+	"trino2es/internal/source/partitions"
+	"trino2es/internal/source/statement"
+	"trino2es/internal/source/versioned"
+	"trino2es/internal/sqltype"
+)
+
+// maxFeedRows bounds what is read of a change feed. Trino reads every column of it, whichever are selected.
+const maxFeedRows = 1_000_000
+
+// span is a versioned.History, parsed.
+type span struct{ from, to, now version }
+
+func parseSpan(history versioned.History) (s span, err error) {
+	if s.from, err = parseVersion(history.From); err != nil {
+		return s, err
+	}
+	if s.to, err = parseVersion(history.To); err != nil {
+		return s, err
+	}
+	s.now, err = parseVersion(history.Now)
+	return s, err
+}
+
+// Changes gives the changed rows if Trino has them for every commit, and otherwise the partitions that differ.
+func (t Table) Changes(ctx context.Context, history versioned.History) (*versioned.Changes, error) {
+	s, err := parseSpan(history)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.checkContinues(ctx, s); err != nil {
+		return nil, err
+	}
+	feed, noFeed := t.feed(ctx, s.from.number)
+	switch {
+	case noFeed == nil && feed.Rows == 0:
+		return nil, nil
+	case noFeed == nil:
+		return &versioned.Changes{Feed: feed}, nil
+	case statement.IsBusy(noFeed) || ctx.Err() != nil:
+		return nil, noFeed
+	case history.FromListing == "" || history.NowListing == "":
+		return nil, noFeed
+	}
+	// A later commit may have undone one that the last run saw, and the listings would then agree.
+	if s.to != s.from && s.now.number > s.from.number+1 {
+		return nil, fmt.Errorf("it had another during the last run, and %w", noFeed)
+	}
+	if s.from.hasVectors || s.now.hasVectors {
+		if err := t.checkVectorsGrew(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	differing, err := partitions.Differing(history.FromListing, history.NowListing)
+	if err != nil || differing == nil {
+		return nil, err
+	}
+	return &versioned.Changes{Partitions: differing}, nil
+}
+
+// checkContinues fails unless the table has come from the last run's versions by commits that kept its columns.
+func (t Table) checkContinues(ctx context.Context, s span) error {
+	switch {
+	case s.from.table != s.now.table || s.to.table != s.now.table:
+		return errors.New("it was dropped and made again")
+	case s.from.layout != s.now.layout || s.to.layout != s.now.layout:
+		return errors.New("its columns or its partitioning have changed")
+	}
+	errOtherLog := errors.New("its log no longer has the commit that the last run read: that has expired, or the log was replaced")
+	if s.from.number > s.to.number || s.to.number > s.now.number || s.from.number == s.now.number {
+		return errOtherLog
+	}
+	times, err := t.commitTimes(ctx, s.from.number, s.to.number)
+	if err != nil {
+		return err
+	}
+	if times[s.from.number] != s.from.committed || times[s.to.number] != s.to.committed {
+		return errOtherLog
+	}
+	return nil
+}
+
+// forwardOperations never give a file back a row that a deletion vector took from it.
+const forwardOperations = "'WRITE', 'STREAMING UPDATE', 'DELETE', 'UPDATE', 'MERGE', 'OPTIMIZE', 'REORG', " +
+	"'VACUUM START', 'VACUUM END', 'SET TBLPROPERTIES'"
+
+// checkVectorsGrew fails unless a file with as many rows as before has the same rows. A listing only counts them.
+func (t Table) checkVectorsGrew(ctx context.Context, s span) error {
+	var forward int64
+	sql := fmt.Sprintf("SELECT count(DISTINCT version) FROM %s WHERE version BETWEEN %d AND %d AND operation IN (%s)",
+		t.sql("$history"), s.from.number+1, s.now.number, forwardOperations)
+	err := t.trino.Query(ctx, sql, func(values []any) error {
+		forward, _ = values[0].(int64)
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("its history cannot be read (%w)", err)
+	}
+	if forward != s.now.number-s.from.number {
+		return errors.New("a RESTORE or the like may have exchanged its deletion vectors")
+	}
+	return nil
+}
+
+// feed returns the rows that the commits after one have changed, with each state that they passed through.
+//
+// Trino takes the rows of an append from its files, and passes over a compaction, whether or not the table has a change
+// feed. It fails on any other commit that has no change files, and on files that were vacuumed.
+func (t Table) feed(ctx context.Context, after int64) (*versioned.Feed, error) {
+	catalog, schema, table := t.parts()
+	feed := &versioned.Feed{Rows: -1, SQL: fmt.Sprintf("TABLE(%s.system.table_changes(%s, %s, %d))",
+		sqltype.QuoteName(catalog), sqltype.Quote(schema), sqltype.Quote(table), after)}
+	sql := fmt.Sprintf("SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %d)", feed.SQL, maxFeedRows+1)
+	err := t.trino.Query(ctx, sql, func(values []any) error {
+		feed.Rows, _ = values[0].(int64)
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("no change feed gives its changed rows (%w)", err)
+	case feed.Rows < 0:
+		return nil, statement.ErrCutOff
+	case feed.Rows > maxFeedRows:
+		return nil, fmt.Errorf("its change feed has more than %s rows", run.Number(maxFeedRows))
+	}
+	return feed, nil
+}
