@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -133,6 +134,16 @@ func TestLakeDeltaThatIsMadeAgainOrAlteredIsComparedWhole(t *testing.T) {
 	e.Sync(job)
 	d.DoWith("SELECT *, 'x' AS more FROM ("+partedRows(63, 63)+")", "write(rows, mode='append', schema_mode='merge')")
 	e.requireCompared(job, query, "everything", "its columns or its partitioning have changed")
+}
+
+func TestLakeDeltaIsComparedAgainOnceTrinoDropsItsCache(t *testing.T) {
+	e := newEnv(t)
+	d, job, query := e.loadDelta(deltaLayout{})
+	require.NoError(t, os.RemoveAll(filepath.Join(d.Folder, "_delta_log")))
+	d.create(e.deltaRows(partedRows(5, 54)))
+	require.Zero(t, e.requireCompared(job, query, "everything", "").Written, "Trino still gives the old table")
+	e.SQLf("CALL delta.system.flush_metadata_cache('e2e', '%s')", lastPart(d.Name))
+	require.Equal(t, 5, e.requireCompared(job, query, "everything", "dropped and made again").Written)
 }
 
 func TestLakeDeltaCommitThatIsUndoneIsNotLost(t *testing.T) {
