@@ -108,6 +108,16 @@ func TestATableThatFailsTheProofLeavesTheOthersFollowed(t *testing.T) {
 	e.requireCompared(j.job, j.query, "nothing", "changed no row in the columns that the query reads")
 }
 
+func TestTheRowsThatALargeFileLostAreFollowed(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	j := e.join("SELECT id, sum(n) AS total FROM {items} GROUP BY id",
+		"{items}", "SELECT a % 10 AS id, a, b, 1 AS n FROM UNNEST(sequence(1, 400)) x(a), UNNEST(sequence(1, 300)) y(b)")
+	j.requireFollowed("id 3, 7", "UPDATE {items} SET n = 2 WHERE a = 3 AND b = 1", "DELETE FROM {items} WHERE a = 7 AND b = 1")
+	j.commit("UPDATE {items} SET b = 0 WHERE a = 5 AND b = 1")
+	e.requireCompared(j.job, j.query, "nothing", "changed no row in the columns that the query reads")
+}
+
 func TestACommitToAnotherTableDuringARunIsNotLost(t *testing.T) {
 	e := newEnv(t)
 	trino := e.ProxyTrino()
