@@ -83,7 +83,11 @@ func (d *deltaTable) without(file object, row uint16, uuid int) object {
 
 func TestLakeDeltaShowsDeletionVectors(t *testing.T) {
 	e := newEnv(t)
-	d, job, query := e.loadDelta(byPart)
+	e.Worker()
+	d := e.DeltaTable(partedRows(0, 49), byPart)
+	query := "SELECT id, n FROM " + d.Name // Trino 434 cannot read the partition column of a file with a vector
+	job := e.Job(query, freeDeletes)
+	e.Sync(job)
 	files, metadata := d.actions(0, "add"), d.actions(0, "metaData")[0]
 	metadata["configuration"] = object{"delta.enableDeletionVectors": "true"}
 	features := []string{"deletionVectors"}
@@ -92,13 +96,19 @@ func TestLakeDeltaShowsDeletionVectors(t *testing.T) {
 
 	first := d.without(files[0], 1, 1)
 	d.commit(2, "DELETE", removalOf(files[0]), object{"add": first})
-	require.Equal(t, 1, e.requireCompared(job, query, "keys", "covers part").Deleted)
+	require.Equal(t, 1, e.requireCompared(job, query, "everything", "no change feed").Deleted)
+	e.requireCompared(job, query, "nothing", "has no new commit")
 
 	// The file keeps its name, its size, its time and its number of rows.
 	d.commit(3, "RESTORE", removalOf(first), object{"add": files[0]})
 	d.commit(4, "DELETE", removalOf(files[0]), object{"add": d.without(files[0], 2, 2)})
-	result := e.requireCompared(job, query, "everything", "exchanged its deletion vectors")
+	result := e.requireCompared(job, query, "everything", "no change feed")
 	require.Equal(t, []int{1, 1}, []int{result.Written, result.Deleted})
+
+	d.commit(5, "DELETE", removalOf(files[1]))
+	e.Sync(job)
+	d.commit(6, "WRITE", object{"add": files[1]})
+	require.Equal(t, 10, e.requireCompared(job, query, "keys", "covers id").Written)
 }
 
 func TestLakeDeltaFollowsMappedColumnsByTheirNames(t *testing.T) {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
@@ -63,7 +64,7 @@ func TestLakeDeltaFollowsItsChangeFeed(t *testing.T) {
 	d.Append(partedRows(50, 51))
 	d.Update("part", "0", "id = 33")
 	d.Delete("id = 12")
-	result := e.requireCompared(job, query, "keys", "12, 33, 50, 51")
+	result := e.requireCompared(job, query, "keys", "id 12, 33, 50 and 1 more, with part")
 	require.Equal(t, []int{3, 1}, []int{result.Written, result.Deleted})
 
 	d.Optimize()
@@ -142,7 +143,7 @@ func TestLakeDeltaIsComparedAgainOnceTrinoDropsItsCache(t *testing.T) {
 	require.NoError(t, os.RemoveAll(filepath.Join(d.Folder, "_delta_log")))
 	d.create(e.deltaRows(partedRows(5, 54)))
 	require.Zero(t, e.requireCompared(job, query, "everything", "").Written, "Trino still gives the old table")
-	e.SQLf("CALL delta.system.flush_metadata_cache('e2e', '%s')", lastPart(d.Name))
+	e.SQLf("CALL delta.system.flush_metadata_cache(schema_name => 'e2e', table_name => '%s')", lastPart(d.Name))
 	require.Equal(t, 5, e.requireCompared(job, query, "everything", "dropped and made again").Written)
 }
 
@@ -151,8 +152,8 @@ func TestLakeDeltaCommitThatIsUndoneIsNotLost(t *testing.T) {
 	trino := e.ProxyTrino()
 	d, job, query := e.loadDelta(byPart)
 	before := d.Update("n", "-1", "id = 21")
-	beforeStatement(trino, "ORDER BY k", func() { d.Update("n", "-1", "id = 22") })
-	require.Equal(t, 2, e.Sync(job).Written)
+	beforeStatement(trino, "ORDER BY k", func() { d.Update("n", "-5", "id = 21") })
+	require.Equal(t, 1, e.Sync(job).Written)
 	d.Restore(before)
 	require.Equal(t, 1, e.requireCompared(job, query, "everything", "another during the last run").Written)
 
@@ -227,4 +228,26 @@ func TestLakeQueryMixesAllKinds(t *testing.T) {
 		beforeStatement(trino, "SELECT", func() { e.SQLf("INSERT INTO %s TABLE %s", customers, kept) })
 	})
 	require.Equal(t, 5, e.requireCompared(job, query, "keys", nations).Written)
+}
+
+// The local Trino has no access control, so the filter is put in its replies.
+func TestLakeRowFilterHidesNoChange(t *testing.T) {
+	e := newEnv(t)
+	e.ProxyTrino().Intercept(func(r *proxyRequest) *proxyReply {
+		if !strings.HasPrefix(r.Path, "/v1/query/") {
+			return nil
+		}
+		reply := r.Forward()
+		return jsonReply(reply.Status, string(bytes.ReplaceAll(reply.Body, []byte(`"filters":[]`), []byte(`"filters":["true"]`))))
+	})
+	d := e.DeltaTable(partedRows(0, 9), deltaLayout{Properties: changeFeed})
+	names := e.Table("AS SELECT BIGINT '0' AS part, 'a' AS name")
+	query := fmt.Sprintf("SELECT id, name FROM %s JOIN %s USING (part)", d.Name, names)
+	checked := e.CLI(0, "check", e.Job(query, nil)).Stdout()
+	require.Contains(t, checked, names+": not traced; a change makes a run compare every row, as a row filter")
+
+	view := e.objectName("iceberg.e2e")
+	e.SQLf("CREATE VIEW %s AS %s", view, query)
+	t.Cleanup(func() { e.SQL("DROP VIEW " + view) })
+	require.Contains(t, e.CLI(0, "check", e.Job("TABLE "+view, nil)).Stdout(), "every run compares every row, as a row filter")
 }

@@ -53,11 +53,6 @@ func (t Table) Changes(ctx context.Context, history versioned.History) (*version
 	if s.to != s.from && s.now.number > s.from.number+1 {
 		return nil, fmt.Errorf("it had another during the last run, and %w", noFeed)
 	}
-	if s.from.hasVectors || s.now.hasVectors {
-		if err := t.checkVectorsGrew(ctx, s); err != nil {
-			return nil, err
-		}
-	}
 	differing, err := partitions.Differing(history.FromListing, history.NowListing)
 	if err != nil || differing == nil {
 		return nil, err
@@ -83,28 +78,6 @@ func (t Table) checkContinues(ctx context.Context, s span) error {
 	}
 	if times[s.from.number] != s.from.committed || times[s.to.number] != s.to.committed {
 		return errOtherLog
-	}
-	return nil
-}
-
-// forwardOperations never give a file back a row that a deletion vector took from it.
-const forwardOperations = "'WRITE', 'STREAMING UPDATE', 'DELETE', 'UPDATE', 'MERGE', 'OPTIMIZE', 'REORG', " +
-	"'VACUUM START', 'VACUUM END', 'SET TBLPROPERTIES'"
-
-// checkVectorsGrew fails unless a file with as many rows as before has the same rows. A listing only counts them.
-func (t Table) checkVectorsGrew(ctx context.Context, s span) error {
-	var forward int64
-	sql := fmt.Sprintf("SELECT count(DISTINCT version) FROM %s WHERE version BETWEEN %d AND %d AND operation IN (%s)",
-		t.sql("$history"), s.from.number+1, s.now.number, forwardOperations)
-	err := t.trino.Query(ctx, sql, func(values []any) error {
-		forward, _ = values[0].(int64)
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("its history cannot be read (%w)", err)
-	}
-	if forward != s.now.number-s.from.number {
-		return errors.New("a RESTORE or the like may have exchanged its deletion vectors")
 	}
 	return nil
 }

@@ -58,7 +58,6 @@ func TestAVersionIsReadAsItWasWritten(t *testing.T) {
 			table:       run.Digest(rapid.String().Draw(t, "table")),
 			layout:      run.Digest(rapid.String().Draw(t, "layout")),
 			mapsColumns: rapid.Bool().Draw(t, "mapsColumns"),
-			hasVectors:  rapid.Bool().Draw(t, "hasVectors"),
 		}
 		parsed, err := parseVersion(v.String())
 		require.NoError(t, err)
@@ -97,6 +96,12 @@ func TestFindSnapshotPicksItsTable(t *testing.T) {
 	require.Equal(t, []versioned.Column{
 		{Name: "Day", TypeName: "date", Partition: true}, {Name: "shop", TypeName: "bigint", Partition: true},
 	}, found.partitionColumns())
+
+	thinned := handleOf("orders", "x")
+	thinned["protocolEntry"] = map[string]any{"readerFeatures": []string{"columnMapping", "deletionVectors"}}
+	found, err = findSnapshot(detailsOf(t, thinned), "shop", "orders")
+	require.NoError(t, err)
+	require.Empty(t, found.partitionColumns())
 
 	_, err = findSnapshot(detailsOf(t, handleOf("orders", "x"), handleOf("orders", "y")), "shop", "orders")
 	require.ErrorContains(t, err, "another table of the same name")

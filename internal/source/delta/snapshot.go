@@ -104,8 +104,12 @@ var trinoTypes = map[string]string{
 	"timestamp": "timestamp(3) with time zone", "timestamp_ntz": "timestamp(6)",
 }
 
-// partitionColumns returns those that a listing tells apart.
+// partitionColumns returns those by which a listing would show changes.
 func (s snapshot) partitionColumns() (columns []versioned.Column) {
+	// A file whose deletion vector is exchanged, as by RESTORE, may keep its name, its size and its number of rows.
+	if slices.Contains(s.Protocol.ReaderFeatures, "deletionVectors") {
+		return nil
+	}
 	for _, name := range s.Metadata.PartitionBy {
 		at := slices.IndexFunc(s.columns, func(c column) bool { return strings.EqualFold(c.Name, name) })
 		if at < 0 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"trino2es/internal/fault"
 	"trino2es/internal/run"
@@ -13,7 +12,7 @@ import (
 )
 
 // versionFormat is how a version is stored. It begins with the format's own number.
-const versionFormat = "1 %d %d %s %s %t %t"
+const versionFormat = "1 %d %d %s %s %t"
 
 // version identifies a table's rows.
 type version struct {
@@ -24,16 +23,15 @@ type version struct {
 	committed int64
 	// table is a digest of the table's id and location, and layout one of its columns and partitioning.
 	table, layout string
-	// mapsColumns and hasVectors say whether the table may use column mapping and deletion vectors.
-	mapsColumns, hasVectors bool
+	mapsColumns   bool
 }
 
 func (v version) String() string {
-	return fmt.Sprintf(versionFormat, v.number, v.committed, v.table, v.layout, v.mapsColumns, v.hasVectors)
+	return fmt.Sprintf(versionFormat, v.number, v.committed, v.table, v.layout, v.mapsColumns)
 }
 
 func parseVersion(text string) (v version, err error) {
-	_, err = fmt.Sscanf(text, versionFormat, &v.number, &v.committed, &v.table, &v.layout, &v.mapsColumns, &v.hasVectors)
+	_, err = fmt.Sscanf(text, versionFormat, &v.number, &v.committed, &v.table, &v.layout, &v.mapsColumns)
 	if err != nil || v.String() != text {
 		return version{}, errors.New("the last run stored its version in another format")
 	}
@@ -56,7 +54,6 @@ func (t Table) Version(ctx context.Context, _ []versioned.Column) (string, error
 		table:       run.Digest(fmt.Sprintf("%q", []string{now.Metadata.ID, now.Location})),
 		layout:      run.Digest(fmt.Sprintf("%q %q %t", now.Metadata.Schema, now.Metadata.PartitionBy, now.mapsColumns())),
 		mapsColumns: now.mapsColumns(),
-		hasVectors:  slices.Contains(now.Protocol.ReaderFeatures, "deletionVectors"),
 	}
 	return v.String(), nil
 }
