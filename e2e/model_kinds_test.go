@@ -127,8 +127,8 @@ func (s *kindsSource) contentOf(table model.Table, tables model.Tables) (c conte
 			c.rows = append(c.rows, object{"day": day, "note": tables.Notes[day]})
 		}
 	default:
-		c.key, names, partitions = "id", []string{"id", "owner", "ref", "shop", "amount", "remark"}, []string{"ref", "owner", "id"}
-		if table == model.Items { // they have too many owners and ids
+		c.key, names, partitions = "id", []string{"id", "owner", "ref", "shop", "amount", "remark"}, []string{"id", "id", "ref"}
+		if table == model.Items { // they have too many ids
 			partitions = []string{"ref", "shop"}
 		}
 		for _, record := range tables.Linked[table] {
