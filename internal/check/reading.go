@@ -142,7 +142,7 @@ func adviceFor(following source.Following) string {
 	untraced, isUntraced := errors.AsType[*lineage.Untraced](obstacle)
 	switch {
 	case errors.Is(obstacle, source.ErrNoChanges):
-		return cmp.Or(following.Gives.Advice, "if it changes often, keep it in Iceberg, in Delta with a change feed, or in partitions of Hive")
+		return cmp.Or(following.Gives.Advice, "if it changes often, keep it in Iceberg, in Delta or in partitions of Hive")
 	case isUntraced && untraced.Only != nil:
 		return cmp.Or(following.Gives.Advice, "select a partition column unchanged, or join the table on one")
 	case isUntraced && untraced.Obstacle != "":

@@ -72,7 +72,8 @@ func (c *Client) Explain(ctx context.Context) (Explained, error) {
 		return explained, err
 	}
 	live.addUses(uses, d, p.catalogs, p.snapshots)
-	if err := cmp.Or(requireVersioned(p, d, live.beside(p.snapshots)), sql.requireSteady(), parseTerms(printed).requireSteady()); err != nil {
+	tables := live.beside(p.snapshots)
+	if err := cmp.Or(requireVersioned(p, d, tables), sql.requireSteady(), parseTerms(printed).requireSteady()); err != nil {
 		return explained, err
 	}
 	clock, err := c.readClock(ctx, sql)

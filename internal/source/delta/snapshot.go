@@ -116,7 +116,8 @@ func (s snapshot) partitionColumns() (columns []versioned.Column) {
 			continue
 		}
 		typeName := strings.Trim(string(s.columns[at].Type), `"`)
-		columns = append(columns, versioned.Column{Name: s.columns[at].Name, TypeName: cmp.Or(trinoTypes[typeName], typeName), Partition: true})
+		typeName = cmp.Or(trinoTypes[typeName], typeName)
+		columns = append(columns, versioned.Column{Name: s.columns[at].Name, TypeName: typeName, Partition: true})
 	}
 	return partitions.Usable(columns)
 }
