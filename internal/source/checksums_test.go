@@ -3,6 +3,8 @@
 package source
 
 import (
+	"bytes"
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -42,4 +44,20 @@ func TestAChecksumTellsTablesApart(t *testing.T) {
 	require.ErrorContains(t, err, "HyperLogLog")
 	_, err = take("tpch.sf1.orders", "orderkey")
 	require.ErrorContains(t, err, "more than 100,000 rows")
+}
+
+// The local Trino has no access control, so the filter is put in its replies.
+func TestATableThatAViewsOwnerMaySeeMoreOfHasNoChecksum(t *testing.T) {
+	s := newScratch(t)
+	defer s.drop()
+	const join = "SELECT t.id FROM {t} t JOIN {s}.small s ON s.id = t.id"
+	s.run("CREATE TABLE {s}.small AS SELECT 1 AS id, 1 AS n", "CREATE VIEW {s}.v AS "+join)
+	filtered := intercept(t, nil, func(body []byte) (int, []byte) {
+		return http.StatusOK, bytes.ReplaceAll(body, []byte(`"filters":[]`), []byte(`"filters":["n > 0"]`))
+	})
+	plain := s.version(localTrino, join)
+	require.True(t, plain.MayRecur)
+	require.NotEqual(t, plain.Tables, s.version(filtered, join).Tables, "the filter may read any column")
+	_, err := s.explain(filtered, "TABLE {s}.v")
+	require.ErrorIs(t, err, ErrHidden)
 }
