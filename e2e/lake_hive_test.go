@@ -83,7 +83,8 @@ func TestLakeHiveSeesOtherWritersAndDefinitions(t *testing.T) {
 	folder := filepath.Join(stackPath(t, "lake"), e.Name)
 	require.NoError(t, os.MkdirAll(folder, 0o777))
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(folder)) })
-	definition := "(id integer, name varchar) WITH (format = 'TEXTFILE', textfile_field_separator = ',', external_location = 'file://" + folder + "'%s)"
+	definition := "(id integer, name varchar) WITH (format = 'TEXTFILE', textfile_field_separator = ',', " +
+		"external_location = 'file://" + folder + "'%s)"
 	h := e.HiveTable(fmt.Sprintf(definition, ""))
 	file := filepath.Join(folder, "rows.csv")
 	h.ReplaceFile(file, []byte("1,a\n2,b\n"))

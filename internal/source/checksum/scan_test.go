@@ -14,7 +14,8 @@ func TestOnlyAScanOfOneTablesRowsIsRead(t *testing.T) {
 	for _, table := range []string{"pg:shop.t Shop.T", "pg:shop.t shop.t constraint on [day] columns=[D:decimal(2,1):numeric]"} {
 		scan, ok := ParseScan(table, details)
 		require.True(t, ok)
-		require.Equal(t, versioned.Scan{Table: "pg.shop.t", Columns: []versioned.Column{d}, Symbols: map[string]versioned.Column{"d_1": d}}, scan)
+		expected := versioned.Scan{Table: "pg.shop.t", Columns: []versioned.Column{d}, Symbols: map[string]versioned.Column{"d_1": d}}
+		require.Equal(t, expected, scan)
 	}
 	for _, table := range []string{
 		`pg:Query[SELECT "id", count(*) AS "n" FROM "shop"."t" GROUP BY "id"] columns=[id:integer:int4, n:bigint:bigint]`,

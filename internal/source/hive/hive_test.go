@@ -26,7 +26,8 @@ func TestAScanIsRead(t *testing.T) {
 		require.Equal(t, versioned.Scan{
 			Table: "lake.shop.t",
 			Columns: []versioned.Column{
-				{Name: "r", TypeName: "varchar", Partition: true}, id, {Name: "s", TypeName: "struct"}, nested, {Name: "$path", TypeName: "varchar"},
+				{Name: "r", TypeName: "varchar", Partition: true}, id, {Name: "s", TypeName: "struct"}, nested,
+				{Name: "$path", TypeName: "varchar"},
 			},
 			Symbols: map[string]versioned.Column{"id_4": id, "na me": nested},
 		}, scan)
@@ -48,7 +49,8 @@ func TestOnlyThePartitionsThatAQueryReadsAreListed(t *testing.T) {
 	exactly := func(value string) string { return fmt.Sprintf(`{"low":{"value":%q},"high":{"value":%[1]q}}`, value) }
 	scan := func(table, column, typeName string, null bool, ranges ...string) string {
 		return fmt.Sprintf(`{"table":{"catalog":"c","schemaTable":{"schema":"s","table":%q}},"constraint":{"columnConstraints":`+
-			`[{"columnName":%q,"type":%q,"domain":{"nullsAllowed":%t,"ranges":[%s]}}]}}`, table, column, typeName, null, strings.Join(ranges, ","))
+			`[{"columnName":%q,"type":%q,"domain":{"nullsAllowed":%t,"ranges":[%s]}}]}}`,
+			table, column, typeName, null, strings.Join(ranges, ","))
 	}
 	var many []string
 	for n := range maxListed + 1 {
@@ -63,7 +65,8 @@ func TestOnlyThePartitionsThatAQueryReadsAreListed(t *testing.T) {
 		{[]string{scan("t", "p", "date", true)}, `true AND (false OR "p" IS NULL)`},
 		{[]string{scan("t", "p", "integer", false, many...)},
 			`true AND ("p" IS NOT NULL AND "p" >= CAST('0' AS integer) AND "p" <= CAST('1000' AS integer))`},
-		{[]string{scan("t", "p", "integer", false, `{"low":{"value":"3"},"high":{}}`)}, `true AND ("p" IS NOT NULL AND "p" >= CAST('3' AS integer))`},
+		{[]string{scan("t", "p", "integer", false, `{"low":{"value":"3"},"high":{}}`)},
+			`true AND ("p" IS NOT NULL AND "p" >= CAST('3' AS integer))`},
 		{[]string{one, scan("t", "id", "integer", false, exactly("1"))}, `true OR true AND ("p" IN (CAST('it''s' AS varchar)))`},
 		{[]string{scan("t", "p", "real", false, exactly("1E-1"))}, "true"},
 		{nil, "true"},

@@ -80,7 +80,8 @@ func TestEveryPartitionThatDiffersIsFound(t *testing.T) {
 			for range rapid.IntRange(0, 3).Draw(t, "changes") {
 				n, _ := strconv.Atoi(numbers.Draw(t, "old").(string))
 				delete(state, [2]any{strconv.Itoa(n), fmt.Sprint("r", n%90)})
-				values := [2]any{rapid.OneOf(numbers, rapid.Just[any](nil)).Draw(t, "number"), rapid.OneOf(texts, rapid.Just[any](nil)).Draw(t, "text")}
+				null := rapid.Just[any](nil)
+				values := [2]any{rapid.OneOf(numbers, null).Draw(t, "number"), rapid.OneOf(texts, null).Draw(t, "text")}
 				state[values] = rapid.Int64Range(1, 2).Draw(t, "digest")
 			}
 			states = append(states, state)
