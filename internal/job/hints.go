@@ -36,6 +36,7 @@ var hints = map[reflect.Type]map[string]string{
 		"mappings":        "Laid over the derived mapping when the index is created or rebuilt.",
 		"settings":        "The index's settings, for when it is created or rebuilt.",
 		"lookups":         "Fields whose values come from Kafka topics.",
+		"embeddings":      "Fields that hold a model's vectors of the rows' texts. A text is sent again only when it changes.",
 		"page_rows":       "The size that pages aim for. The default is 100000.",
 		"max_scans":       "The most pages that may share one range of the source, each reading all of it. The default is at most 4.",
 		"pages_at_once":   "Pages in progress, over all workers. The default is at most 4.",
@@ -57,6 +58,17 @@ var hints = map[reflect.Type]map[string]string{
 		"into":   "The field that gets the topic's value.",
 		"format": "What the topic's values are. The default is string.",
 		"kafka":  "The name of a Kafka connection in the worker's config file.",
+	},
+	reflect.TypeFor[Embedding](): {
+		"from":       "The columns whose values are joined by a blank line. NULL and empty ones are left out.",
+		"into":       "The field that gets the vector, or the chunks.",
+		"model":      "The model's name, which is sent to the server as it is.",
+		"chunks":     "Splits a long text. The field then holds a nested list of text and vector.",
+		"connection": "The name of an embeddings connection in the worker's config file.",
+	},
+	reflect.TypeFor[Chunks](): {
+		"size":    "The most characters in a chunk.",
+		"overlap": "The most characters that a chunk repeats of the one before it. The default is 0.",
 	},
 	reflect.TypeFor[LogstashID](): {
 		"method":                 "The fingerprint filter's method. The default is SHA1.",

@@ -66,6 +66,8 @@ type Job struct {
 	Settings jsontext.Value `json:"settings,omitzero"`
 	Lookups  []Lookup       `json:"lookups,omitzero"`
 
+	Embeddings []Embedding `json:"embeddings,omitzero"`
+
 	// Zero in any field below means its default; see Limits.
 	PageRows      int64  `json:"page_rows,omitzero"`
 	MaxScans      int    `json:"max_scans,omitzero"`

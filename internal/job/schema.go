@@ -46,6 +46,9 @@ func FileSchema() *Schema {
 	lookup := s.Properties["lookups"].Items
 	lookup.Properties["format"].Enum = lookupFormats
 	lookup.Properties["topic"].Pattern = topicPattern.String()
+	size := s.Properties["embeddings"].Items.Properties["chunks"].Properties["size"]
+	size.Minimum = new(int64(1))
+	size.Maximum = maxChunkSize
 	return s
 }
 

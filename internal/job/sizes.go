@@ -23,7 +23,10 @@ const (
 
 // checkSizes bounds the lists whose entries are later compared with each other, or with every column.
 func (j Job) checkSizes() error {
-	err := cmp.Or(checkNames("key", j.Key, maxKeyColumns), checkEntries("lookups", len(j.Lookups), maxEntries))
+	err := cmp.Or(
+		checkNames("key", j.Key, maxKeyColumns),
+		checkEntries("lookups", len(j.Lookups), maxEntries),
+		checkEntries("embeddings", len(j.Embeddings), maxEmbeddings))
 	if j.ID != nil && j.ID.Logstash != nil {
 		id := j.ID.Logstash
 		err = cmp.Or(err,

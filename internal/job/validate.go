@@ -58,6 +58,7 @@ func (j Job) validate() error {
 		validateSchedule(j),
 		validateDocuments(j),
 		validateLookups(j),
+		validateEmbeddings(j),
 		validateLimits(j),
 	)
 }
