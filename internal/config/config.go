@@ -26,6 +26,7 @@ const (
 	trinoKind         = "trino"
 	elasticsearchKind = "elasticsearch"
 	kafkaKind         = "kafka"
+	embeddingsKind    = "embeddings"
 )
 
 // Config is what a worker knows that jobs do not.
@@ -66,7 +67,8 @@ func (c *Config) Check() error {
 	return errors.Join(
 		checkEach(c.names(trinoKind), c.Trino),
 		checkEach(c.names(elasticsearchKind), c.Elasticsearch),
-		checkEach(c.names(kafkaKind), c.Kafka))
+		checkEach(c.names(kafkaKind), c.Kafka),
+		checkEach(c.names(embeddingsKind), c.Embeddings))
 }
 
 func checkEach[T any](names []string, build func(string) (T, error)) error {
@@ -94,7 +96,11 @@ func (c *Config) Secret(name string) (string, error) {
 }
 
 func (c *Config) names(kind string) []string {
-	names := append(slices.Collect(maps.Keys(c.file.connections(kind))), defaultName)
+	names := slices.Collect(maps.Keys(c.file.connections(kind)))
+	// An embeddings server has no default address, and most workers need none.
+	if kind != embeddingsKind || c.Names(kind, defaultName) {
+		names = append(names, defaultName)
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
@@ -114,7 +120,7 @@ func (c *Config) settings(kind, name string) (*settings, error) {
 	}
 	known := c.names(kind)
 	return nil, fault.Permanentf("there is no %s connection named %q%s; %s has %s",
-		kind, name, job.Suggest(name, known), c.path, strings.Join(known, ", "))
+		kind, name, job.Suggest(name, known), c.path, cmp.Or(strings.Join(known, ", "), "none"))
 }
 
 // getenv drops the carriage return that an env file with Windows line ends leaves on each value.

@@ -25,7 +25,7 @@ const secret = "hunter2"
 func setUp(t *testing.T, variables ...string) {
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if kind, _, _ := strings.Cut(name, "_"); strings.Contains("TRINO2ES ELASTICSEARCH KAFKA TEMPORAL", kind) && kind != "" {
+		if kind, _, _ := strings.Cut(name, "_"); strings.Contains("TRINO2ES ELASTICSEARCH KAFKA TEMPORAL EMBEDDINGS", kind) && kind != "" {
 			t.Setenv(name, "")
 		}
 	}

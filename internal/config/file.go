@@ -29,6 +29,7 @@ type file struct {
 	Trino         map[string]entry `yaml:"trino"`
 	Elasticsearch map[string]entry `yaml:"elasticsearch"`
 	Kafka         map[string]entry `yaml:"kafka"`
+	Embeddings    map[string]entry `yaml:"embeddings"`
 
 	Unknown map[string]yaml.Node `yaml:",inline"`
 }
@@ -58,13 +59,19 @@ var knownSettings = map[string]struct{ plain, secrets []string }{
 		}, oauthSettings...),
 		secrets: []string{"password", "oauth_client_secret", "schema_registry_password"},
 	},
+	embeddingsKind: {
+		plain:   []string{"url", "max_requests"},
+		secrets: []string{"api_key"},
+	},
 }
 
 // wrongShape matches the YAML library's type error, which quotes a piece of the value.
 var wrongShape = regexp.MustCompile("(?s)cannot unmarshal \\S+( `.*?`)? into \\S+")
 
 func (f file) connections(kind string) map[string]entry {
-	return map[string]map[string]entry{trinoKind: f.Trino, elasticsearchKind: f.Elasticsearch, kafkaKind: f.Kafka}[kind]
+	return map[string]map[string]entry{
+		trinoKind: f.Trino, elasticsearchKind: f.Elasticsearch, kafkaKind: f.Kafka, embeddingsKind: f.Embeddings,
+	}[kind]
 }
 
 func readFile(path string) (file, error) {
@@ -113,11 +120,12 @@ func (f file) validate() error {
 	if f.Version != 0 && f.Version != fileVersion {
 		return fmt.Errorf("has version %d, and this program reads version %d; upgrade trino2es", f.Version, fileVersion)
 	}
-	sections := []string{trinoKind, elasticsearchKind, kafkaKind, "task_queue", "data_dir", "version"}
+	kinds := []string{trinoKind, elasticsearchKind, kafkaKind, embeddingsKind}
+	sections := slices.Concat(kinds, []string{"task_queue", "data_dir", "version"})
 	if unknown := slices.Sorted(maps.Keys(f.Unknown)); len(unknown) > 0 {
 		return unknownSetting(unknown[0], f.Unknown[unknown[0]].Line, sections)
 	}
-	for _, kind := range sections[:3] {
+	for _, kind := range kinds {
 		connections := f.connections(kind)
 		for _, name := range slices.Sorted(maps.Keys(connections)) {
 			if err := connections[name].validate(kind); err != nil {

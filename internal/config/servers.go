@@ -26,6 +26,9 @@ func (c *Config) Server(kind, name string) (run.Server, bool) {
 	case run.Kafka:
 		conn, _ := c.Kafka(name)
 		server.Addresses = conn.Brokers
+	case run.Embeddings:
+		conn, _ := c.Embeddings(name)
+		server.Addresses = []string{conn.URL}
 	}
 	// A broker with an @ in it may hold a password.
 	server.Addresses = slices.DeleteFunc(server.Addresses, func(address string) bool {
@@ -45,7 +48,7 @@ func (c *Config) Digest() string {
 	digest := sha256.New()
 	machine, _ := os.Hostname() // without it, the addresses decide
 	fmt.Fprintf(digest, "%q", machine)
-	for _, kind := range []string{run.Trino, run.Elasticsearch, run.Kafka} {
+	for _, kind := range []string{run.Trino, run.Elasticsearch, run.Kafka, run.Embeddings} {
 		for _, name := range c.names(strings.ToLower(kind)) {
 			server, _ := c.Server(kind, name)
 			fmt.Fprintf(digest, "%#v", server)

@@ -10,6 +10,7 @@ import (
 	"trino2es/internal/bucket"
 	"trino2es/internal/changes"
 	"trino2es/internal/document"
+	"trino2es/internal/embed"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 	"trino2es/internal/metrics"
@@ -36,6 +37,15 @@ type Servers interface {
 	Cluster(j job.Job) (Cluster, error)
 	// Table returns a lookup's table, caught up with its topic. With binaryKeys its keys are the topic's own bytes.
 	Table(ctx context.Context, lookup job.Lookup, binaryKeys bool) (get document.Getter, warnings []string, err error)
+	// Embedder opens a connection to an embeddings server. An empty name is the default one.
+	Embedder(j job.Job, connection string) (Embedder, error)
+}
+
+// Embedder turns texts into vectors, as embed.Client describes it.
+type Embedder interface {
+	Embed(ctx context.Context, model string, texts []string) ([]embed.Result, error)
+	Dimensions(ctx context.Context, model string) (int, error)
+	Close()
 }
 
 // Source is a query's result, as source.Relation describes it.

@@ -24,6 +24,7 @@ const (
 	Trino         = "Trino"
 	Elasticsearch = "Elasticsearch"
 	Kafka         = "Kafka"
+	Embeddings    = "Embeddings"
 )
 
 // Server is what one of a job's connections leads to, in one process's settings.

@@ -1,4 +1,4 @@
-// Package servers connects jobs to the real Trino, Elasticsearch and Kafka that a worker is configured with.
+// Package servers connects jobs to the real Trino, Elasticsearch, Kafka and embeddings servers that a worker is configured with.
 package servers
 
 import (
@@ -8,6 +8,7 @@ import (
 	"trino2es/internal/config"
 	"trino2es/internal/connect"
 	"trino2es/internal/document"
+	"trino2es/internal/embed"
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
@@ -108,4 +109,12 @@ func (c configured) Table(ctx context.Context, lookup job.Lookup, binaryKeys boo
 	}
 	get, err := view.Lookup(ctx, binaryKeys, lookup.IsJSON())
 	return get, view.Warnings(), err
+}
+
+func (c configured) Embedder(j job.Job, connection string) (connect.Embedder, error) {
+	conn, err := c.config.Embeddings(connection)
+	if err != nil {
+		return nil, err
+	}
+	return embed.NewClient(conn, func() { c.metrics.Retry(j.Name, "embeddings") }), nil
 }

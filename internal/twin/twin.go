@@ -8,6 +8,7 @@ import (
 
 	"trino2es/internal/connect"
 	"trino2es/internal/document"
+	"trino2es/internal/embed/embedtest"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 	"trino2es/internal/source"
@@ -23,6 +24,7 @@ type Servers struct {
 	indices   map[string]*storedIndex
 	pipelines map[string]storedPipeline
 	intercept Interceptor
+	model     *embedtest.Model
 	// counter numbers writes and indices.
 	counter int64
 }
@@ -52,7 +54,7 @@ type Interceptor func(indexName string, ops []*index.Op, apply func() error) err
 // New returns servers with nothing in them.
 func New() *Servers {
 	return &Servers{
-		results: map[string]Result{}, snapshots: map[string][]Result{},
+		results: map[string]Result{}, snapshots: map[string][]Result{}, model: embedtest.NewModel(),
 		entries: map[[2]string]string{}, indices: map[string]*storedIndex{}, pipelines: map[string]storedPipeline{},
 	}
 }
@@ -117,3 +119,9 @@ func (s *Servers) Table(_ context.Context, lookup job.Lookup, _ bool) (document.
 		return []byte(value), found, nil
 	}, nil, nil
 }
+
+// Model returns what embeds the texts of every connection.
+func (s *Servers) Model() *embedtest.Model { return s.model }
+
+// Embedder returns Model.
+func (s *Servers) Embedder(job.Job, string) (connect.Embedder, error) { return s.model, nil }

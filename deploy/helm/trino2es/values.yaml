@@ -7,7 +7,7 @@ image:
 
 replicas: 2
 
-# Settings that are no secret, such as TRINO_URL, ELASTICSEARCH_URL and TEMPORAL_ADDRESS.
+# Settings that are no secret, such as TRINO_URL, ELASTICSEARCH_URL, EMBEDDINGS_URL and TEMPORAL_ADDRESS.
 env: {}
 
 # Secrets whose keys become variables, such as TRINO_PASSWORD.
