@@ -24,6 +24,16 @@ elasticsearch_install() {
 	touch "$ELASTICSEARCH_DIST/.complete"
 }
 
+# plugin_install DIR LIST unpacks the one download of LIST, which is named as DIR is.
+plugin_install() {
+	[[ -e $1/.complete ]] && return
+	say "installing $(basename "$1") from Maven Central"
+	maven_fetch "$2" "$CACHE"
+	unzip -q -o "$1.zip" -d "$1"
+	rm "$1.zip"
+	touch "$1/.complete"
+}
+
 SINGLE_NODE='discovery.type: single-node'
 
 opensearch_start() { opensearch_node opensearch "$(heap 2g 1g)" "$SINGLE_NODE"; }
@@ -51,6 +61,7 @@ search_start() {
 	mkdir -p "$home"/{plugins,logs} "$dir"/{data,tmp}
 	cp -R "$dist"/{bin,config,lib,modules} "$home"
 	[[ ! -d $dist/agent ]] || cp -R "$dist/agent" "$home"
+	[[ -z ${SEARCH_PLUGIN:-} ]] || cp -R "$SEARCH_PLUGIN" "$home/plugins"
 	cat >"$home/config/$product.yml" <<EOT
 cluster.name: $product
 network.host: 127.0.0.1

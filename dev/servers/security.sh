@@ -6,12 +6,7 @@ SECURITY_PLUGIN=$CACHE/opensearch-security-2.19.1.0
 
 security_install() {
 	[[ $OPENSEARCH_VERSION == 2.19.1 ]] || die "SEARCH_SECURITY needs OPENSEARCH_VERSION=2.19.1"
-	[[ -e $SECURITY_PLUGIN/.complete ]] && return
-	say "installing $(basename "$SECURITY_PLUGIN") from Maven Central"
-	maven_fetch "$DEV/etc/opensearch-security.sha256" "$CACHE"
-	unzip -q -o "$SECURITY_PLUGIN.zip" -d "$SECURITY_PLUGIN"
-	rm "$SECURITY_PLUGIN.zip"
-	touch "$SECURITY_PLUGIN/.complete"
+	plugin_install "$SECURITY_PLUGIN" "$DEV/etc/opensearch-security.sha256"
 }
 
 # elasticsearch_secure HOME
