@@ -10,7 +10,7 @@ LDFLAGS := -X trino2es/host.Version=$(VERSION)
 # The tests of following commits, each after a bar.
 ICEBERG_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z]*\).*/|\1/p' e2e/commits_test.go e2e/joins_test.go | tr -d '\n')
 
-.PHONY: build install dist up down demo test test-large test-short test-matrix test-dist test-writers test-lake lint model model-lake chaos bench bench-table help
+.PHONY: build install dist up down demo test test-large test-short test-matrix test-dist test-writers test-lake test-embeddings lint model model-lake chaos bench bench-table help
 
 build: ## Build bin/trino2es and bin/trino2es-worker
 	go build -ldflags "$(LDFLAGS)" -o bin/trino2es ./starter
@@ -63,6 +63,10 @@ test-lake: ## Follow Delta, Hive, PostgreSQL and Iceberg tables on Trino 434
 	@e2e/writers/deltalake install
 	go test -tags lake -count=1 -timeout 40m ./e2e -run '^(TestLake.*$(ICEBERG_TESTS))$$'
 
+test-embeddings: ## Search with a real model, on Elasticsearch and on OpenSearch with k-NN; it downloads them
+	@dev/stack up trino elasticsearch temporal embeddings knn
+	go test -tags embeddings -count=1 -timeout 20m ./internal/embed ./e2e -run '^TestRealModel'
+
 lint: ## Run golangci-lint, go vet and Temporal's workflowcheck
 	@dev/lint
 
@@ -84,7 +88,9 @@ chaos: ## Run 50 rounds of the chaos test
 	CHAOS_ROUNDS=50 CHAOS_KILL_SERVERS=1 go test -count=1 -timeout 2h -v ./e2e -run Chaos
 
 bench: build ## Run the benchmark and write its figures into the docs; it goes on where it stopped. BENCH holds its flags
-ifeq ($(findstring lake,$(BENCH)),)
+ifneq ($(findstring embeddings,$(BENCH)),)
+	@dev/stack up trino elasticsearch temporal embeddings
+else ifeq ($(findstring lake,$(BENCH)),)
 	@dev/stack up trino elasticsearch temporal
 	@bench/spark/run install
 	go build -C bench/bento -o ../../bin/bento .
@@ -99,4 +105,4 @@ bench-table: ## Compare a Kafka view with a GlobalKTable; TABLE_BENCH holds its 
 	go run ./bench/table $(TABLE_BENCH)
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

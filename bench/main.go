@@ -50,10 +50,11 @@ func main() {
 	flag.BoolVar(&picked.more, "more", false, "measure commits, many indices, large documents and many jobs")
 	flag.BoolVar(&picked.joins, "joins", false, "measure runs that follow changed rows through joins")
 	flag.BoolVar(&picked.lake, "lake", false, "measure runs on Delta, Hive and PostgreSQL tables, on Trino 434")
+	flag.BoolVar(&picked.embeddings, "embeddings", false, "measure loads with a real model, and with vectors of 1,536 dimensions")
 	flag.StringVar(&picked.only, "run", "", "only run these `scenarios`, in this order, and leave the docs alone")
 	again := flag.Bool("again", false, "start over, where a run would go on from its saved results")
 	warm := flag.Bool("warm", true, "warm the servers up first")
-	flag.BoolVar(&b.once, "once", false, "with -run, make each run of joins or of -lake only once, as a trial")
+	flag.BoolVar(&b.once, "once", false, "with -run, make each run of -joins, -lake or -embeddings only once, as a trial")
 	flag.Float64Var(&b.scale, "scale", 1, "TPC-H scale factor; 1 is 1.5 million orders, and no other goes into the docs")
 	flag.StringVar(&b.programs.bin, "bin", "bin", "`folder` with trino2es, trino2es-worker and bento, and for the saved results")
 	flag.Usage = usage
@@ -72,7 +73,9 @@ func main() {
 	}
 	if s.onLake() {
 		localtrino.Current = localtrino.Lake
-		*warm = false // each scenario warms Trino up with its own runs
+	}
+	if s.onLake() || picked.embeddings {
+		*warm = false // each scenario warms the servers up with its own runs
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

@@ -86,8 +86,17 @@ func TestTheReportOfTheLakeJudgesRowsAndWhatWasCompared(t *testing.T) {
 	}
 }
 
+func TestTheReportOfEmbeddingsJudgesRateAndMemory(t *testing.T) {
+	report := results{modelCeiling: timed(40), modelLoad: timed(50), wideLoad: {{Megabytes: 150}}}.report()
+	for _, want := range []string{"alone | 0.8 | at least 0.9 | **no** |", "MB | 150 | at most 200 | yes |"} {
+		if !strings.Contains(report, want) {
+			t.Errorf("no %q in\n%s", want, report)
+		}
+	}
+}
+
 func TestSuitesNameOnlyScenariosThatExist(t *testing.T) {
-	for _, c := range []choice{{}, {tenfold: true}, {more: true}, {joins: true}, {lake: true}} {
+	for _, c := range []choice{{}, {tenfold: true}, {more: true}, {joins: true}, {lake: true}, {embeddings: true}} {
 		if s, err := pickSuite(c); err != nil || s.publish == nil {
 			t.Errorf("the suite %s: %v", s.name, err)
 		}

@@ -32,6 +32,9 @@ const (
 	crowdedLoad        = "trino2es, backfill beside 30 jobs"
 	statusOfFew        = "`status` of some jobs"
 	statusOfMany       = "`status` of ten times as many"
+	modelCeiling       = "The model alone"
+	modelLoad          = "trino2es, full load with that model"
+	wideLoad           = "trino2es, full load with 1,536 dimensions"
 )
 
 func changedRun(share float64) string {
@@ -105,6 +108,7 @@ var runs = []string{
 	changedRun(0), changedRun(fewChanged), changedRun(0.01), changedRun(0.1), changedRun(0.5), changedRun(1), blindRun,
 	monthlyLoad, pagedLoad, hourRun, dayRun(80, "update"), dayRun(80, "delete"), dayRun(800, "update"), dayRun(800, "delete"),
 	tenfoldLoad, tenfoldSparkLoad, tenfoldMonthlyLoad, unpartitionedLoad, appendRun, unsplitLoad, splitLoad, splitIdle, largeLoad, crowdedLoad, statusOfFew, statusOfMany,
+	modelCeiling, modelLoad, wideLoad,
 }
 
 // sample is one run. A figure that does not apply to it is zero.

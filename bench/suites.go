@@ -43,6 +43,8 @@ var scenarios = []scenario{
 	{"lake-hive", "80 partitions in Hive: idle runs, and runs after one partition changed", (*bench).lakeHive},
 	{"lake-delta", "the same in Delta, with its change feed and without", (*bench).lakeDelta},
 	{"lake-postgres", "Iceberg joined to 1,000 rows of PostgreSQL: idle runs, and runs after each changed", (*bench).lakePostgres},
+	{"embeddings-rate", "a real model alone, and a load that it embeds", (*bench).modelRate},
+	{"embeddings-wide", "a load with vectors of 1,536 dimensions, from a stand-in", (*bench).wideVectors},
 }
 
 // The contenders take turns, so that a slow spell of the machine does not fall on one of them.
@@ -52,6 +54,7 @@ const (
 	moreSteps     = "changes,commits,appends,split,large,crowd,status"
 	joinsSteps    = "joins-small,joins-wide,joins-ranged,joins-tenfold,joins-history"
 	lakeSteps     = "lake-hive,lake-delta,lake-postgres"
+	vectorSteps   = "embeddings-rate,embeddings-wide"
 )
 
 // suite is scenarios whose figures are compared with each other.
@@ -69,8 +72,8 @@ func (s suite) onLake() bool { return s.steps[0].onLake() }
 
 // choice is what the flags ask for. The zero value is the standard suite.
 type choice struct {
-	tenfold, more, joins, lake bool
-	only                       string
+	tenfold, more, joins, lake, embeddings bool
+	only                                   string
 }
 
 func pickSuite(c choice) (suite, error) {
@@ -85,10 +88,12 @@ func pickSuite(c choice) (suite, error) {
 		s, steps = suite{name: "joins", publish: publishAs("joins")}, joinsSteps
 	case choice{lake: true}:
 		s, steps = suite{name: "lake", publish: publishAs("lake")}, lakeSteps
+	case choice{embeddings: true}:
+		s, steps = suite{name: "embeddings", publish: publishAs("embeddings")}, vectorSteps
 	case choice{only: c.only}:
 		s, steps = suite{name: "picked"}, c.only
 	default:
-		return s, errors.New("give only one of -tenfold, -more, -joins, -lake and -run")
+		return s, errors.New("give only one of -tenfold, -more, -joins, -lake, -embeddings and -run")
 	}
 	for name := range strings.SplitSeq(steps, ",") {
 		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == strings.TrimSpace(name) })

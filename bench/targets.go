@@ -25,7 +25,7 @@ type finding struct {
 
 // findings holds the figures against their targets. It leaves out what needs a run that was not made.
 func (r results) findings() []finding {
-	all := slices.Concat(r.standardFindings(), r.tenfoldFindings(), r.moreFindings(), r.joinFindings(), r.lakeFindings())
+	all := slices.Concat(r.standardFindings(), r.tenfoldFindings(), r.moreFindings(), r.joinFindings(), r.lakeFindings(), r.vectorFindings())
 	return slices.DeleteFunc(all, func(f finding) bool { return math.IsNaN(f.value) })
 }
 
@@ -134,4 +134,11 @@ func (r results) lakeFindings() []finding {
 			always(partitionChange, "keys or ranges", run.ComparedKeys, run.ComparedRanges),
 			{changedPostgres + ": the fewest documents that the next run wrote", r.sorted(changedPostgres, writes)[0], atLeast(1)},
 		})
+}
+
+func (r results) vectorFindings() []finding {
+	return []finding{
+		{"A load's rate as a share of the model's alone", r.ratio(modelCeiling, modelLoad, seconds), atLeast(0.9)},
+		{"1,536 dimensions: the worker's peak memory, MB", r.megabytes(wideLoad), atMost(200)},
+	}
 }
