@@ -57,6 +57,9 @@ func (m *meter) describe(p run.Progress) string {
 		return p.Phase
 	}
 	text := fmt.Sprintf("%s of %s rows", run.Number(p.Rows), run.Number(p.TotalRows))
+	if p.Embedded > 0 {
+		text += ", " + run.Number(p.Embedded) + " embedded"
+	}
 	if m.since.IsZero() {
 		m.since = time.Now()
 		m.sinceRows = p.Rows

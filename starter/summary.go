@@ -45,6 +45,9 @@ func (l *launch) print(result run.Result) error {
 		line("%s, dry run: %s rows: %s would be written, %s unchanged, %s rejected; %s would be deleted",
 			result.Job, n(result.Rows), n(result.Written), n(result.Unchanged), n(result.Rejected), n(result.Deleted))
 	}
+	if result.DryRun && result.Embedded > 0 {
+		line("  texts that would be embedded: %s", n(result.Embedded))
+	}
 	line("  %.1f s; %d of %d pages skipped", result.Seconds, result.PagesSkipped, result.Pages)
 	printServers(line, result.Servers)
 	if result.Kind == run.Sync && result.Compared != "" {

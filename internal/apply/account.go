@@ -17,6 +17,8 @@ type accountant struct {
 	beganEmpty    bool
 	samplesWrites bool
 	pageBy        string
+	// hidesValues keeps what the server quotes of a row out of the samples, which go into workflow history.
+	hidesValues bool
 }
 
 func (a accountant) count(_ context.Context, b *batch) error {
@@ -30,7 +32,11 @@ func (a accountant) count(_ context.Context, b *batch) error {
 			if r.duplicate || r.collided {
 				c.Duplicates++
 			}
-			c.Keep(r.sample(run.SampleRejected, r.Refusal))
+			reason := r.Refusal
+			if a.hidesValues && r.op.Outcome == index.Rejected {
+				reason = rejects.CauseOf(reason)
+			}
+			c.Keep(r.sample(run.SampleRejected, reason))
 		case r.op.Outcome == index.Dropped:
 			c.Dropped++
 		// What is found in an index that began empty was written by this run's earlier try.
@@ -53,7 +59,7 @@ func (a accountant) keepDeadLetters(ctx context.Context, b *batch) error {
 	for i := range b.rows {
 		r := &b.rows[i]
 		if r.Refusal != "" {
-			rejection := rejects.Rejection{Document: &r.Document, Duplicate: r.duplicate}
+			rejection := rejects.Rejection{Document: &r.Document, Duplicate: r.duplicate, Vectors: r.vectors}
 			if a.pageBy != "" {
 				rejection.Place = rejects.PlaceOf(a.pageBy, r.at)
 			}

@@ -22,6 +22,8 @@ type row struct {
 	copies []*index.Hit
 	// existing is our document at the row's own address, if a pipeline dropped the row.
 	existing *index.Hit
+	// vectors has those that were made for a rejected row.
+	vectors document.Vectors
 }
 
 func (r *row) address() index.Address {
@@ -36,6 +38,8 @@ func (r *row) sample(sort, reason string) run.Sample {
 type batch struct {
 	buf  []byte
 	rows []row
+	// texts counts those of the rows that need vectors.
+	texts int
 	// lastKey is the key hash of the last row that was read. endsKey means that no later row has it.
 	lastKey int32
 	endsKey bool
@@ -87,6 +91,8 @@ func sizeFor(task run.PageTask) batchSize {
 	switch {
 	case task.DocsPerSecond > 0 && plan.Writes(): // a quarter of a second's worth keeps the load even
 		return batchSize{min(max(int(task.DocsPerSecond/4), 1), batchRows), batchBytes, batchesAtOnce}
+	case len(plan.Job.Embeddings) > 0: // the model has a batch waiting while one is embedded and one written
+		return batchSize{batchRows, batchBytes, batchesAtOnce + 1}
 	// The search for a batch's foreign copies gives at most 10,000 hits, so ForeignCopies keeps batches small.
 	case page.Rows < bulkyPageRows || plan.Index.ForeignCopies:
 	case plan.Index.Split:

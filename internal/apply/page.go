@@ -37,6 +37,8 @@ type pageTry struct {
 	report func(run.Checkpoint)
 	// again means that an earlier try may have written.
 	again bool
+	// embedder is nil unless the job has embeddings.
+	embedder *embedder
 }
 
 // Page reads a page's rows in key-hash order, and writes those that the index lacks.
@@ -73,7 +75,7 @@ func Page(ctx context.Context, env *connect.Env, task run.PageTask, attempt Atte
 
 // run sends the page through the pipeline. Cancelling the context reading stops only the read, so batches in
 // flight still finish.
-func (t *pageTry) run(ctx, reading context.Context) error {
+func (t *pageTry) run(ctx, reading context.Context) (err error) {
 	page := t.task.Page
 	if err := t.checkIndex(reading); err != nil {
 		return err
@@ -83,6 +85,12 @@ func (t *pageTry) run(ctx, reading context.Context) error {
 		if err := t.narrow(reading); err != nil {
 			return err
 		}
+	}
+	if t.embedder, err = t.newEmbedder(reading); err != nil {
+		return err
+	}
+	if t.embedder != nil { // the texts of batches that failed were paid for too
+		defer func() { t.advance(t.at.After, run.Counts{}, run.Effect{}) }()
 	}
 	p, err := t.newPipeline(reading)
 	if err != nil {
@@ -162,11 +170,14 @@ func (t *pageTry) narrow(ctx context.Context) error {
 }
 
 func (t *pageTry) advance(after *int32, counts run.Counts, effect run.Effect) {
+	if t.embedder != nil {
+		counts.Embedded = t.embedder.sent.Swap(0)
+	}
 	t.at.After = after
 	t.at.Counts.Add(counts)
 	t.at.Effect.Add(effect)
 	if t.task.Page.MayDelete > 0 { // the rows were counted when the page was first read
-		counts = run.Counts{Deleted: counts.Deleted}
+		counts = run.Counts{Deleted: counts.Deleted, Embedded: counts.Embedded}
 	}
 	t.conn.Metrics.Rows(t.task.Plan.Job.Name, counts)
 	t.report(t.at)

@@ -96,7 +96,7 @@ func (p *pipeline) read(ctx context.Context, selection source.Selection, free <-
 			return nil
 		}
 		// Two keys that share a hash stay in one batch, as the index is asked for documents by that hash.
-		isFull := len(b.buf) >= p.size.bytes || len(b.rows) >= p.size.rows
+		isFull := len(b.buf) >= p.size.bytes || len(b.rows) >= p.size.rows || b.texts >= batchTexts
 		isNewKey := in.Key != lastKey
 		if isFull && (isNewKey || sharing >= maxSharing) {
 			b.lastKey = lastKey
@@ -128,6 +128,7 @@ func (p *pipeline) read(ctx context.Context, selection source.Selection, free <-
 			seen = append(seen, [keyIDBytes]byte(doc.KeyID))
 		}
 		b.buf = buf
+		b.texts += len(doc.Texts)
 		b.rows = append(b.rows, row{Document: doc, duplicate: duplicate})
 		if p.pageBy >= 0 {
 			b.rows[len(b.rows)-1].at = in.Values[p.pageBy]
@@ -146,6 +147,7 @@ func nextBatch(free <-chan *batch) *batch {
 	b := &batch{settled: make(chan struct{})}
 	select {
 	case used := <-free:
+		clear(used.rows) // they hold on to their texts
 		b.buf, b.rows = used.buf[:0], used.rows[:0]
 	default:
 	}

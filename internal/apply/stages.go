@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/time/rate"
 
@@ -13,12 +14,16 @@ import (
 // stage is one thing that is done to each batch.
 type stage func(context.Context, *batch) error
 
-// stages returns what a page does with its batches: compare, write or only inspect, and count.
+// isVacant reports whether the index has no document of the page. If it began empty, only an earlier try can have put one.
+func (t *pageTry) isVacant() bool {
+	return t.task.Plan.Index.Empty && (!t.again || !t.task.Plan.Writes())
+}
+
+// stages returns what a page does with its batches: compare, embed, write or only inspect, and count.
 func (t *pageTry) stages(size batchSize) []stage {
 	plan, conn := t.task.Plan, t.conn
 	documents := conn.Cluster.Documents(plan.Index.Name)
-	// In an index that began empty, only an earlier try can have put a document of this page.
-	vacant := plan.Index.Empty && (!t.again || !plan.Writes())
+	vacant := t.isVacant()
 
 	var stages []stage
 	switch {
@@ -48,6 +53,7 @@ func (t *pageTry) stages(size batchSize) []stage {
 		beganEmpty:    plan.Index.Empty,
 		samplesWrites: !plan.Writes() && !plan.Write.ComparesBodies,
 		pageBy:        plan.Job.PageBy,
+		hidesValues:   t.embedder != nil,
 	}
 	in := inspector{documents: documents, merges: plan.Job.Merge, idsCollide: conn.Encoder.IDs.AreCustom(), sharing: plan.Index.Sharing}
 	if plan.Writes() {
@@ -56,6 +62,9 @@ func (t *pageTry) stages(size batchSize) []stage {
 	}
 	if in.mayRefuse() && !vacant {
 		stages = append(stages, in.inspect)
+	}
+	if t.embedder != nil {
+		stages = append(stages, t.embedder.estimate)
 	}
 	return append(stages, counter.count)
 }
@@ -80,6 +89,12 @@ func (t *pageTry) writingStages(documents connect.Documents, in inspector, size 
 		w.pace = rate.NewLimiter(rate.Limit(limit), size.rows)
 	}
 	stages := []stage{w.write}
+	if t.embedder != nil {
+		stages = []stage{t.embedder.around(w.write)}
+		if (in.idsCollide || in.sharing != nil) && !vacant { // a row that may not be written is not worth a vector
+			stages = slices.Insert(stages, 0, in.inspect)
+		}
+	}
 
 	deletes := newDeleter(documents, page.MayDelete-t.at.Counts.Deleted)
 	if (plan.RowsMove() || plan.Index.ForeignCopies) && !vacant {
@@ -91,7 +106,7 @@ func (t *pageTry) writingStages(documents connect.Documents, in inspector, size 
 			foreign:      plan.Index.ForeignCopies,
 			routingIsKey: sqltype.Find(t.conn.Encoder.Key(), j.Routing) >= 0,
 		}
-		stages = []stage{m.findCopies, w.write, m.deleteCopies}
+		stages = slices.Concat([]stage{m.findCopies}, stages, []stage{m.deleteCopies})
 	}
 	if plan.Index.Piped || plan.Index.Split { // an index that joins during the run may bring a pipeline
 		stages = append(stages, dropper{deleter: deletes, again: t.again && page.MayDelete > 0}.drop)

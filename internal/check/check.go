@@ -163,6 +163,9 @@ func trySomeRows(ctx context.Context, conn *connect.Conn, plan run.Plan, report 
 	if err != nil {
 		return nil, err
 	}
+	if err := tryModels(ctx, conn, plan.Job, trial.Definition, report); err != nil {
+		return nil, err
+	}
 	seen := map[string]bool{}
 	for _, row := range rows {
 		_, doc, err := conn.Encoder.Append(nil, row.Key, row.Hash, row.Values)

@@ -30,6 +30,8 @@ type Conn struct {
 	servers Servers
 	job     job.Job
 	columns []sqltype.Column
+	// models are those that OpenModels has opened.
+	models []Embedder
 }
 
 // Open connects a step that works from a plan. The caller closes the connection.
@@ -101,6 +103,21 @@ func shapeOf(plan run.Plan, encoder *document.Encoder) source.Shape {
 func (c *Conn) Close() {
 	c.Source.Close()
 	c.Cluster.Close()
+	for _, model := range c.models {
+		model.Close()
+	}
+}
+
+// OpenModels returns the server of each of the job's embeddings. It sends no request.
+func (c *Conn) OpenModels() ([]Embedder, error) {
+	for _, e := range c.job.Embeddings[len(c.models):] {
+		model, err := c.servers.Embedder(c.job, e.Connection)
+		if err != nil {
+			return nil, err
+		}
+		c.models = append(c.models, model)
+	}
+	return c.models, nil
 }
 
 // OpenLookups gives the encoder the tables of the job's lookups, and returns their warnings.

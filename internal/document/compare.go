@@ -13,7 +13,7 @@ import (
 
 // Row returns a document's body without its stamp.
 func (d *Document) Row() jsontext.Value {
-	fields := d.Body[:bytes.LastIndex(d.Body, []byte(`"`+StampField+`":{`))]
+	fields := d.Body[:stampStart(d.Body)]
 	return append(slices.Clone(bytes.TrimSuffix(fields, []byte(","))), '}')
 }
 
@@ -39,6 +39,15 @@ func (e *Encoder) ColumnsIn(source jsontext.Value) []jsontext.Value {
 // Differences lists the fields in which a stored document is not what d says. It goes by the
 // values, not by the stamp. piped allows for what an ingest pipeline adds.
 func (e *Encoder) Differences(d *Document, source jsontext.Value, piped bool) []string {
+	names := e.RowDifferences(d, source, piped)
+	if e.Synthetic {
+		return names
+	}
+	return append(names, e.vectorDifferences(d, source)...)
+}
+
+// RowDifferences is Differences without the fields that hold vectors.
+func (e *Encoder) RowDifferences(d *Document, source jsontext.Value, piped bool) []string {
 	if bytes.Equal(d.Body, source) {
 		return nil
 	}
@@ -50,6 +59,9 @@ func (e *Encoder) Differences(d *Document, source jsontext.Value, piped bool) []
 	}
 	want, got := members(d.Body), members(source)
 	ignored := []string{StampField}
+	for _, wanted := range e.embeddings {
+		ignored = append(ignored, wanted.Into)
+	}
 	if e.style.Shape != nil {
 		for _, added := range e.style.Shape.Added() {
 			if added.Type.Kind != "" { // a field with no type repeats the id, so it can be compared
@@ -74,11 +86,17 @@ func (e *Encoder) Differences(d *Document, source jsontext.Value, piped bool) []
 func (d *Document) MergeOver(former []string, stored ...jsontext.Value) []byte {
 	body := []byte("{")
 	taken := members(d.Body)
+	// The vectors of a job that merges into the same documents keep their part of the stamp.
+	kept := vectorStamps{}
 	for _, source := range stored {
 		fields := members(source)
+		stamps := vectorStampsIn(fields[StampField])
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
 			if taken[name] == nil && !slices.Contains(former, name) && !slices.Contains(d.Omitted, name) {
 				taken[name] = fields[name]
+				if stamps[name] != nil {
+					kept[name] = stamps[name]
+				}
 				// A bulk request has one line a document. The value was just read as JSON.
 				body = append(body, label(name)...)
 				body, _ = jsontext.AppendFormat(body, fields[name], jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
@@ -86,7 +104,7 @@ func (d *Document) MergeOver(former []string, stored ...jsontext.Value) []byte {
 			}
 		}
 	}
-	return append(body, d.Body[1:]...)
+	return kept.addTo(append(body, d.Body[1:]...))
 }
 
 // comparison allows for what a server does to documents that it rewrites.
@@ -128,10 +146,15 @@ func (c comparison) isWithheld(name string, want, got jsontext.Value) bool {
 	}
 	inner := c
 	inner.prefix += name + "."
-	return slices.ContainsFunc(c.withheld, func(pattern string) bool {
-		matched, _ := path.Match(pattern, c.prefix+name) // a pattern that cannot be read matches nothing
+	return MatchesAny(c.withheld, c.prefix+name) || (want.Kind() == '{' && len(inner.differing(members(want), nil)) == 0)
+}
+
+// MatchesAny reports whether a field's path matches one of the patterns that _source may list.
+func MatchesAny(patterns []string, field string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, field) // a pattern that cannot be read matches nothing
 		return matched
-	}) || (want.Kind() == '{' && len(inner.differing(members(want), nil)) == 0)
+	})
 }
 
 func (c comparison) equal(want, got jsontext.Value) bool {

@@ -16,8 +16,10 @@ type Document struct {
 	// Index is empty unless the job has an index for each value.
 	Index []byte
 	Body  []byte
-	// Omitted are the columns' fields that Body leaves out, as they are NULL and the index refuses null.
+	// Omitted are the job's fields that Body leaves out: they are NULL and the index refuses null, or they have no text to embed.
 	Omitted []string
+	// Texts are those that need vectors. Body has none of those; see Encoder.WithVectors.
+	Texts []Text
 	// NonFinite counts the NaNs and infinities that became null.
 	NonFinite int64
 	// Refusal says why the row cannot be written. It is empty if it can.
@@ -71,6 +73,7 @@ func (e *Encoder) Append(buf []byte, key int32, hash int64, values []any) ([]byt
 		w.buf = e.style.Shape.AppendAdded(w.buf, d.ID, time.Now())
 	}
 	d.NonFinite = w.nonFinite
+	e.addTexts(&d, values)
 	tokens, err := e.Lookups.write(&w, values, &d)
 	if err != nil {
 		return buf, d, err

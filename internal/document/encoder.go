@@ -64,6 +64,7 @@ type Encoder struct {
 	labels [][]byte
 	// datesByIndex has the same keys as IndexFormats.
 	datesByIndex datesByIndex
+	embeddings   []embedding
 }
 
 // NewEncoder checks a job against its query's columns. Its errors are *job.Mistake.
@@ -88,6 +89,9 @@ func NewEncoder(j job.Job, columns []sqltype.Column, style Style) (_ *Encoder, e
 			return nil, job.Mistakef("query", "the field name %q is reserved; rename the column with AS", e.fields[i])
 		}
 		e.labels = append(e.labels, label(e.fields[i]))
+	}
+	if err := e.useEmbeddings(); err != nil {
+		return nil, err
 	}
 	e.Lookups, err = newLookups(j, columns, e.zone, e.fields)
 	return e, err
@@ -131,6 +135,9 @@ func (e *Encoder) DataFields() []string {
 	}
 	for _, l := range e.job.Lookups {
 		fields = append(fields, l.Into)
+	}
+	for _, wanted := range e.embeddings {
+		fields = append(fields, wanted.Into)
 	}
 	return fields
 }

@@ -39,6 +39,7 @@ func (e *Encoder) Salt() string {
 		option{"lookups", lookupOptions(j.Lookups)},
 		option{"index", e.Indices.salt()},
 		option{"pipeline_edit", e.PipelineEdit},
+		option{"embeddings", embeddingOptions(j.Embeddings)},
 	)
 	return fmt.Sprintf("%d\n%s\n%s%s", version, strings.Join(columns, ","), options, secretLine(e.style.Secret))
 }
@@ -118,6 +119,28 @@ func lookupOptions(lookups []job.Lookup) []jsontext.Value {
 			option{"format", l.Format},
 			option{"kafka", l.Kafka},
 		)
+	}
+	return all
+}
+
+// embeddingOptions leaves out the connection: a model gives the same vectors wherever it is served.
+func embeddingOptions(embeddings []job.Embedding) (all []jsontext.Value) {
+	for _, e := range embeddings {
+		var chunks job.Chunks
+		if e.Chunks != nil {
+			chunks = *e.Chunks
+		}
+		from := make([]string, len(e.From))
+		for i, name := range e.From {
+			from[i] = strings.ToLower(name)
+		}
+		all = append(all, listed(
+			option{"from", from},
+			option{"into", e.Into},
+			option{"model", e.Model},
+			option{"size", chunks.Size},
+			option{"overlap", chunks.Overlap},
+		))
 	}
 	return all
 }

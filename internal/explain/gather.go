@@ -198,6 +198,7 @@ func (e *evidence) readDocuments(ctx context.Context, conn *connect.Conn) error 
 	for _, name := range conn.Encoder.Differences(&e.wanted, e.stored.Source, e.plan.Index.Piped) {
 		e.fields = append(e.fields, Field{name, ours[name], theirs[name]})
 	}
+	e.describeVectors()
 	return nil
 }
 
@@ -217,7 +218,7 @@ func (e *evidence) readLetters(ctx context.Context, conn *connect.Conn) error {
 	verbatim.Synthetic = false // a dead letter has the row as it was sent
 	return conn.Cluster.DeadLetters(e.Job).EachOf(ctx, string(e.wanted.KeyID), func(letter rejects.DeadLetter) error {
 		// A row that was too long to keep whole cannot be compared.
-		same := letter.Row.Kind() != '{' || len(verbatim.Differences(&e.wanted, letter.Row, false)) == 0
+		same := letter.Row.Kind() != '{' || len(verbatim.RowDifferences(&e.wanted, letter.Row, false)) == 0
 		if e.hasRow && same && !letter.IsDuplicate() {
 			e.refused = &letter
 		}

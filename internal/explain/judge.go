@@ -74,7 +74,7 @@ func (e *evidence) verdict() (State, reason) {
 
 func (e *evidence) whyInSync() reason {
 	if len(e.unfound) == 0 {
-		return reason{"", "The document is what the row makes.", nil}
+		return reason{"", "The document is what the row makes." + e.absentVectors(), nil}
 	}
 	l := e.unfound[0]
 	why := fmt.Sprintf("The document is what the row makes, but it waits on a lookup: the topic %s has no entry for the row's %s, "+

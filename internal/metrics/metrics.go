@@ -22,7 +22,7 @@ const skipped = "skipped"
 type Metrics struct {
 	Registry *prometheus.Registry
 
-	compared                               *prometheus.CounterVec
+	compared, embedded                     *prometheus.CounterVec
 	lastCompared                           *prometheus.GaugeVec
 	rows, deleted, retries, runs           *prometheus.CounterVec
 	bulk, runTime                          *prometheus.HistogramVec
@@ -48,6 +48,7 @@ func New() *Metrics {
 		Registry: registry,
 		rows:     counter("trino2es_rows_total", "Rows by outcome: written, unchanged, rejected or dropped.", "outcome"),
 		deleted:  counter("trino2es_deleted_documents_total", "Documents deleted."),
+		embedded: counter("trino2es_embedded_texts_total", "Texts that a model gave vectors for."),
 		retries:  counter("trino2es_retries_total", "Requests and steps tried again.", "system"),
 		runs: counter("trino2es_runs_total", "Runs ended, by kind and status: completed, failed or skipped.",
 			"kind", "status", "dry_run"),
@@ -87,6 +88,9 @@ func (m *Metrics) Rows(job string, c run.Counts) {
 	m.rows.WithLabelValues(job, "rejected").Add(float64(max(c.Rejected, 0)))
 	if c.Dropped > 0 {
 		m.rows.WithLabelValues(job, "dropped").Add(float64(c.Dropped))
+	}
+	if c.Embedded > 0 {
+		m.embedded.WithLabelValues(job).Add(float64(c.Embedded))
 	}
 	m.deleted.WithLabelValues(job).Add(float64(max(c.Deleted, 0)))
 }

@@ -138,14 +138,20 @@ func (o *Observer) observeDefinitions(ctx context.Context) (warnings []string, e
 		}
 		encoding.Withheld = append(encoding.Withheld, withheld...)
 		encoding.Synthetic = encoding.Synthetic || target.IsSynthetic(form.Info)
+		unstored, err := o.Conn.Set.CheckVectors(form)
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, unstored...)
 	}
 	encoding.Withheld = slices.Compact(slices.Sorted(slices.Values(encoding.Withheld)))
 	o.observeFields(definitions)
+	warnings = slices.Concat(fit.Unwritable, slices.Compact(slices.Sorted(slices.Values(warnings))))
 
 	if x.Empty { // while it is still cheap to choose another mapping
-		return slices.Concat(fit.Unwritable, fit.Rounded), nil
+		return append(warnings, fit.Rounded...), nil
 	}
-	return fit.Unwritable, nil
+	return warnings, nil
 }
 
 // observeRecord finds what follows from the job's past in the index.

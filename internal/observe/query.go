@@ -35,6 +35,11 @@ func (o *Observer) observeQuery(ctx context.Context, env *connect.Env) (err erro
 	if facts.GivenRange, err = o.givenRange(ctx); err != nil {
 		return err
 	}
+	if !o.request.DryRun { // a missing connection is found before any index is made
+		if _, err := o.Conn.OpenModels(); err != nil {
+			return err
+		}
+	}
 	warnings, err := o.Conn.OpenLookups(ctx)
 	if err != nil {
 		return err

@@ -59,6 +59,8 @@ type stored struct {
 	RunID   string    `json:"run_id"`
 	Time    time.Time `json:"time"`
 	Place   *Place    `json:"place,omitzero"`
+
+	Vectors packedVectors `json:"vectors,omitempty"`
 }
 
 func (s stored) deadLetter() DeadLetter {
@@ -81,6 +83,8 @@ type Rejection struct {
 	Duplicate bool
 	// Place is nil if the job has no page_by.
 	Place *Place
+	// Vectors has those that were made for the row, and maybe others.
+	Vectors document.Vectors
 }
 
 // Documents are those of the index of dead letters, as index.Documents describes them.
@@ -189,6 +193,7 @@ func (s *Store) op(runID string, r Rejection, limit int) *index.Op {
 		Version: version, Letter: id, Job: s.job, KeyID: string(r.KeyID), KeyHash: r.Key,
 		ID: run.Clip(string(r.ID), shortBytes), Key: run.Clip(string(r.KeyJSON), limit), Row: run.Clip(string(r.Row()), limit),
 		Reason: run.Clip(r.Refusal, min(limit, maxReasonBytes)), RunID: runID, Time: time.Now().UTC(), Place: r.Place,
+		Vectors: r.pack(limit),
 	}, jsontext.AllowInvalidUTF8(true))
 	return &index.Op{Action: index.Put, ID: []byte(id), Body: body}
 }

@@ -68,6 +68,7 @@ func (t *Totals) AddPage(page run.Page, counts run.Counts, effect run.Effect) {
 	}
 	// The page's rows were counted when it was first read.
 	t.Result.Deleted += counts.Deleted
+	t.Result.Embedded += counts.Embedded
 	t.Result.Outdated += counts.Outdated - page.MayDelete
 }
 
@@ -90,7 +91,7 @@ func (t *Totals) CheckRejected(plan run.Plan, more run.Counts) error {
 // StartOver forgets the counts of a run that goes through its pages again, by a wider plan.
 func (t *Totals) StartOver(plan run.Plan) {
 	t.WrittenBefore = t.Result.Written
-	t.Result.Counts = run.Counts{}
+	t.Result.Counts = run.Counts{Embedded: t.Result.Embedded}
 	t.Result.Comparison = plan.Read.Comparison()
 	t.Result.Pages = 0
 	t.Result.PagesSkipped = 0
@@ -145,6 +146,10 @@ func (t *Totals) warnOfCounts() {
 	warnOf(result.Rejected-result.Duplicates, "rows that were refused: %s; their pages differ in every run until they go in")
 	warnOf(result.Owed-result.Rejected, "rows that an earlier run rejected, and that this one did not read: %s")
 	warnOf(result.Superseded, "rows that a newer row of their key has replaced: %s; latest_by says so, and spares reading them")
+	if result.Embedded > 0 {
+		warnOf(result.Dropped, "rows that the pipeline dropped: %s; their texts are embedded whenever they are read, "+
+			"so leave them out in the query")
+	}
 	warnOf(result.NonFinite, "NaN or infinite values written as null: %s")
 	warnOf(result.Foreign, "documents that trino2es did not write, and never deletes: %s")
 }

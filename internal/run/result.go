@@ -17,6 +17,8 @@ type Counts struct {
 	Unchanged int64 `json:"unchanged"`
 	Deleted   int64 `json:"deleted"`
 	Rejected  int64 `json:"rejected"`
+	// Embedded counts the texts that a model gave vectors for, or in a dry run those that would be sent.
+	Embedded int64 `json:"embedded"`
 	// Dropped counts the rows that an ingest pipeline kept out of the index.
 	Dropped int64 `json:"dropped,omitzero"`
 
@@ -65,6 +67,7 @@ func (c *Counts) Add(other Counts) {
 	c.Unchanged += other.Unchanged
 	c.Deleted += other.Deleted
 	c.Rejected += other.Rejected
+	c.Embedded += other.Embedded
 	c.Dropped += other.Dropped
 	c.Outdated += other.Outdated
 	c.Duplicates += other.Duplicates
@@ -111,8 +114,12 @@ func (c *Counts) Summary() string {
 	if c.Dropped > 0 {
 		dropped = ", " + Number(c.Dropped) + " dropped by the pipeline"
 	}
-	return fmt.Sprintf("%s rows: %s written, %s unchanged, %s rejected%s; %s deleted",
-		Number(c.Rows), Number(c.Written), Number(c.Unchanged), Number(c.Rejected), dropped, Number(c.Deleted))
+	embedded := ""
+	if c.Embedded > 0 {
+		embedded = "; " + Number(c.Embedded) + " embedded"
+	}
+	return fmt.Sprintf("%s rows: %s written, %s unchanged, %s rejected%s; %s deleted%s",
+		Number(c.Rows), Number(c.Written), Number(c.Unchanged), Number(c.Rejected), dropped, Number(c.Deleted), embedded)
 }
 
 // Number writes a count with its thousands set apart.

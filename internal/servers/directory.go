@@ -46,6 +46,9 @@ func (d Directory) Configured(j job.Job) (set run.ServerSet) {
 	for _, lookup := range j.Lookups {
 		add(run.Kafka, lookup.Kafka)
 	}
+	for _, embedding := range j.Embeddings {
+		add(run.Embeddings, embedding.Connection)
+	}
 	return set
 }
 

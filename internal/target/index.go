@@ -7,6 +7,7 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"maps"
+	"strings"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/document"
@@ -30,6 +31,7 @@ type Indices interface {
 	Clone(ctx context.Context, from, to string, settings index.Settings) error
 	AwaitReplicas(ctx context.Context, name string) error
 	Pipeline(ctx context.Context, name string) ([]index.Processor, bool, error)
+	IsOpenSearch(ctx context.Context) (bool, error)
 }
 
 // Documents are those of one index, as index.Documents describes them.
@@ -90,10 +92,13 @@ func tryCreate(ctx context.Context, indices Indices, name string, definition ind
 	return explainRefusal(ctx, indices, name, indices.TryCreate(ctx, name, definition))
 }
 
-// explainRefusal names the template for data streams, if that is why the server would not create an index.
+// explainRefusal names a missing plugin or a template for data streams, if that is why the server would not create an index.
 func explainRefusal(ctx context.Context, indices Indices, name string, err error) error {
 	if _, refused := errors.AsType[*job.Mistake](err); !refused {
 		return err
+	}
+	if strings.Contains(err.Error(), "unknown setting ["+knnSetting+"]") {
+		return errNoPlugin()
 	}
 	// If the templates cannot be read, the server's own words stand.
 	if templates, _ := indices.Templates(ctx, name); templates.StreamsOnly != "" {

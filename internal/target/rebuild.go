@@ -24,7 +24,13 @@ func (s *Set) planRebuild(ctx context.Context, l *Layout, live *Index) (err erro
 			return err
 		}
 		losses, err := sp.losses(ctx, x)
-		changes.add(name, x.outline().changesTo(outlineOf(d.Definition)))
+		before := x.outline()
+		for _, e := range s.Job.Embeddings {
+			if d.Mapping.Find(e.Path()) == nil { // it comes with the first vector
+				delete(before, fieldEntry+e.Path())
+			}
+		}
+		changes.add(name, before.changesTo(outlineOf(d.Definition)))
 		lost.add(name, losses)
 		return err
 	}

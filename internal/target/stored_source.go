@@ -12,7 +12,10 @@ import (
 	"trino2es/internal/job"
 )
 
-var vectorTypes = []string{"dense_vector", "sparse_vector", "rank_vectors"}
+// openSearchVersions is where OpenSearch's numbers in index.version.created begin.
+const openSearchVersions = 100_000_000
+
+var vectorTypes = []string{denseVector, "sparse_vector", "rank_vectors"}
 
 // IsSynthetic reports whether an index puts each _source together from its fields, and so gives back
 // other text than it was sent: arrays are sorted, nulls are gone, and dates have another form.
@@ -88,14 +91,14 @@ func isAmong(fields []string, path string) bool {
 }
 
 func withholdsVectors(x *index.Info) bool {
-	// Indices made by Elasticsearch 9.2 or later leave vectors out by default. OpenSearch's version numbers have
-	// nine digits. A serverless cluster shows no version, and counts as new.
-	const since, openSearch = 9_035_000, 100_000_000
+	// Indices made by Elasticsearch 9.2 or later leave vectors out by default. A serverless cluster shows no version,
+	// and counts as new.
+	const since = 9_035_000
 	if setting := x.Settings.Text("index.mapping.exclude_source_vectors"); setting != "" {
 		return setting == "true"
 	}
 	created, err := strconv.Atoi(x.Settings.Text("index.version.created"))
-	return err != nil || (created >= since && created < openSearch)
+	return err != nil || (created >= since && created < openSearchVersions)
 }
 
 func vectorsIn(prefix string, mapping document.Mapping) (paths []string) {

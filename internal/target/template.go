@@ -43,6 +43,7 @@ func (sp spec) designFor(ctx context.Context, live *Index, names ...string) (des
 
 // design is newDesign for the job's columns and pipelines. live may be nil.
 func (sp spec) design(ctx context.Context, template index.Definition, live *Index) (design, error) {
+	live = sp.withoutVectors(live)
 	// The settings say which pipelines run, and those what the fields are.
 	bare, err := newDesign(sp.Job, nil, template, live)
 	if err != nil {
@@ -58,6 +59,9 @@ func (sp spec) design(ctx context.Context, template index.Definition, live *Inde
 		return design{}, err
 	}
 	d.ingest = in
+	if err := sp.prepareForVectors(ctx, &d); err != nil {
+		return design{}, err
+	}
 	more := sp.pinGuessable(d.Mapping, in)
 	d.Mapping = overlay(d.Mapping, more)
 	return d, cmp.Or(d.checkNames(derived), sp.checkCase(d.Mapping, d.own, live, in))

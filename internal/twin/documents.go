@@ -198,3 +198,8 @@ func (d documents) Tokens(_ context.Context, q index.Query) iter.Seq2[string, er
 	slices.Sort(tokens)
 	return yielded(slices.Compact(tokens), err)
 }
+
+// Sources withholds nothing.
+func (d documents) Sources(_ context.Context, keys []int32, _ bool) ([]index.Hit, error) {
+	return d.hits(index.WithKeys(keys), true)
+}

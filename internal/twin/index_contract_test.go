@@ -177,6 +177,10 @@ func searchesStamps(t *testing.T, f fixture) {
 	require.Zero(t, must(f.docs.Probe(ctx, []document.Stamp{{Key: math.MaxInt32, Hash: low.Hash}})))
 	require.Equal(t, []string{"x", "y"}, collect(f.docs.Tokens(ctx, index.Ours())))
 
+	sources := must(f.docs.Sources(ctx, []int32{2000000000, math.MaxInt32}, false))
+	require.Len(t, sources, 1)
+	require.Equal(t, f.get("high", "", true).Source, sources[0].Source)
+
 	scanned := collect(f.docs.ScanBuckets(ctx, index.All(), bucket.Set{}))
 	require.Len(t, scanned, 2)
 	low.Lookups = 0

@@ -7,6 +7,7 @@
 package statement
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -27,6 +28,8 @@ type Config struct {
 	Transport http.RoundTripper
 	// Timeout is how long Trino may take to give the next row.
 	Timeout time.Duration
+	// KeepAlive is how long Trino may hear nothing while rows are being handled. Zero is 30 seconds.
+	KeepAlive time.Duration
 }
 
 // Client runs statements. It is safe for concurrent use.
@@ -78,7 +81,7 @@ func (c *Client) Run(ctx context.Context, s Statement, each func(*Row) error) (R
 	var fetching sync.WaitGroup
 	fetching.Go(func() {
 		defer close(pages)
-		fetchErr = q.follow(ctx, first, pages)
+		fetchErr = q.follow(ctx, first, pages, cmp.Or(c.config.KeepAlive, usualKeepAlive))
 	})
 	defer func() {
 		cancel(nil)

@@ -16,6 +16,8 @@ const (
 	cancelTimeout = 5 * time.Second
 	// maxRefusalBytes is how much of a refusal's body is kept for its message.
 	maxRefusalBytes = 8 << 10
+	// usualKeepAlive is well within the five minutes after which Trino abandons a query that nobody asks about.
+	usualKeepAlive = 30 * time.Second
 )
 
 // query is a statement that Trino has accepted.
@@ -26,15 +28,24 @@ type query struct {
 }
 
 // follow sends the query's pages, from p on, until the last. If it cannot get that far, it cancels the query.
-func (q *query) follow(ctx context.Context, p *page, pages chan<- *page) (err error) {
+func (q *query) follow(ctx context.Context, p *page, pages chan<- *page, keepAlive time.Duration) (err error) {
+	address := ""
 	for {
 		if p.Error != nil {
 			return p.Error
 		}
 		next := p.NextURI
-		select {
-		case pages <- p:
-		case <-ctx.Done(): // fetch fails at once
+		for waiting := true; waiting; {
+			select {
+			case pages <- p:
+				waiting = false
+			case <-ctx.Done(): // fetch fails at once
+				waiting = false
+			case <-time.After(keepAlive):
+				if address != "" && next != "" {
+					q.remind(ctx, address)
+				}
+			}
 		}
 		if next == "" {
 			return nil
@@ -43,6 +54,18 @@ func (q *query) follow(ctx context.Context, p *page, pages chan<- *page) (err er
 			q.cancel(ctx, next)
 			return err
 		}
+		address = next
+	}
+}
+
+// remind keeps a query alive while its rows are handled slowly, by asking again for the last page. Trino takes that
+// as a sign of life; it has a request for just that only since 475. If this fails, the next fetch says why.
+func (q *query) remind(ctx context.Context, lastPage string) {
+	ctx, stop := context.WithTimeout(ctx, usualKeepAlive)
+	defer stop()
+	if response, err := q.send(ctx, http.MethodGet, lastPage); err == nil {
+		_, _ = io.Copy(io.Discard, response.Body)
+		_ = response.Body.Close()
 	}
 }
 
