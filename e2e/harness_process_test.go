@@ -205,7 +205,7 @@ type runResult struct {
 	Compared string
 	Because  string `json:"compared_because"`
 
-	Dropped, Owed                        int
+	Dropped, Owed, Embedded              int
 	Pages, Duplicates, Foreign           int
 	Missing, Different, Extra, Unclaimed int
 

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"trino2es/e2e/model"
+	"trino2es/internal/embed/embedtest"
 )
 
 // realWorld is the two programs on real servers.
@@ -24,6 +25,8 @@ type realWorld struct {
 	names  model.Names
 	binary func() (string, error)
 	search *httpProxy
+	// embedder counts the texts since the last command began.
+	embedder *embedtest.Server
 	// trino is nil unless a commit is to land during a run.
 	trino *httpProxy
 	// topic is made from cities once a job needs it.
@@ -58,6 +61,7 @@ type venue struct {
 func newRealWorld(t *testing.T, at venue, binary func() (string, error), s model.Sequence) *realWorld {
 	e := newEnvOn(t, at.url)
 	w := &realWorld{env: e, venue: at, binary: binary, search: e.ProxySearch(), late: func() {}}
+	w.embedder = e.standInModel()
 	w.names = model.Names{Job: e.Name, Index: e.Index, Linked: map[model.Table]string{}}
 	iceberg := &modelSource{env: e, names: &w.names, layout: int(s.Seed / 2), rewinds: s.Rewinds()}
 	w.tableSource = iceberg
@@ -167,6 +171,10 @@ func (w *realWorld) bulk(action string, documents []model.Document) {
 	}
 }
 
+func (w *realWorld) VectorOf(text string) []float32 {
+	return embedtest.Vector(model.EmbeddingModel, text)
+}
+
 func (w *realWorld) Wake() {
 	if w.late(); w.frozen != nil {
 		// Its steps meet their next writes, and a SIGTERM waits for them to end.
@@ -188,6 +196,9 @@ func (w *realWorld) prepare(j model.Job) string {
 	if fields["settings"] != nil {
 		fields["settings"] = w.settings(model.Shards)
 	}
+	if j.Has(model.Embeddings) { // not every server has a type for vectors
+		fields["mappings"].(object)["properties"].(object)[model.VectorField] = object{"type": "float", "index": false}
+	}
 	return w.Job("", fields)
 }
 
@@ -198,6 +209,7 @@ func (w *realWorld) startCommand(job string, command model.Command) *process {
 		model.Retry:  {"rejects", "retry", job}, model.Rebuild: {"backfill", job, "--rebuild", "--yes"}, model.Resume: {"resume", w.Name},
 		model.Rollback: {"rollback", job}, model.Forced: {"run", job, "--allow-deletes", fmt.Sprint(model.AllowedDeletes)},
 	}[command]
+	w.embedder.Reset()
 	return w.Start(append(args, "--json")...)
 }
 
@@ -208,6 +220,7 @@ func (w *realWorld) outcomeOf(cli *process) model.Outcome {
 		Status string
 	}](w.t, []byte(cli.Stdout())).Outcome
 	outcome.Status = status
+	outcome.Sent = w.embedder.Texts()
 	w.t.Logf("exit %d, compared %q: %s", status, outcome.Compared, outcome.Because)
 	return outcome
 }

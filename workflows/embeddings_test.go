@@ -312,7 +312,7 @@ func TestARunThatLosesTheModelFailsAndTheNextSendsTheRest(t *testing.T) {
 }
 
 func TestVerifyFindsAWrongVectorWithoutTheModel(t *testing.T) {
-	c := newCatalogue(t, 5, fields{"settings": fields{"index.mapping.exclude_source_vectors": false}})
+	c := newCatalogue(t, 5, nil)
 	c.foreseen(5, nil)
 	for texts, edits := range [][]func(fields){
 		{func(doc fields) { doc["title"] = "by hand" }},
@@ -328,7 +328,7 @@ func TestVerifyFindsAWrongVectorWithoutTheModel(t *testing.T) {
 }
 
 func TestAMergeKeepsAPartnersVectorsAndDropsThoseThatTheJobNoLongerMakes(t *testing.T) {
-	c := newCatalogue(t, 5, fields{"merge": true, "delete_missing": false, "settings": fields{"index.mapping.exclude_source_vectors": false}})
+	c := newCatalogue(t, 5, fields{"merge": true, "delete_missing": false})
 	c.foreseen(5, nil)
 	c.SetResult("TABLE other", counting(0, 4))
 	require.EqualValues(t, 5, c.run(fields{"name": "b", "query": "TABLE other", "merge": true, "delete_missing": false}, nil).Written)

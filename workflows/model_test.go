@@ -40,7 +40,7 @@ func TestTheModelOnTwins(t *testing.T) {
 	for _, what := range []string{
 		"exit 0", "exit 2", "exit 3", "sync compared cursor", "sync compared nothing", "sync compared keys",
 		"cancel", "kill", "freeze", "rollback", "alias", "split compared everything", "split compared keys",
-		"deleted with no option", "extra", "guard",
+		"deleted with no option", "extra", "guard", "embedded", "rebuilt with stored vectors",
 	} {
 		require.Positive(t, total[what], what)
 	}

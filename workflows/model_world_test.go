@@ -15,6 +15,7 @@ import (
 	"trino2es/e2e/model"
 	"trino2es/internal/connect"
 	"trino2es/internal/document"
+	"trino2es/internal/embed/embedtest"
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
@@ -174,6 +175,10 @@ func (w *twinWorld) write(action index.Action, documents []model.Document) {
 	require.NoError(w.t, w.cluster.Documents(twinNames.Index).Write(context.Background(), index.Ingest{}, ops))
 }
 
+func (w *twinWorld) VectorOf(text string) []float32 {
+	return embedtest.Vector(model.EmbeddingModel, text)
+}
+
 func (w *twinWorld) Wake() {
 	if w.late != nil {
 		_ = w.late() // its index may be gone
@@ -261,6 +266,7 @@ func (w *twinWorld) Run(j model.Job, command model.Command, staged model.Fault) 
 		return errors.New("the worker is lost")
 	})
 	w.runs++
+	w.servers.Model().Reset()
 	result, err := runOn(w.t, w.servers, request.Job.Index, fmt.Sprint(w.runs), request)
 	mu.Lock()
 	defer mu.Unlock()
@@ -270,6 +276,7 @@ func (w *twinWorld) Run(j model.Job, command model.Command, staged model.Fault) 
 	outcome.Kind, outcome.Error, outcome.Compared, outcome.Because = string(result.Kind), result.Error, string(result.Compared), result.Because
 	outcome.Rows, outcome.Written, outcome.Rejected = int(result.Rows), int(result.Written), int(result.Rejected)
 	outcome.Deleted, outcome.Extra, outcome.Flaws = int(result.Deleted), int(result.Extra), result.Flaws
+	outcome.Embedded, outcome.Sent = int(result.Embedded), w.servers.Model().Texts()
 	switch {
 	case MistakeOf(err) != nil:
 		if outcome.Status = 2; command != model.Rebuild {

@@ -205,6 +205,9 @@ func (c check) rowIsRight(row Row) error {
 	doc := found[0]
 	got := doc.plain()
 	delete(got, stampField)
+	if err := c.takeVector(got); err != nil {
+		return err
+	}
 	if c.tookCursor() && c.job.readsOtherRows() {
 		got["extra"] = row.Extra
 		if c.job.Has(OuterDay) {

@@ -31,7 +31,7 @@ func DrawOnKinds(seed uint64, can Abilities) Sequence {
 		d.drawKindSteps()
 	}
 	d.run(Sync, NoFault)
-	return withIndices(d.Sequence)
+	return withEmbeddings(withIndices(d.Sequence))
 }
 
 // drawKinds gives each table a kind, so that the query reads something other than Iceberg.

@@ -91,6 +91,7 @@ func (j Job) Fields(names Names) map[string]any {
 		KeepMissing:   {"delete_missing": false},
 		FreeDeletes:   {"max_deletes": "100%"},
 		Lookups:       {"lookups": []object{{"topic": names.Topic, "column": "shop", "into": "city"}}},
+		Embeddings:    {"embeddings": []object{{"from": []string{"shop", "day"}, "into": VectorField, "model": EmbeddingModel}}},
 		LatestBy:      {"latest_by": "seq"},
 		DeletedWhen:   {"deleted_when": "hide"},
 		CompareAll:    {"compare_all_every": "always"},

@@ -24,6 +24,8 @@ type World interface {
 	Put(documents []Document)
 	Delete(documents []Document)
 	Run(job Job, command Command, fault Fault) Outcome
+	// VectorOf returns what EmbeddingModel makes of a text.
+	VectorOf(text string) []float32
 	// Wake lets a frozen worker go on, and delivers the request that it had sent.
 	Wake()
 }
@@ -128,6 +130,9 @@ type Outcome struct {
 	Rows, Written, Rejected int
 	Deleted, Extra          int
 	Flaws                   []string
+	// Embedded is what the result says, and Sent are the texts that the model got.
+	Embedded int
+	Sent     []string
 	// Struck means that the fault came about.
 	Struck bool
 }

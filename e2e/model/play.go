@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -257,7 +258,7 @@ func (p *player) command(step Step) error {
 	if c.mayDeleteMissing() && p.hadTemplate[!c.job.Has(Template)] {
 		p.mixedIDs = true
 	}
-	if err := c.judge(); err != nil {
+	if err := errors.Join(c.judge(), c.vectorsAreOfTexts(), c.textsAreSentOnce()); err != nil {
 		return fmt.Errorf("%w (%+v)", err, c.outcome)
 	}
 	if !resumedNothing {
@@ -293,6 +294,9 @@ func (p *player) remember(c check) {
 	if c.job.Has(Lookups) {
 		p.fields = append(p.fields, "city")
 	}
+	if c.job.Has(Embeddings) {
+		p.fields = append(p.fields, VectorField)
+	}
 	p.hadMerge = p.hadMerge || c.job.Has(Merge)
 	if p.old == nil || len(p.hadTemplate) > 1 {
 		p.old = own(c.after)
@@ -318,6 +322,8 @@ func (c check) count() {
 		"commit during a run":          c.earlier != nil,
 		Keys:                           followedKeys,
 		KeysThroughJoin:                followedKeys && namesLinked,
+		"embedded":                     o.Embedded > 0,
+		"rebuilt with stored vectors":  c.job.Has(Embeddings) && c.rebuilt() && o.Embedded == 0,
 		"guard":                        c.failedAtGuard(),
 	} {
 		if met {

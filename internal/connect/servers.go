@@ -71,6 +71,7 @@ type Reader interface {
 	Get(ctx context.Context, addresses []index.Address, whole bool) ([]*index.Hit, error)
 	Fingerprint(ctx context.Context, q index.Query) (bucket.Fingerprint, error)
 	Stamps(ctx context.Context, keys []int32, withAddresses bool) ([]index.Stamped, error)
+	Sources(ctx context.Context, keys []int32, withheld bool) ([]index.Hit, error)
 	Probe(ctx context.Context, stamps []document.Stamp) (index.Probe, error)
 	ScanBuckets(ctx context.Context, q index.Query, set bucket.Set) iter.Seq2[index.Stamped, error]
 	Tokens(ctx context.Context, q index.Query) iter.Seq2[string, error]

@@ -93,7 +93,7 @@ func TestAStampVouchesForARoundedVectorAndNotForAnother(t *testing.T) {
 	for _, other := range [][]float32{nil, {0, 0, 0}, {0.8, 0, 0.6}, {0.6, 0.2, 0.8}, {0.6, 0}} {
 		require.False(t, stamp.fits(other), other)
 	}
-	require.Equal(t, vectorStamp("PINNED"), stamp, "it is a stored format")
+	require.Equal(t, vectorStamp("IHNGZuGZzD0pg_ZOacvZ:-369:-127"), stamp, "it is a stored format")
 }
 
 func TestOnlyWhatShapesVectorsJoinsTheSalt(t *testing.T) {

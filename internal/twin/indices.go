@@ -14,6 +14,9 @@ import (
 	"trino2es/internal/job"
 )
 
+// elasticsearch8 is the version of the twin's indices. Like that server's, they give vectors back.
+const elasticsearch8 = "8536000"
+
 type storedIndex struct {
 	index.Info
 	// latest are the documents as a get sees them, and searchable as of the last refresh.
@@ -85,6 +88,7 @@ func (s indices) Create(ctx context.Context, name string, definition index.Defin
 		x.Mapping = copyOf(definition.Mapping)
 		x.Settings = index.Settings{}
 		x.set(index.Settings{"index.number_of_shards": []byte("1"), "index.uuid": fmt.Append(nil, s.counter)})
+		x.set(index.Settings{"index.version.created": []byte(elasticsearch8)})
 		x.set(definition.Settings)
 		maps.Copy(x.Aliases, definition.Aliases)
 		s.indices[name] = x
