@@ -242,6 +242,19 @@ func TestANewModelEmbedsEverythingAndOtherDimensionsNeedARebuild(t *testing.T) {
 	require.Equal(t, "dense_vector", c.field("vector.vector").Type())
 }
 
+func TestVectorsFollowARenamedFieldUnlessTheMappingAsksForOtherDimensions(t *testing.T) {
+	c := newCatalogue(t, 5, nil)
+	c.foreseen(5, nil)
+	c.embedding["into"] = "meaning"
+	require.EqualValues(t, 5, c.sends(0, nil).Written)
+	require.Equal(t, "dense_vector", c.field("meaning").Type())
+
+	c.own["mappings"] = fields{"properties": fields{"meaning": fields{"type": "dense_vector", "dims": 9}}}
+	c.Model().Reset()
+	require.Contains(t, c.failure(rebuilding), "gives 8 dimensions")
+	require.Equal(t, 5, c.Model().Count())
+}
+
 func TestAnEditEmbedsOnlyTheChunksThatDiffer(t *testing.T) {
 	c := newCatalogue(t, 1, nil)
 	c.embedding["chunks"] = fields{"size": 40}
