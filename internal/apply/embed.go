@@ -18,7 +18,7 @@ const (
 	// batchTexts fills a batch of a job with embeddings. On its way to the index, a vector of 1,536 dimensions takes 50 kB.
 	batchTexts = 128
 	// workerTexts bounds the vectors that all of a worker's pages have on that way.
-	workerTexts = 8 * batchTexts
+	workerTexts = 4 * batchTexts
 )
 
 var vectorRoom = semaphore.NewWeighted(workerTexts)

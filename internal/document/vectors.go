@@ -11,8 +11,11 @@ import (
 // Vectors has some texts' vectors.
 type Vectors map[Digest][]float32
 
-// bytesPerNumber is about how long a float32 is in JSON.
-const bytesPerNumber = 13
+// These are about how much a vector adds to a document: for each of its numbers, and for its labels and its stamp.
+const (
+	bytesPerNumber = 13
+	bytesPerVector = 200
+)
 
 // WithVectors returns a document's body with the vectors of its texts, which must all be given.
 func (e *Encoder) WithVectors(d *Document, vectors Vectors) []byte {
@@ -21,7 +24,7 @@ func (e *Encoder) WithVectors(d *Document, vectors Vectors) []byte {
 	}
 	size := len(d.Body)
 	for _, text := range d.Texts {
-		size += len(text.Text) + bytesPerNumber*len(vectors[text.Digest])
+		size += len(text.Text) + bytesPerVector + bytesPerNumber*len(vectors[text.Digest])
 	}
 	stampAt := stampStart(d.Body)
 	body := append(make([]byte, 0, size), d.Body[:stampAt]...)

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/elastic/elastic-transport-go/v8/elastictransport"
@@ -43,6 +44,8 @@ type Client struct {
 	http      *http.Transport
 	observer  Observer
 	replicas  replication
+	// isElastic means that some answer had the productHeader.
+	isElastic atomic.Bool
 }
 
 // NewClient prepares a connection. It does not contact the server.
@@ -164,6 +167,9 @@ func (c *Client) once(ctx context.Context, timeout time.Duration, request esapi.
 	response, err := request.Do(limited, c.transport)
 	if err == nil {
 		defer response.Body.Close()
+		if response.Header.Get(productHeader) != "" {
+			c.isElastic.Store(true)
+		}
 		if response.IsError() {
 			return c.classify(readRefusal(response))
 		}

@@ -2,8 +2,7 @@ package index
 
 import (
 	"context"
-	"io"
-	"strings"
+	"errors"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
 )
@@ -18,12 +17,15 @@ func (d *Documents) Sources(ctx context.Context, keys []int32, withheld bool) ([
 	return d.hits(ctx, body)
 }
 
-// IsOpenSearch tells OpenSearch from Elasticsearch, whose fields for vectors differ.
-func (x Indices) IsOpenSearch(ctx context.Context) (bool, error) {
-	var reply struct {
-		// OpenSearch keeps its own tagline even where it is set to give Elasticsearch's version.
-		Tagline string `json:"tagline"`
+// productHeader is in every answer of Elasticsearch since 7.14, and its own clients insist on it.
+const productHeader = "X-Elastic-Product"
+
+// IsOpenSearch tells OpenSearch from Elasticsearch, whose fields for vectors differ. It asks about an index, which
+// need not exist: GET / takes a further privilege, and Elastic's minimal build lacks it.
+func (x Indices) IsOpenSearch(ctx context.Context, index string) (bool, error) {
+	_, err := x.describe(ctx, esapi.IndicesGetRequest{Index: only(index)})
+	if err != nil && !errors.Is(err, ErrNoIndex) {
+		return false, err
 	}
-	err := x.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request { return esapi.InfoRequest{} })
-	return strings.Contains(reply.Tagline, "OpenSearch"), err
+	return !x.client.isElastic.Load(), nil
 }

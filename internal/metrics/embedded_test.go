@@ -1,9 +1,11 @@
 package metrics
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/stretchr/testify/require"
 
 	"trino2es/internal/run"
@@ -14,5 +16,8 @@ func TestOnlyAJobThatEmbedsHasACountOfTexts(t *testing.T) {
 	m.Rows("plain", run.Counts{Written: 5})
 	m.Rows("products", run.Counts{Embedded: 3})
 	m.Rows("products", run.Counts{Embedded: 4})
-	require.EqualValues(t, 7, testutil.ToFloat64(m.embedded))
+	scrape := httptest.NewRecorder()
+	promhttp.HandlerFor(m.Registry, promhttp.HandlerOpts{}).ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	require.Contains(t, scrape.Body.String(), `trino2es_embedded_texts_total{job_name="products"} 7`)
+	require.NotContains(t, scrape.Body.String(), `trino2es_embedded_texts_total{job_name="plain"}`)
 }

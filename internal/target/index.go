@@ -31,7 +31,7 @@ type Indices interface {
 	Clone(ctx context.Context, from, to string, settings index.Settings) error
 	AwaitReplicas(ctx context.Context, name string) error
 	Pipeline(ctx context.Context, name string) ([]index.Processor, bool, error)
-	IsOpenSearch(ctx context.Context) (bool, error)
+	IsOpenSearch(ctx context.Context, index string) (bool, error)
 }
 
 // Documents are those of one index, as index.Documents describes them.

@@ -84,8 +84,8 @@ func (sp spec) prepareForVectors(ctx context.Context, d *design) error {
 		needsKNN := field.Type() == knnVector
 		if field == nil {
 			var err error
-			if needsKNN, err = sp.Indices.IsOpenSearch(ctx); err != nil {
-				return fmt.Errorf("the field %s depends on which server this is, which the privilege cluster:monitor/main shows: %w", e.Into, err)
+			if needsKNN, err = sp.Indices.IsOpenSearch(ctx, sp.Job.Index); err != nil {
+				return err
 			}
 		}
 		if needsKNN && !sp.setsKNN() {

@@ -118,7 +118,7 @@ func (s indices) Templates(context.Context, string) (index.Templates, error) {
 func (s indices) TryCreate(context.Context, string, index.Definition) error { return nil }
 func (s indices) AwaitReplicas(context.Context, string) error               { return nil }
 
-func (s indices) IsOpenSearch(context.Context) (bool, error) { return false, nil }
+func (s indices) IsOpenSearch(context.Context, string) (bool, error) { return false, nil }
 
 func (s indices) change(ctx context.Context, name string, change func(*storedIndex)) error {
 	if err := index.CheckLease(ctx); err != nil {
