@@ -51,3 +51,25 @@ func TestASmallTableOfAnyKindLeavesAJoinItsShortcuts(t *testing.T) {
 	require.Equal(t, 11, e.requireCompared(job, query, "everything", unconfirmed).Written)
 	e.requireCompared(job, query, "nothing", "")
 }
+
+func TestAChecksumCoversATableThatIsReadWithoutSelect(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	facts := e.Table("AS " + numbered(4))
+	small := e.MemoryTable("SELECT BIGINT '100' AS id")
+	query := "SELECT id FROM " + facts + " UNION ALL TABLE " + small.Name
+	job := e.Job(query, deletesFreely)
+	e.Sync(job)
+	small.Set("SELECT BIGINT '101' AS id")
+	require.Equal(t, 1, e.requireCompared(job, query, "everything", "checksum").Written)
+}
+
+func TestAPlainJobAsksForNoCatalogs(t *testing.T) {
+	e := newEnv(t)
+	trino := e.ProxyTrino()
+	e.Worker()
+	e.Sync(e.Job("SELECT regionkey AS id, name FROM tpch.tiny.region"))
+	for _, request := range trino.Take() {
+		require.NotContains(t, request.SQL, "system.metadata.catalogs")
+	}
+}

@@ -147,6 +147,36 @@ func TestLakeDeltaIsComparedAgainOnceTrinoDropsItsCache(t *testing.T) {
 	require.Equal(t, 5, e.requireCompared(job, query, "everything", "dropped and made again").Written)
 }
 
+func TestLakeDeltaIsNotIdleOnTheCachedFilesOfAnotherLog(t *testing.T) {
+	e := newEnv(t)
+	d, job, query := e.loadDelta(deltaLayout{})
+	require.NoError(t, os.RemoveAll(filepath.Join(d.Folder, "_delta_log")))
+	d.create(e.deltaRows(partedRows(5, 54)))
+	d.SetProperties(changeFeed) // Trino takes the new id from this commit, and keeps the old files
+	require.Zero(t, e.requireCompared(job, query, "everything", "dropped and made again").Written)
+	d.Append(partedRows(60, 60))
+	e.requireCompared(job, query, "keys", "60")
+	e.requireCompared(job, query, "nothing", "has no new commit")
+	e.SQLf("CALL delta.system.flush_metadata_cache(schema_name => 'e2e', table_name => '%s')", lastPart(d.Name))
+	require.Equal(t, 5, e.requireCompared(job, query, "everything", "from Trino's cache").Written)
+	e.requireCompared(job, query, "nothing", "has no new commit")
+}
+
+func TestLakeDeltaIsNotIdleOnCachedFilesThatItsFirstRunRead(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	d := e.DeltaTable(partedRows(0, 49), deltaLayout{})
+	query := "SELECT * FROM " + d.Name
+	e.SQL(query)
+	require.NoError(t, os.RemoveAll(filepath.Join(d.Folder, "_delta_log")))
+	d.create(e.deltaRows(partedRows(5, 54)))
+	d.SetProperties(changeFeed)
+	job := e.Job(query, freeDeletes)
+	e.Sync(job)
+	e.SQLf("CALL delta.system.flush_metadata_cache(schema_name => 'e2e', table_name => '%s')", lastPart(d.Name))
+	require.Equal(t, 5, e.requireCompared(job, query, "everything", "from Trino's cache").Written)
+}
+
 func TestLakeDeltaCommitThatIsUndoneIsNotLost(t *testing.T) {
 	e := newEnv(t)
 	trino := e.ProxyTrino()

@@ -62,6 +62,26 @@ func TestLakeHiveIsFollowedByPartition(t *testing.T) {
 	e.requireCompared(job, query, "nothing", "")
 }
 
+func TestLakeHiveIsListedTwiceByARunThatDeletesNothing(t *testing.T) {
+	e := newEnv(t)
+	trino := e.ProxyTrino()
+	e.Worker()
+	h := e.HiveTable("AS " + numbered(6, "id % 3 AS p"))
+	query := "SELECT * FROM " + h.Name
+	job := e.Job(query, deletesFreely, object{"page_by": "p"})
+	e.Sync(job)
+	e.SQLf("INSERT INTO %s VALUES (100, 1)", h.Name)
+	trino.Take()
+	require.Equal(t, 1, e.requireCompared(job, query, "everything", "").Written)
+	listings := 0
+	for _, request := range trino.Take() {
+		if request.StartsQuery() && strings.Contains(request.SQL, `"$path" AS path`) {
+			listings++
+		}
+	}
+	require.Equal(t, 2, listings)
+}
+
 func TestLakeHivePartitionsMayHaveAnyValues(t *testing.T) {
 	e := newEnv(t)
 	e.Worker()

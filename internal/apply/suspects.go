@@ -72,6 +72,10 @@ func (f extraFinder) mayHaveCountedTwice(ctx context.Context, counts run.Counts)
 	if plan.RowsMove() || !f.encoder.IDs.FollowKey() {
 		return true
 	}
+	// The run's last fingerprint shows what such a move left behind, and to ask for a version would list every file again.
+	if plan.Next.Version.MayRecur {
+		return false
+	}
 	// The next run would find what such a move left behind, unless it follows commits. So a commit during this run
 	// counts as a possible move, except where the touched rows were few enough to be paged by hash.
 	pagedByRange := plan.Read.Rows != run.TouchedRows || counts.Rows > run.LargeRows

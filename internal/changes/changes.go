@@ -20,6 +20,7 @@ type Source interface {
 	Touched(ctx context.Context, since source.Since) (source.Touched, error)
 	Follows(ctx context.Context, since source.Since) []source.Following
 	Listings(ctx context.Context, now, earlier run.Version) (map[string]string, error)
+	Watches(ctx context.Context, now, earlier run.Version) (map[string]run.Watch, error)
 	Furthest(ctx context.Context, snapshots map[string]string) (map[string]string, error)
 	Continues(ctx context.Context, before, now map[string]string) error
 	HasNulls(ctx context.Context, column sqltype.Column) (bool, error)

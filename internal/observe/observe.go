@@ -94,6 +94,9 @@ func (o *Observer) observeListings(ctx context.Context) (err error) {
 	if !facts.Version.FixesRows() || isOnlyAReport {
 		return nil
 	}
+	if facts.Version.Watches, err = o.Conn.Source.Watches(ctx, facts.Version, facts.Record.Position.BeforeRead); err != nil {
+		return err
+	}
 	facts.Version.Listings, err = o.Conn.Source.Listings(ctx, facts.Version, facts.Record.Position.BeforeRead)
 	o.query.Now.Listings = facts.Version.Listings
 	return err
@@ -127,7 +130,7 @@ func (o *Observer) observeSince(ctx context.Context) (err error) {
 	case !hasCursor:
 		err = o.observeUntouched(ctx, rejected.ids)
 	}
-	if err != nil || facts.Changes.Doubt != "" || !facts.Record.Position.Unconfirmed {
+	if err != nil || facts.Changes.Doubt != "" {
 		return err
 	}
 	return o.observeUnconfirmed(ctx)

@@ -25,6 +25,26 @@ type Version struct {
 	Listings map[string]string `json:"listings,omitempty"`
 	// MayRecur means that some table's version comes from what it holds. That table may change and change back unseen.
 	MayRecur bool `json:"may_recur,omitzero"`
+	// Watches has the tables of which Trino may have cached other files than their versions have.
+	Watches map[string]Watch `json:"watches,omitempty"`
+}
+
+// Watch is kept on a table whose log was replaced, until Trino's cache of the old log must have expired.
+type Watch struct {
+	Began time.Time `json:"began"`
+	Ends  time.Time `json:"ends"`
+	// Files identifies those in Trino's scan that were written before it began. It is empty if they cannot be listed.
+	Files string `json:"files,omitzero"`
+}
+
+// HasWatchedFilesOf reports whether Trino is seen to scan the same files as it did for an earlier version's watches.
+func (v Version) HasWatchedFilesOf(earlier Version) bool {
+	for table, watch := range earlier.Watches {
+		if watch.Files == "" || watch.Files != v.Watches[table].Files {
+			return false
+		}
+	}
+	return true
 }
 
 // FixesRows reports whether the version identifies the query's rows.

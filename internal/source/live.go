@@ -75,6 +75,9 @@ func (c *Client) findLive(ctx context.Context, p *planned, uses *analysis) (live
 	if c.job.Cursor != nil {
 		return nil, fmt.Errorf("%s is not an Iceberg table with a snapshot, which alone has a version under a cursor", p.others[0].name())
 	}
+	if len(p.snapshots) == 0 && !slices.ContainsFunc(p.others, otherScan.mayBeDeltaOrHive) {
+		return nil, p.others[0].errOnlyChecksums()
+	}
 	var err error
 	if p.catalogs, err = c.catalogs(ctx); err != nil {
 		return nil, err
@@ -98,9 +101,8 @@ func (c *Client) findLive(ctx context.Context, p *planned, uses *analysis) (live
 	if len(summed) == 0 {
 		return tables, nil
 	}
-	// To take checksums of all that a query reads costs as much as to compare it.
 	if len(tables)+len(p.snapshots) == 0 {
-		return nil, fmt.Errorf("%s is not an Iceberg, Delta or Hive table", summed[0].name())
+		return nil, summed[0].errOnlyChecksums()
 	}
 	for _, other := range summed {
 		isOfCatalog := func(use reference) bool { return use.Catalog == catalogOfScan(other.table) }
@@ -120,6 +122,8 @@ func (tables liveTables) addUses(uses *analysis, d *definitions, kinds catalogs,
 		}
 		return
 	}
+	// Trino need not list the columns that are read by TABLE t, which has no SELECT.
+	mayReadUnlisted := d.terms().has(func(t term) bool { return t.is("table") })
 	for _, use := range uses.Tables {
 		name := use.Catalog + "." + use.Schema + "." + use.Table
 		isSummed := kinds[use.Catalog] == checksumKind && slices.Contains(d.tables, name) && snapshots[name] == ""
@@ -139,7 +143,7 @@ func (tables liveTables) addUses(uses *analysis, d *definitions, kinds catalogs,
 		if !isSummed {
 			continue
 		}
-		if use.isRestricted() { // a filter or a mask may read any column
+		if mayReadUnlisted || use.isRestricted() { // a filter or a mask may read any column
 			names = append(names, checksum.AllColumns)
 		}
 		for _, name := range names {
@@ -234,14 +238,14 @@ func (r *Relation) Listings(ctx context.Context, now, earlier run.Version) (map[
 	listings := map[string]string{}
 	for name, version := range now.Tables {
 		live, _ := r.client.table(name, version).(liveTable)
-		lister, isLister := live.live.(versioned.Lister)
-		if !isLister {
+		logged, isLogged := live.live.(versioned.Logged)
+		if !isLogged {
 			continue
 		}
 		var err error
 		listing := earlier.Listings[name]
 		if earlier.Tables[name] != version {
-			listing, err = lister.List(ctx)
+			listing, err = logged.List(ctx)
 		}
 		// Without one, a commit that no change feed covers only makes a run compare everything.
 		if IsBusy(err) || ctx.Err() != nil {

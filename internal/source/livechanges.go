@@ -133,6 +133,6 @@ func (f *follower) takeAll(ctx context.Context, routes []*lineage.Route, changed
 
 // isLogged reports whether the table never has an earlier version again.
 func (t liveTable) isLogged() bool {
-	_, isLister := t.live.(versioned.Lister)
-	return isLister
+	_, isLogged := t.live.(versioned.Logged)
+	return isLogged
 }

@@ -3,6 +3,8 @@ package source
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"trino2es/internal/run"
@@ -46,6 +48,20 @@ type otherScan struct {
 func (s otherScan) name() string {
 	name, _, _ := strings.Cut(s.table, " ")
 	return run.Clip(strings.ReplaceAll(name, ":", "."), 100)
+}
+
+// columnWithRole matches a column of a scan as the connectors of Delta and Hive print it.
+var columnWithRole = regexp.MustCompile(`:(REGULAR|PARTITION_KEY|SYNTHESIZED)$`)
+
+// mayBeDeltaOrHive is false if the scan prints columns, and none as those connectors do.
+func (s otherScan) mayBeDeltaOrHive() bool {
+	printsColumns := slices.ContainsFunc(s.details, func(detail string) bool { return strings.Contains(detail, " := ") })
+	return !printsColumns || slices.ContainsFunc(s.details, columnWithRole.MatchString)
+}
+
+// errOnlyChecksums is for a query whose every table would need one. To take them costs as much as to compare its rows.
+func (s otherScan) errOnlyChecksums() error {
+	return fmt.Errorf("%s is not an Iceberg, Delta or Hive table", s.name())
 }
 
 // schemas identifies the columns that a query reads of each Iceberg table.

@@ -154,6 +154,11 @@ func (r relation) Furthest(_ context.Context, snapshots map[string]string) (map[
 	return snapshots, nil
 }
 
+// Watches returns none, as a twin has no cache.
+func (r relation) Watches(context.Context, run.Version, run.Version) (map[string]run.Watch, error) {
+	return nil, nil
+}
+
 // Listings returns none, as a twin's table keeps its earlier rows.
 func (r relation) Listings(context.Context, run.Version, run.Version) (map[string]string, error) {
 	return nil, nil

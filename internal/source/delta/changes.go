@@ -15,6 +15,11 @@ import (
 // maxFeedRows bounds what is read of a change feed. Trino reads every column of it, whichever are selected.
 const maxFeedRows = 1_000_000
 
+var (
+	errMadeAgain = errors.New("it was dropped and made again")
+	errOtherLog  = errors.New("its log no longer has the commit that the last run read: that has expired, or the log was replaced")
+)
+
 // span is a versioned.History, parsed.
 type span struct{ from, to, now version }
 
@@ -35,8 +40,11 @@ func (t Table) Changes(ctx context.Context, history versioned.History) (*version
 	if err != nil {
 		return nil, err
 	}
-	if err := t.checkContinues(ctx, s); err != nil {
+	if err := t.checkSameLog(ctx, s); err != nil {
 		return nil, err
+	}
+	if s.from.layout != s.now.layout || s.to.layout != s.now.layout {
+		return nil, errors.New("its columns or its partitioning have changed")
 	}
 	feed, noFeed := t.feed(ctx, s.from.number)
 	switch {
@@ -60,15 +68,13 @@ func (t Table) Changes(ctx context.Context, history versioned.History) (*version
 	return &versioned.Changes{Partitions: differing}, nil
 }
 
-// checkContinues fails unless the table has come from the last run's versions by commits that kept its columns.
-func (t Table) checkContinues(ctx context.Context, s span) error {
-	switch {
-	case s.from.table != s.now.table || s.to.table != s.now.table:
-		return errors.New("it was dropped and made again")
-	case s.from.layout != s.now.layout || s.to.layout != s.now.layout:
-		return errors.New("its columns or its partitioning have changed")
+// checkSameLog fails unless the table has come from the last run's versions by commits.
+func (t Table) checkSameLog(ctx context.Context, s span) error {
+	for _, earlier := range []version{s.from, s.to} {
+		if earlier.table != s.now.table || earlier.location != s.now.location {
+			return errMadeAgain
+		}
 	}
-	errOtherLog := errors.New("its log no longer has the commit that the last run read: that has expired, or the log was replaced")
 	if s.from.number > s.to.number || s.to.number > s.now.number || s.from.number == s.now.number {
 		return errOtherLog
 	}

@@ -56,6 +56,7 @@ func TestAVersionIsReadAsItWasWritten(t *testing.T) {
 			number:      rapid.Int64Min(0).Draw(t, "number"),
 			committed:   rapid.Int64().Draw(t, "committed"),
 			table:       run.Digest(rapid.String().Draw(t, "table")),
+			location:    run.Digest(rapid.String().Draw(t, "location")),
 			layout:      run.Digest(rapid.String().Draw(t, "layout")),
 			mapsColumns: rapid.Bool().Draw(t, "mapsColumns"),
 		}

@@ -26,6 +26,7 @@ type snapshot struct {
 	Number   *int64 `json:"readVersion"`
 	Metadata struct {
 		ID          string            `json:"id"`
+		Created     int64             `json:"createdTime"`
 		Schema      string            `json:"schemaString"`
 		PartitionBy []string          `json:"partitionColumns"`
 		Properties  map[string]string `json:"configuration"`

@@ -12,7 +12,7 @@ import (
 )
 
 // versionFormat is how a version is stored. It begins with the format's own number.
-const versionFormat = "1 %d %d %s %s %t"
+const versionFormat = "1 %d %d %s %s %s %t"
 
 // version identifies a table's rows.
 type version struct {
@@ -21,17 +21,17 @@ type version struct {
 	// committed is the time of that commit in milliseconds, or zero if the log does not give it. It tells two commits of
 	// one number apart, as after a folder was restored from a backup.
 	committed int64
-	// table is a digest of the table's id and location, and layout one of its columns and partitioning.
-	table, layout string
-	mapsColumns   bool
+	// These are digests: of the table's id, of its folder, and of its columns and partitioning.
+	table, location, layout string
+	mapsColumns             bool
 }
 
 func (v version) String() string {
-	return fmt.Sprintf(versionFormat, v.number, v.committed, v.table, v.layout, v.mapsColumns)
+	return fmt.Sprintf(versionFormat, v.number, v.committed, v.table, v.location, v.layout, v.mapsColumns)
 }
 
 func parseVersion(text string) (v version, err error) {
-	_, err = fmt.Sscanf(text, versionFormat, &v.number, &v.committed, &v.table, &v.layout, &v.mapsColumns)
+	_, err = fmt.Sscanf(text, versionFormat, &v.number, &v.committed, &v.table, &v.location, &v.layout, &v.mapsColumns)
 	if err != nil || v.String() != text {
 		return version{}, errors.New("the last run stored its version in another format")
 	}
@@ -51,7 +51,8 @@ func (t Table) Version(ctx context.Context, _ []versioned.Column) (string, error
 	v := version{
 		number:      *now.Number,
 		committed:   times[*now.Number],
-		table:       run.Digest(fmt.Sprintf("%q", []string{now.Metadata.ID, now.Location})),
+		table:       run.Digest(now.Metadata.ID),
+		location:    run.Digest(now.Location),
 		layout:      run.Digest(fmt.Sprintf("%q %q %t", now.Metadata.Schema, now.Metadata.PartitionBy, now.mapsColumns())),
 		mapsColumns: now.mapsColumns(),
 	}

@@ -1,6 +1,9 @@
 package versioned
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Live is a table that Trino reads only as it is now. A plan does not show its version, so a statement asks for it.
 type Live interface {
@@ -13,12 +16,17 @@ type Live interface {
 	Gives(ctx context.Context) (Gives, error)
 }
 
-// Lister is a Live table that numbers its commits, so that it never has an earlier version again. Such a number says
-// nothing of the rows, so a run that reads any also stores a listing.
-type Lister interface {
+// Logged is a Live table that numbers its commits in a log, so that it never has an earlier version again.
+type Logged interface {
 	Live
-	// List describes the table's partitions, for Changes to compare.
+	// List describes the table's partitions, which a commit's number does not, for Changes to compare.
 	List(ctx context.Context) (string, error)
+	// WasReplaced reports whether another log has taken the place of the one that the last run read.
+	WasReplaced(ctx context.Context, history History) (bool, error)
+	// MayScanAnotherLog serves in place of WasReplaced where there is no last run, for a table that was made since some time.
+	MayScanAnotherLog(ctx context.Context, madeSince time.Time) (bool, error)
+	// FilesUpTo identifies the files that Trino's scan has, of those that were written by some time.
+	FilesUpTo(ctx context.Context, written time.Time) (string, error)
 }
 
 // Renamer is a Live table whose columns may have other names in a plan than in SQL.

@@ -60,7 +60,7 @@ func (c Column) Type() sqltype.Type {
 // History is three versions of a table: at the start of the last run, at its end, and now.
 type History struct {
 	From, To, Now string
-	// FromListing and NowListing are those of a Lister, taken after From and after Now. Either may be empty.
+	// FromListing and NowListing are those of a Logged table, taken after From and after Now. Either may be empty.
 	FromListing, NowListing string
 }
 
