@@ -102,11 +102,12 @@ func TestExamples(t *testing.T) {
 func TestThePageOfExamplesShowsTheFilesAsTheyAre(t *testing.T) {
 	page, err := os.ReadFile("../docs/guides/examples.md")
 	require.NoError(t, err)
+	shopPart, _, _ := strings.Cut(string(page), "## A hybrid search")
 	for _, language := range []string{"yaml", "http"} {
 		files, err := filepath.Glob("../examples/shop/*." + language)
 		require.NoError(t, err)
 		require.Len(t, files, 4, "TestExamples must run each")
-		require.Equal(t, len(files), strings.Count(string(page), "```"+language))
+		require.Equal(t, len(files), strings.Count(shopPart, "```"+language))
 		for _, file := range files {
 			require.Contains(t, string(page), fmt.Sprintf("(../%s)\n\n```%s\n%s```", file, language, readExample(t, filepath.Base(file))))
 		}
