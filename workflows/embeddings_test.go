@@ -165,7 +165,8 @@ func (c *catalogue) edit(change func(fields)) {
 	change(source)
 	body, err := json.Marshal(source)
 	require.NoError(c.t, err)
-	require.NoError(c.t, c.Documents("x").Write(c.t.Context(), index.Ingest{}, []*index.Op{{Action: index.Put, ID: []byte(hit.ID), Body: body}}))
+	op := &index.Op{Action: index.Put, ID: []byte(hit.ID), Body: body}
+	require.NoError(c.t, c.Documents("x").Write(c.t.Context(), index.Ingest{}, []*index.Op{op}))
 }
 
 func (c *catalogue) job() job.Job {
@@ -368,9 +369,10 @@ func TestTheJobsOwnMappingOfAVectorStands(t *testing.T) {
 }
 
 func TestAnIndexThatCannotSearchVectorsIsRefusedBeforeATextIsSent(t *testing.T) {
+	openSearch := index.Settings{"index.version.created": []byte("136407927")}
 	for want, definition := range map[string]index.Definition{
 		"x maps vector as float":       {Mapping: document.Object(map[string]document.Mapping{"vector": {"type": "float"}})},
-		"x was made without index.knn": {Mapping: document.Mapping{}, Settings: index.Settings{"index.version.created": []byte("136407927")}},
+		"x was made without index.knn": {Mapping: document.Mapping{}, Settings: openSearch},
 	} {
 		c := newCatalogue(t, 3, nil)
 		_, err := c.Indices.Create(t.Context(), "x", definition)
@@ -406,7 +408,8 @@ func TestVectorsThatAnIndexWithholdsAreAskedFor(t *testing.T) {
 	for i, kind := range []run.Kind{run.Sync, run.Rebuild} {
 		c.setAll(priceColumn, fmt.Sprint(i+2))
 		c.commit()
-		result, err := runOn(t, withholding{c.Servers}, "x", string(kind), run.Request{Job: c.job(), Kind: kind, ReplaceIndex: kind == run.Rebuild})
+		request := run.Request{Job: c.job(), Kind: kind, ReplaceIndex: kind == run.Rebuild}
+		result, err := runOn(t, withholding{c.Servers}, "x", string(kind), request)
 		require.NoError(t, err)
 		require.Equal(t, []int64{5, 0}, []int64{result.Written, result.Embedded})
 	}

@@ -149,7 +149,8 @@ func (sp spec) lackingVectors(
 	case e.Chunks != nil && (field == nil || (outer.Type() != "nested" && !isAsked(e.Into))):
 		return nil, job.Mistakef("embeddings", "%s maps %s as %s, and chunks need nested%s", name, e.Into, outer.Type(), remedy)
 	case !isVector(field) && !isAsked(e.Path()):
-		return nil, job.Mistakef("embeddings", "%s maps %s as %s, in which vectors cannot be searched%s", name, e.Path(), field.Type(), remedy)
+		return nil, job.Mistakef("embeddings", "%s maps %s as %s, in which vectors cannot be searched%s",
+			name, e.Path(), field.Type(), remedy)
 	case field.Type() == knnVector && !sp.setsKNN() && x.Settings.Text(knnSetting) != "true":
 		return nil, job.Mistakef("embeddings", "%s was made without %s, and cannot search vectors%s", name, knnSetting, remedy)
 	case mapped == 0 || dimensions == 0 || mapped == dimensions:
