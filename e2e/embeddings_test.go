@@ -22,10 +22,20 @@ func (e *env) standInModel() *embedtest.Server {
 	return server
 }
 
+// withCredentials returns a local server's address as the environment gives it.
+func withCredentials(local string) string {
+	for _, given := range []string{searchURL, secondSearchURL()} {
+		if strings.HasSuffix(given, "@"+strings.TrimPrefix(local, "http://")) {
+			return given
+		}
+	}
+	return local
+}
+
 // onElasticsearch is newEnv on the server whose vectors need no plugin.
 func onElasticsearch(t *testing.T) *env {
 	t.Parallel()
-	return newEnvOn(t, localElasticsearch)
+	return newEnvOn(t, withCredentials(localElasticsearch))
 }
 
 func embedding(more object) object {
@@ -143,7 +153,7 @@ func TestNoTextReachesHistoryWhenTheModelOrTheIndexRefusesOrFails(t *testing.T) 
 
 func TestOpenSearchMapsAVectorOrNamesThePluginThatItLacks(t *testing.T) {
 	t.Parallel()
-	e := newEnvOn(t, localOpenSearch)
+	e := newEnvOn(t, withCredentials(localOpenSearch))
 	model := e.standInModel()
 	e.Worker()
 	query := titled(10, 1, ownTitle)

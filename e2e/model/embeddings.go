@@ -16,16 +16,20 @@ const (
 	EmbeddingModel = "test-4"
 )
 
-// withEmbeddings gives some sequences a job with embeddings, which a few of them take out and put back at their end.
+// withEmbeddings gives some sequences a job with embeddings. At their end, some take those out and put them back,
+// and some rebuild.
 func withEmbeddings(s Sequence) Sequence {
-	r := rand.New(rand.NewPCG(s.Seed, 6))
+	r := rand.New(rand.NewPCG(s.Seed, 8))
 	if s.Job.Has(Bare) || r.IntN(5) >= 2 {
 		return s
 	}
 	s.Job = s.Job.toggled(Embeddings)
-	if r.IntN(3) == 0 {
+	switch r.IntN(3) {
+	case 0:
 		toggle := Step{Action: edit, Option: Embeddings}
 		s.Steps = append(s.Steps, toggle, Running(Sync), toggle, Running(Sync))
+	case 1:
+		s.Steps = append(s.Steps, Step{Action: update, Seed: r.Uint64()}, Running(Rebuild), Running(Sync))
 	}
 	return s
 }

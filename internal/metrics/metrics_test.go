@@ -74,6 +74,7 @@ func TestRunsThatLeaveTheIndexBehindAreNoSuccess(t *testing.T) {
 func TestAlertsAndTheManualNameRealMetrics(t *testing.T) {
 	m := useAll(New())
 	m.Version("v1")
+	m.Rows("a", run.Counts{Embedded: 1})
 	names := map[string]bool{}
 	for key := range values(t, m) {
 		name, _, _ := strings.Cut(key, "/")
