@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [promtool, model, secured, dist, large, writers, lake]
+  build-tags: [promtool, model, secured, dist, large, writers, lake, embeddings]
 
 linters:
   default: standard
