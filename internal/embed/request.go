@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// requestTimeout and busyPatience stay below the five minutes after which Trino abandons a query that is not read.
+	// requestTimeout is long enough for a large model on a processor.
 	requestTimeout = 4 * time.Minute
 	// busyPatience outlasts a limit that is counted by the minute.
 	busyPatience = 2 * time.Minute

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"trino2es/internal/source/iceberg"
 	"trino2es/internal/source/lineage"
 	"trino2es/internal/source/versioned"
 )
@@ -55,7 +56,7 @@ func (read *tableRead) gives(ctx context.Context) (versioned.Gives, error) {
 	if table, isLive := read.table.(liveTable); isLive {
 		return table.live.Gives(ctx)
 	}
-	return versioned.Gives{Version: "its snapshots", Changes: "the rows that differ between them"}, nil
+	return iceberg.Gives(), nil
 }
 
 func (f *follower) describe(ctx context.Context, graph *lineage.Graph, table string) Following {

@@ -13,6 +13,7 @@ import (
 	"trino2es/internal/job"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
+	"trino2es/internal/source/iceberg"
 	"trino2es/internal/sqltype"
 )
 
@@ -137,7 +138,7 @@ func (r relation) tracedBy(since source.Since) ([]source.Searchable, error) {
 
 func (r relation) Follows(_ context.Context, since source.Since) (all []source.Following) {
 	for table := range since.Now.Tables {
-		following := source.Following{Table: table}
+		following := source.Following{Table: table, Gives: iceberg.Gives()}
 		columns, err := r.tracedBy(since)
 		following.Obstacle = err
 		if err == nil {

@@ -10,6 +10,7 @@ import (
 	"trino2es/internal/job"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
+	"trino2es/internal/source/iceberg"
 	"trino2es/internal/sqltype"
 )
 
@@ -52,7 +53,8 @@ func commitsContract(t *testing.T, servers connect.Servers, table string, insert
 	furthest, err := plain.Furthest(ctx, since.Now.Tables)
 	require.NoError(t, err)
 	require.Equal(t, since.Now.Tables, furthest)
-	require.Equal(t, []source.Following{{Table: table, By: []string{"id"}, To: []string{"id"}}}, plain.Follows(ctx, since))
+	following := source.Following{Table: table, Gives: iceberg.Gives(), By: []string{"id"}, To: []string{"id"}}
+	require.Equal(t, []source.Following{following}, plain.Follows(ctx, since))
 
 	since.Also = map[string]source.Values{"id": {Listed: []string{"7"}, Null: true}, "seq": {Listed: []string{"70"}}}
 	withRejected := run.Scope{{Column: "id", In: []string{"1", "2", "7"}, Nulls: run.AndNulls}}

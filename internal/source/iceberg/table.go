@@ -51,6 +51,11 @@ type Table struct {
 // NewTable takes a name as catalog.schema.table.
 func NewTable(trino versioned.Trino, name string) Table { return Table{trino: trino, name: name} }
 
+// Gives says what every Iceberg table tells of itself.
+func Gives() versioned.Gives {
+	return versioned.Gives{Version: "its snapshots", Changes: "the rows that differ between them"}
+}
+
 // Current returns SQL for the table.
 func (t Table) Current() string { return t.sql("") }
 
