@@ -112,6 +112,10 @@ func TestWhatCannotBeFollowedEndsInTheRightIndex(t *testing.T) {
 	insert(102)
 	e.ExpireSnapshots(table)
 	e.requireCompared(job, view.Query, "everything", "the snapshot has expired")
+	// The one snapshot that is left names the last run's as its parent.
+	e.SQLf("UPDATE %s SET n = -1 WHERE id = 101", table)
+	e.ExpireSnapshots(table)
+	e.requireCompared(job, view.Query, "everything", "the snapshot has expired")
 
 	e.SQLf("ALTER TABLE %s EXECUTE optimize", table)
 	e.requireCompared(job, view.Query, "nothing", "changed no row")

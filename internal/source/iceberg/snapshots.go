@@ -15,6 +15,8 @@ import (
 // maxVersions bounds the snapshots that are compared with each other.
 const maxVersions = 32
 
+var errGone = errors.New("the last run's snapshot is gone: the table was dropped and made again, or the snapshot has expired")
+
 // snapshot is one commit to a table.
 type snapshot struct {
 	id, parent, operation string
@@ -84,8 +86,9 @@ func (t Table) Changes(ctx context.Context, history versioned.History) (*version
 		return nil, err
 	}
 	commits, leads := snapshots.path(history.From, history.Now)
-	if !leads && snapshots.index(history.From) < 0 {
-		return nil, errors.New("the last run's snapshot is gone: the table was dropped and made again, or the snapshot has expired")
+	isGone := snapshots.index(history.From) < 0
+	if isGone && !leads {
+		return nil, errGone
 	}
 	read, err := snapshots.readDuringRun(history, commits)
 	if err != nil {
@@ -112,8 +115,11 @@ func (t Table) Changes(ctx context.Context, history versioned.History) (*version
 			return nil, err
 		}
 	}
-	onlyAdded := changes.Files != nil && changes.Files.OnlyAdded
-	if len(changes.Versions) > maxVersions && !onlyAdded {
+	switch {
+	case changes.Files != nil && changes.Files.OnlyAdded: // only the current snapshot is read
+	case isGone:
+		return nil, errGone
+	case len(changes.Versions) > maxVersions:
 		return nil, fmt.Errorf("it had more than %d commits during the last run", maxVersions-2)
 	}
 	return changes, nil
