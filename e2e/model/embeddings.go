@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -48,7 +49,12 @@ func embeddedText(values object) string {
 // vectorsAreOfTexts holds however a command ended: no document has a vector of other text than its own.
 func (c check) vectorsAreOfTexts() error {
 	for _, d := range own(c.after) {
-		if vector := d.Source[VectorField]; vector != nil && text(vector) != text(c.world.VectorOf(embeddedText(d.Source))) {
+		// An ingest pipeline writes numbers again in its own way, so they are compared by value.
+		var vector []float32
+		if err := json.Unmarshal([]byte(text(d.Source[VectorField])), &vector); err != nil {
+			return fmt.Errorf("the document %v has something else than a vector: %w", d, err)
+		}
+		if vector != nil && !slices.Equal(vector, c.world.VectorOf(embeddedText(d.Source))) {
 			return fmt.Errorf("the document %v has the vector of another text", d)
 		}
 	}
