@@ -27,6 +27,7 @@ var hints = map[reflect.Type]map[string]string{
 			"Unset, they are deleted in an index that the job created and writes alone.",
 		"deleted_when":    "SQL over the query's columns. A row for which it is true has its document removed.",
 		"max_deletes":     "The most that one run may delete: a count, or a share. The default is 10%, and at least 10.",
+		"expect":          "SQL conditions on the query's columns. A row for which one is not true is rejected, and its document stays.",
 		"max_rejected":    "The run fails when more rows than this are rejected. The default is 1000.",
 		"id":              "How documents get their ids. The default is a hash of the key.",
 		"routing":         "A column whose value picks a document's shard.",

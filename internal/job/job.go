@@ -52,6 +52,8 @@ type Job struct {
 	DeletedWhen string `json:"deleted_when,omitzero"`
 	// MaxDeletes is a count, or a share of the documents that the run covers. Empty is 10%, and at least 10.
 	MaxDeletes Scalar `json:"max_deletes,omitzero"`
+	// Expect is SQL over the query's columns. A row for which one of them is not true is rejected.
+	Expect []string `json:"expect,omitzero"`
 	// MaxRejected is a pointer because zero is a limit too.
 	MaxRejected *int64 `json:"max_rejected,omitzero"`
 

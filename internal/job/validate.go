@@ -101,9 +101,11 @@ func validateKey(j Job) error {
 func validateReading(j Job) error {
 	_, zone := sqltype.LoadZone(j.TimeZone)
 	_, condition := j.DeleteCondition()
+	_, expectations := j.Expectations()
 	errs := []error{
 		inField("time_zone", zone),
 		condition,
+		expectations,
 		validateConnection("trino", j.Trino),
 		validateConnection("elasticsearch", j.Elasticsearch),
 	}

@@ -75,6 +75,8 @@ type Reading struct {
 	FellBack bool `json:"fell_back,omitzero"`
 	// Unread counts the documents that NoRows or TouchedRows passes over, as no commit has touched their rows.
 	Unread int64 `json:"unread,omitzero"`
+	// Unmet counts the rows that NoRows passes over, and that still fail an expectation.
+	Unmet int64 `json:"unmet,omitzero"`
 	// Kept counts the documents in the whole index that have outlived their rows. It is set with TouchedRows.
 	Kept int64 `json:"kept,omitzero"`
 }

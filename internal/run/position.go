@@ -68,6 +68,8 @@ type Position struct {
 	Unconfirmed bool `json:"unconfirmed,omitzero"`
 	// Rows is how many that run had, less the rejected ones. It goes with BeforeRead.
 	Rows int64 `json:"rows,omitzero"`
+	// Unmet is how many it rejected, if each of them failed an expectation. They fail again until the source changes.
+	Unmet int64 `json:"unmet,omitzero"`
 	// Cursor is nil unless the job has one.
 	Cursor *Cursor `json:"cursor,omitzero"`
 	// Checksum is the index as that run left it. The position holds only while the index still has it.

@@ -27,6 +27,10 @@ type Counts struct {
 
 	// Duplicates are the rejected rows whose key or id another row has.
 	Duplicates int64 `json:"duplicates,omitzero"`
+	// Unmet are the rejected rows that fail an expectation.
+	Unmet int64 `json:"unmet,omitzero"`
+	// Deferred are rows that a run has left alone, and not counted, until it starts over with every row.
+	Deferred int64 `json:"deferred,omitzero"`
 	// Superseded are the unchanged rows that a newer row of their key has replaced, under a cursor.
 	Superseded int64 `json:"superseded,omitzero"`
 	// NonFinite counts the NaNs and infinities that were written as null.
@@ -71,6 +75,8 @@ func (c *Counts) Add(other Counts) {
 	c.Dropped += other.Dropped
 	c.Outdated += other.Outdated
 	c.Duplicates += other.Duplicates
+	c.Unmet += other.Unmet
+	c.Deferred += other.Deferred
 	c.Superseded += other.Superseded
 	c.NonFinite += other.NonFinite
 	c.Missing += other.Missing

@@ -19,6 +19,9 @@ func (s *Set) Digest(more ...[]byte) string {
 	if j.DeletedWhen != "" {
 		parts = append(parts, "deleted_when", j.DeletedWhen)
 	}
+	for _, expectation := range j.Expect {
+		parts = append(parts, "expect", expectation)
+	}
 	return run.Digest(fmt.Sprintf("%q %q", parts, more))
 }
 
