@@ -26,6 +26,17 @@ in_parallel() {
 	return "$failed"
 }
 
+# with_progress TEXT COMMAND... says TEXT every ten seconds for as long as COMMAND runs.
+with_progress() {
+	local text=$1 began=$SECONDS ticks status=0
+	shift
+	# The reader ends at once when the pipe closes, even if this script is interrupted.
+	exec {ticks}> >(until read -rt 10 || (($? <= 128)); do say "$text ($((SECONDS - began)) s)"; done)
+	"$@" {ticks}>&- || status=$?
+	exec {ticks}>&-
+	return "$status"
+}
+
 # with_lock FILE COMMAND... makes a second caller wait for the first.
 with_lock() {
 	local file=$1

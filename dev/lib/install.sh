@@ -2,13 +2,12 @@
 
 MAVEN_REPOSITORY=${MAVEN_REPOSITORY:-https://repo.maven.apache.org/maven2}
 
-# One prefix holds Trino 434, the Temporal CLI, OpenSSL and the JDK that every Java server but Trino 476 runs on.
-TOOLS=$CACHE/trino-434
-JDK=$TOOLS/lib/jvm
+# Trino 476 and OpenSearch 3 need the newer JDK. Every other Java server runs on the older.
+JDK=$CACHE/jdk-17/lib/jvm
+NEW_JDK=$CACHE/jdk-24/lib/jvm
 
-tools_install() {
-	conda_install "$TOOLS" trino-server=434 temporalio-cli=1.7.0 openjdk=17
-}
+jdk_install() { conda_install "$CACHE/jdk-17" openjdk=17; }
+new_jdk_install() { conda_install "$CACHE/jdk-24" openjdk=24; }
 
 # conda_install PREFIX ARG...
 conda_install() {
@@ -18,7 +17,8 @@ conda_install() {
 	have micromamba || die "install micromamba (https://mamba.readthedocs.io) and run this again"
 	say "installing $(basename "$prefix") from conda-forge"
 	rm -rf "$prefix"
-	micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+	with_progress "still installing $(basename "$prefix")" \
+		micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
 	touch "$prefix/.complete"
 }
 
@@ -30,7 +30,8 @@ maven_fetch() {
 		requests+=(--output "$dir/${path##*/}" "$MAVEN_REPOSITORY/$path")
 		sums+="$sum  ${path##*/}"$'\n'
 	done <"$list"
-	curl --fail --location --no-progress-meter --retry 3 --parallel --parallel-max 4 "${requests[@]}" ||
+	with_progress "still downloading $(basename "$list" .sha256)" \
+		curl --fail --location --no-progress-meter --retry 3 --parallel --parallel-max 4 "${requests[@]}" ||
 		die "could not download from $MAVEN_REPOSITORY; set MAVEN_REPOSITORY to use a mirror"
 	(cd "$dir" && printf %s "$sums" | sha256sum --check --quiet) ||
 		die "a download does not match its checksum in $list"

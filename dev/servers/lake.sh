@@ -2,7 +2,7 @@
 
 lake_ports() { echo 8081; }
 
-lake_install() { tools_install; }
+lake_install() { trino_434_install; }
 
 lake_start() {
 	local dir=$STATE/lake
@@ -10,7 +10,7 @@ lake_start() {
 	mkdir -p "$dir"/{etc/catalog,iceberg,delta,hive}
 	cp "$DEV"/etc/trino/catalog/{tpch,memory}.properties "$dir/etc/catalog"
 	cp -R "$DEV/etc/trino/log.properties" "$DEV/etc/trino-434/." "$DEV/etc/lake/." "$dir/etc"
-	trino_launch lake "$TOOLS/opt/trino-server" "$JDK" "$(heap 3g 2g)" tpch memory iceberg delta-lake hive postgresql
+	trino_launch lake "$TRINO_434" "$JDK" "$(heap 3g 2g)" tpch memory iceberg delta-lake hive postgresql
 }
 
 lake_answers() { trino_answers_on 8081; }

@@ -10,7 +10,7 @@ elasticsearch_ports() { echo 9201 9301; }
 
 opensearch_install() {
 	conda_install "$OPENSEARCH_PREFIX" --no-deps "opensearch=$OPENSEARCH_VERSION"
-	[[ $OPENSEARCH_VERSION == 2.* ]] || conda_install "$CACHE/jdk-24" openjdk=24
+	if [[ $OPENSEARCH_VERSION == 2.* ]]; then jdk_install; else new_jdk_install; fi
 	[[ -z ${SEARCH_SECURITY:-} ]] || security_install
 }
 
@@ -40,7 +40,7 @@ opensearch_start() { opensearch_node opensearch "$(heap 2g 1g)" "$SINGLE_NODE"; 
 
 # opensearch_node SERVER HEAP SETTING...
 opensearch_node() {
-	[[ $OPENSEARCH_VERSION == 2.* ]] || local JDK=$CACHE/jdk-24/lib/jvm
+	[[ $OPENSEARCH_VERSION == 2.* ]] || local JDK=$NEW_JDK
 	search_start opensearch "$OPENSEARCH_PREFIX/libexec/opensearch" OPENSEARCH "$@"
 }
 

@@ -2,14 +2,25 @@
 
 TRINO_VERSION=${TRINO_VERSION:-476}
 TRINO_DIST=$CACHE/trino-476
+TRINO_434=$CACHE/trino-434/opt/trino-server
 
 trino_ports() { echo 8080 8443; }
 
 trino_install() {
-	tools_install
-	[[ $TRINO_VERSION == 434 ]] && return
-	[[ $TRINO_VERSION == 476 ]] || die "TRINO_VERSION is 476 or 434, not $TRINO_VERSION"
-	conda_install "$CACHE/jdk-24" openjdk=24
+	case $TRINO_VERSION in
+	434) trino_434_install ;;
+	476) trino_476_install ;;
+	*) die "TRINO_VERSION is 476 or 434, not $TRINO_VERSION" ;;
+	esac
+}
+
+trino_434_install() {
+	jdk_install
+	conda_install "$CACHE/trino-434" --no-deps trino-server=434
+}
+
+trino_476_install() {
+	new_jdk_install
 	[[ -e $TRINO_DIST/.complete ]] && return
 	have unzip || die "install unzip and run this again"
 	say "installing $(basename "$TRINO_DIST") from Maven Central"
@@ -26,13 +37,13 @@ trino_install() {
 }
 
 trino_start() {
-	local home=$TRINO_DIST jdk=$CACHE/jdk-24/lib/jvm dir=$STATE/trino
+	local home=$TRINO_DIST jdk=$NEW_JDK dir=$STATE/trino
 	rm -rf "${dir:?}"/{etc,plugin}
 	# The two versions keep their tables apart, as neither reads the other's paths.
 	mkdir -p "$dir"/{plugin,iceberg,lake}
 	cp -R "$DEV/etc/trino" "$dir/etc"
 	if [[ $TRINO_VERSION == 434 ]]; then
-		home=$TOOLS/opt/trino-server jdk=$JDK
+		home=$TRINO_434 jdk=$JDK
 		cp -R "$DEV/etc/trino-434/." "$dir/etc"
 	fi
 	"$DEV/certificates" "$dir/tls"
