@@ -20,6 +20,7 @@ import (
 type Activities struct {
 	Env       *connect.Env
 	Directory servers.Directory
+	Idle      *IdleChecks
 	// Guest is set in a command's worker, unless the task queue's own workers are known to have the same servers.
 	Guest bool
 }
@@ -63,11 +64,15 @@ func (a *Activities) PlanIfIdle(ctx context.Context, j job.Job) (*run.Plan, erro
 	if a.Guest {
 		return nil, nil
 	}
-	plan, err := reconcile.PlanIfIdle(ctx, a.Env, j)
-	if plan != nil {
-		plan.Servers, err = a.Directory.Identified(ctx, j)
-	}
-	return plan, classify(ctx, err)
+	var plan *run.Plan
+	err := a.Idle.inTurn(ctx, func(ctx context.Context) (err error) {
+		plan, err = reconcile.PlanIfIdle(ctx, a.Env, j)
+		if plan != nil {
+			plan.Servers, err = a.Directory.Identified(ctx, j)
+		}
+		return err
+	})
+	return plan, err
 }
 
 // SurveyInput is the input of Survey.

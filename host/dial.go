@@ -31,22 +31,39 @@ const (
 	dialTimeout   = 10 * time.Second
 )
 
+// Client is a connection to Temporal, which also knows whether its workers get work.
+type Client struct {
+	client.Client
+	polls   polls
+	working context.Context
+	fail    context.CancelCauseFunc
+}
+
+func newClient() *Client {
+	c := &Client{}
+	c.working, c.fail = context.WithCancelCause(context.Background())
+	c.polls = polls{giveUp: c.stopWorking, failing: map[pollTarget]pollFailure{}}
+	return c
+}
+
 // Dial connects to Temporal as the temporal command would, from its variables and its profile.
 // It fails within seconds if the server or the namespace cannot be used. m may be nil.
-func Dial(ctx context.Context, logger *slog.Logger, m *metrics.Metrics) (client.Client, error) {
-	options, err := clientOptions()
+func Dial(ctx context.Context, logger *slog.Logger, m *metrics.Metrics) (*Client, error) {
+	options, apiKey, err := clientOptions()
 	if err != nil {
 		return nil, fmt.Errorf("the settings for Temporal cannot be used: %w", err)
 	}
+	followRotation(&options, apiKey)
+	c := newClient()
 	options.Logger = sdklog.NewStructuredLogger(logger)
-	interceptors := grpc.WithChainUnaryInterceptor(waitWhileBusy, dropGatewayPage, dropUnsendableID)
+	interceptors := grpc.WithChainUnaryInterceptor(c.polls.watch, waitWhileBusy, dropGatewayPage, dropUnsendableID)
 	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, interceptors)
 	if m != nil {
 		options.MetricsHandler = newSDKMetrics(m.Registry)
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	c, err := client.DialContext(ctx, options)
+	c.Client, err = client.DialContext(ctx, options)
 	if err != nil {
 		return nil, explainDial(err, options)
 	}
@@ -89,25 +106,26 @@ func explainDial(err error, options client.Options) error {
 		"check that it is running (`make up` starts a local one) and that TEMPORAL_ADDRESS is right", options.HostPort, cause)
 }
 
-func clientOptions() (client.Options, error) {
+func clientOptions() (options client.Options, apiKey string, err error) {
 	profile, err := loadProfile()
 	if err != nil {
-		return client.Options{}, err
+		return options, "", err
 	}
 	if path := os.Getenv("TEMPORAL_API_KEY_FILE"); path != "" {
 		key, err := textfile.Read(path)
 		if err != nil {
-			return client.Options{}, fmt.Errorf("the file that TEMPORAL_API_KEY_FILE names %w", err)
+			return options, "", fmt.Errorf("the file that TEMPORAL_API_KEY_FILE names %w", err)
 		}
 		profile.APIKey = strings.TrimSpace(key)
 		if profile.APIKey == "" {
-			return client.Options{}, errors.New("the file that TEMPORAL_API_KEY_FILE names is empty")
+			return options, "", errors.New("the file that TEMPORAL_API_KEY_FILE names is empty")
 		}
 	}
 	if strings.HasPrefix(profile.Address, "http://") || strings.HasPrefix(profile.Address, "https://") {
-		return client.Options{}, errors.New("TEMPORAL_ADDRESS is host:port, not a URL; TEMPORAL_TLS=true turns TLS on")
+		return options, "", errors.New("TEMPORAL_ADDRESS is host:port, not a URL; TEMPORAL_TLS=true turns TLS on")
 	}
-	return profile.ToClientOptions(envconfig.ToClientOptionsRequest{})
+	options, err = profile.ToClientOptions(envconfig.ToClientOptionsRequest{})
+	return options, profile.APIKey, err
 }
 
 // loadProfile fills in the address and the namespace, even when it fails.

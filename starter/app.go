@@ -31,8 +31,10 @@ type app struct {
 	parsed  bool // the command line was understood
 	printed bool // stdout has its one JSON value
 	loaded  *config.Config
-	client  client.Client
+	client  *host.Client
 	closers []func()
+	// abort ends the command, with a cause.
+	abort context.CancelCauseFunc
 }
 
 func (a *app) printJSON(value any) error {

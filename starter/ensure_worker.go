@@ -3,12 +3,24 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 
 	"trino2es/host"
 	"trino2es/internal/run"
 	"trino2es/internal/servers"
 	"trino2es/starter/internal/runs"
 )
+
+// workerLost is why a command ends whose own worker gets no more work.
+type workerLost struct{ error }
+
+// blameWorker returns err, unless the command was cut short by the loss of its worker.
+func blameWorker(ctx context.Context, err error) error {
+	if lost, ok := errors.AsType[workerLost](context.Cause(ctx)); ok && err != nil {
+		return lost
+	}
+	return err
+}
 
 // ensureWorker makes sure that there is a worker.
 func (l *launch) ensureWorker(ctx context.Context) (*runs.Runs, error) {
@@ -46,11 +58,12 @@ func (l *launch) startWorker(ctx context.Context, r *runs.Runs) error {
 		role.StepQueue = l.stepQueue
 		role.OwnStepsOnly = writer == nil
 	}
-	worker, err := host.StartWorker(r.Client, l.app.loaded, role, nil, l.app.logger())
+	worker, err := host.StartWorker(l.app.client, l.app.loaded, role, nil, l.app.logger())
 	if err != nil {
 		return err
 	}
 	l.app.atExit(worker.Stop)
+	context.AfterFunc(worker.Working(), func() { l.app.abort(workerLost{context.Cause(worker.Working())}) })
 	return nil
 }
 

@@ -90,7 +90,7 @@ func (l *launch) follow(ctx context.Context, r *runs.Runs, ref runs.Ref) error {
 		return l.report(result)
 	}
 	if ctx.Err() != nil {
-		err = l.interrupted(r, ref)
+		err = blameWorker(ctx, l.interrupted(r, ref))
 	}
 	return l.reportFailure(ref, err)
 }

@@ -90,11 +90,14 @@ Exit status: 0 done; 1 failed; 2 wrong usage or an invalid job; 3 finished, but 
 
 func (a *app) execute(ctx context.Context, args []string) int {
 	defer a.close()
+	ctx, a.abort = context.WithCancelCause(ctx)
+	defer a.abort(nil)
 	root := rootCommand(a)
 	root.SetArgs(args)
 	root.SetOut(a.out)
 	root.SetErr(a.errOut)
 	command, err := root.ExecuteContextC(ctx)
+	err = blameWorker(ctx, err)
 	switch {
 	case err == nil:
 		return 0

@@ -66,7 +66,7 @@ On SIGTERM it takes no more work, and hands back what it cannot finish.`,
 				return err
 			}
 			if err := work(ctx, o, logger); err != nil {
-				logger.Error("the worker cannot start", "error", err)
+				logger.Error("the worker cannot work", "error", err)
 				status = exitFailed
 			}
 			return nil
@@ -103,7 +103,7 @@ func newLogger(to io.Writer, levelName, format string) (*slog.Logger, error) {
 	return nil, fmt.Errorf("the log format is text or json, not %q", format)
 }
 
-// work runs a worker until ctx ends and the worker has drained.
+// work runs a worker until ctx ends or the worker gets no more work, and the worker has drained.
 func work(ctx context.Context, o options, logger *slog.Logger) error {
 	cfg, err := config.Load(o.config)
 	if err != nil {
@@ -132,17 +132,18 @@ func work(ctx context.Context, o options, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	monitor.readyWhen(func(ctx context.Context) error {
-		if err := host.Ping(ctx, c); err != nil {
-			return fmt.Errorf("Temporal does not answer: %w", err)
-		}
-		return nil
-	})
+	monitor.healthy.set(func(context.Context) error { return worker.Healthy() })
+	monitor.ready.set(worker.Ready)
 	logger.Info("the worker is ready", "version", host.Version, "temporal", host.Address(),
 		"namespace", host.Namespace(), "task_queue", cfg.TaskQueue, "listen", monitor.address)
 
-	<-ctx.Done()
-	monitor.readyWhen(func(context.Context) error { return errors.New("draining") })
+	select {
+	case <-worker.Working().Done():
+		worker.Stop()
+		return context.Cause(worker.Working())
+	case <-ctx.Done():
+	}
+	monitor.ready.set(func(context.Context) error { return errors.New("draining") })
 	logger.Info("the worker is draining; a second signal ends it at once")
 	worker.Stop()
 	logger.Info("the worker has stopped")

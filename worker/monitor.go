@@ -23,19 +23,20 @@ const (
 	loopback      = "127.0.0.1"
 	defaultListen = loopback + ":9464"
 	listenOff     = "off"
-	readyTimeout  = 3 * time.Second
+	probeTimeout  = 3 * time.Second
 )
 
 // monitor serves metrics, health and readiness.
 type monitor struct {
-	address string
-	server  http.Server
-	ready   atomic.Pointer[func(context.Context) error]
+	address        string
+	server         http.Server
+	healthy, ready probe
 }
 
 func startMonitor(address string, registry prometheus.Gatherer, logger *slog.Logger) (*monitor, error) {
 	m := &monitor{address: listenOff}
-	m.readyWhen(func(context.Context) error { return errors.New("starting") })
+	m.healthy.set(func(context.Context) error { return nil })
+	m.ready.set(func(context.Context) error { return errors.New("starting") })
 	if strings.EqualFold(address, listenOff) {
 		return m, nil
 	}
@@ -49,8 +50,8 @@ func startMonitor(address string, registry prometheus.Gatherer, logger *slog.Log
 	mux := http.NewServeMux()
 	options := promhttp.HandlerOpts{ErrorLog: errorLog, ErrorHandling: promhttp.ContinueOnError}
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, options))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", m.serveReadiness)
+	mux.Handle("GET /healthz", &m.healthy)
+	mux.Handle("GET /readyz", &m.ready)
 	if os.Getenv("TRINO2ES_PPROF") == "1" {
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
@@ -82,12 +83,17 @@ func listen(address string, logger *slog.Logger) (net.Listener, error) {
 	return listener, err
 }
 
-func (m *monitor) readyWhen(check func(context.Context) error) { m.ready.Store(&check) }
+// probe answers 200 while its check passes, and otherwise 503 with the reason.
+type probe struct {
+	check atomic.Pointer[func(context.Context) error]
+}
 
-func (m *monitor) serveReadiness(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+func (p *probe) set(check func(context.Context) error) { p.check.Store(&check) }
+
+func (p *probe) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 	defer cancel()
-	if err := (*m.ready.Load())(ctx); err != nil {
+	if err := (*p.check.Load())(ctx); err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}

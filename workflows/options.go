@@ -61,10 +61,10 @@ func forPage(ctx workflow.Context, task run.PageTask, large bool) workflow.Conte
 	return ctx
 }
 
-// forIdleCheck times out before a workflow task does, as outlasting the task would add events to the history.
+// forIdleCheck lets a tick wait for its turn, while the SDK keeps the workflow task alive. The check limits its own time.
 func forIdleCheck(ctx workflow.Context) workflow.Context {
 	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		ScheduleToCloseTimeout: 7 * time.Second,
+		ScheduleToCloseTimeout: stepTimeout,
 		RetryPolicy:            &temporal.RetryPolicy{MaximumAttempts: 1},
 		Summary:                "See whether anything is new",
 	})

@@ -5,7 +5,10 @@ package workflows
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"time"
 
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"trino2es/activities"
@@ -83,13 +86,25 @@ func (r *runner) isIdle(ctx workflow.Context) bool {
 	if r.introduce(ctx) != nil {
 		return false
 	}
-	var plan *run.Plan
-	err := workflow.ExecuteLocalActivity(forIdleCheck(ctx), activities.PlanIfIdleType, r.request.Job).Get(ctx, &plan)
+	plan, err := r.planIfIdle(ctx)
 	if err != nil || plan == nil {
 		return false
 	}
 	r.take(plan)
 	return true
+}
+
+func (r *runner) planIfIdle(ctx workflow.Context) (plan *run.Plan, err error) {
+	for {
+		err = workflow.ExecuteLocalActivity(forIdleCheck(ctx), activities.PlanIfIdleType, r.request.Job).Get(ctx, &plan)
+		if failure, ok := errors.AsType[*temporal.ApplicationError](err); !ok || failure.Type() != activities.WorkerStopping {
+			return plan, err
+		}
+		// A timer ends the workflow task, and another worker gets the next.
+		if err := workflow.Sleep(ctx, time.Second); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // Run carries out a request of any kind. One that names no kind is a sync.

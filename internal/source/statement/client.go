@@ -62,6 +62,11 @@ type Result struct {
 // Run calls each for every row, which must read all the row's values. It returns each's error as it is.
 // It succeeds only if Trino said that the result is complete, and it never leaves the query running.
 func (c *Client) Run(ctx context.Context, s Statement, each func(*Row) error) (Result, error) {
+	release, err := takeSlot(ctx) // the wait is not Trino's, so it comes before the timeout
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := time.AfterFunc(c.config.Timeout, func() {
