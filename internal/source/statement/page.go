@@ -30,7 +30,8 @@ type page struct {
 	Data    position        `json:"data"`
 	Error   *trino.ErrTrino `json:"error"`
 	Stats   struct {
-		State string `json:"state"`
+		State    string `json:"state"`
+		RowsRead int64  `json:"processedRows"`
 	} `json:"stats"`
 
 	body *bytes.Buffer

@@ -25,12 +25,15 @@ type query struct {
 	id        string
 	submitted *http.Request
 	transport http.RoundTripper
+	// rowsRead is how many have been counted so far.
+	rowsRead int64
 }
 
 // follow sends the query's pages, from p on, until the last. If it cannot get that far, it cancels the query.
 func (q *query) follow(ctx context.Context, p *page, pages chan<- *page, keepAlive time.Duration) (err error) {
 	address := ""
 	for {
+		q.count(ctx, p)
 		if p.Error != nil {
 			return p.Error
 		}
