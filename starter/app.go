@@ -27,6 +27,7 @@ type app struct {
 	out, errOut io.Writer
 	json        bool
 	configPath  string
+	vars        varFlags
 
 	parsed  bool // the command line was understood
 	printed bool // stdout has its one JSON value

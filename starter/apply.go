@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,11 +22,12 @@ func applyCommand(a *app) *cobra.Command {
 		Long: `Make Temporal's schedules equal to job files, or to folders of them.
 
 Every file is validated before anything changes, and a paused schedule stays paused.
---prune deletes only schedules that apply made, on this task queue and in this group.
-Without --yes it moves no schedule from another task queue, and does not prune them all.
+--prune deletes only schedules that apply made, on this task queue, in this group and with these vars.
+Without --yes it takes no schedule from another task queue or other vars, and does not prune them all.
 No index is ever deleted. It warns of mappings and analysis that a job's index does not have.`,
 		Example: `  trino2es apply orders.yaml
   trino2es apply jobs/ --prune --dry-run
+  trino2es apply jobs/ --prune --var env=prod
   trino2es apply billing/ --prune --group billing`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -34,13 +36,13 @@ No index is ever deleted. It warns of mappings and analysis that a job's index d
 	}
 	command.Flags().BoolVar(&options.Prune, "prune", false, "delete the schedules whose jobs are gone, or have no schedule now")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change, and change nothing")
-	command.Flags().BoolVarP(&yes, "yes", "y", false, "allow moving schedules to this task queue, and pruning every schedule")
+	command.Flags().BoolVarP(&yes, "yes", "y", false, "allow taking schedules from another task queue or other vars, and pruning them all")
 	command.Flags().StringVar(&options.Group, "group", "", "a `name` that keeps folders on one task queue from pruning each other")
 	return command
 }
 
 func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Options, dryRun, yes bool) error {
-	set := job.LoadAll(paths...)
+	set := a.loadJobs(paths)
 	if err := set.Mistakes.Err(); err != nil {
 		return fmt.Errorf("%w\nNo schedule was changed.", err)
 	}
@@ -50,9 +52,12 @@ func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Op
 	for _, hazard := range set.Hazards() {
 		a.say("warning: %v", hazard)
 	}
+	options.GivenVars = a.vars
+	options.JobVars = map[string]job.Vars{}
 	var jobs []job.Job
 	for _, file := range set.Files {
 		jobs = append(jobs, file.Job)
+		options.JobVars[file.Job.Name] = file.Vars
 	}
 	cfg, err := a.config()
 	if err != nil {
@@ -68,7 +73,7 @@ func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Op
 	if err != nil {
 		return fmt.Errorf("%w\nNo schedule was changed.", err)
 	}
-	if hazards := strings.Join(schedules.Hazards(steps), ", and "); hazards != "" && !yes {
+	if hazards := strings.Join(hazardsOf(set, steps), ", and "); hazards != "" && !yes {
 		if !dryRun {
 			return usagef("this would %s. If you mean that, add --yes.\nNo schedule was changed.", hazards)
 		}
@@ -95,4 +100,16 @@ func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Op
 	}
 	_, err = fmt.Fprintf(a.out, "\n%s\n", schedules.Tally(steps, dryRun))
 	return err
+}
+
+// hazardsOf says what a plan does that needs --yes.
+func hazardsOf(set job.Set, steps []schedules.Step) []string {
+	hazards := schedules.Hazards(steps)
+	alters := func(step schedules.Step) bool {
+		return step.Action == schedules.Update || step.Action == schedules.Delete
+	}
+	if len(set.LeftOut) > 0 && slices.ContainsFunc(steps, alters) {
+		hazards = append(hazards, "change schedules without the defaults in "+strings.Join(set.LeftOut, ", "))
+	}
+	return hazards
 }

@@ -66,7 +66,12 @@ func (f finder) findAll(ctx context.Context, args []string) (jobs []foundJob, er
 			names = append(names, arg)
 		}
 	}
-	set := job.LoadAll(paths...)
+	if len(names) > 0 {
+		if err := f.app.refuseVars(names[0]); err != nil {
+			return nil, err
+		}
+	}
+	set := f.app.loadJobs(paths)
 	if err := set.Mistakes.Err(); err != nil {
 		return nil, err
 	}
@@ -86,8 +91,7 @@ func (f finder) findAll(ctx context.Context, args []string) (jobs []foundJob, er
 		}
 		jobs = append(jobs, foundJob{job: j})
 	}
-	f.compareWithSchedules(ctx, set.Files...)
-	return jobs, nil
+	return jobs, f.compareWithSchedules(ctx, forgottenVars, set.Files...)
 }
 
 // capture returns the JSON value that one job of a batch would have printed by itself. Text is printed as it comes.

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"trino2es/internal/job"
-	"trino2es/starter/internal/schedules"
-	"trino2es/starter/internal/status"
 )
 
 // glanceTimeout bounds a question to Temporal that a command can do without.
@@ -61,7 +58,7 @@ func (f finder) find(ctx context.Context, arg string) (job.Job, *job.File, error
 // findAsRun is find for the commands that act on a run or on what it left. It prefers the job as it last ran,
 // which may differ from the one in the schedule.
 func (f finder) findAsRun(ctx context.Context, arg string) (job.Job, *job.File, error) {
-	if isPath(arg) {
+	if isPath(arg) || (len(f.app.vars) > 0 && isFile(arg)) {
 		return f.load(ctx, arg)
 	}
 	j, err := f.named(ctx, arg, f.lastRun, f.scheduled)
@@ -76,7 +73,7 @@ func (f finder) findOffline(ctx context.Context, arg string) (job.Job, *job.File
 	if !isFile(arg) {
 		return f.find(ctx, arg)
 	}
-	file, err := job.Load(arg)
+	file, err := f.app.loadJob(arg)
 	if err != nil {
 		return job.Job{}, nil, err
 	}
@@ -86,12 +83,15 @@ func (f finder) findOffline(ctx context.Context, arg string) (job.Job, *job.File
 func (f finder) load(ctx context.Context, path string) (job.Job, *job.File, error) {
 	j, file, err := f.findOffline(ctx, path)
 	if err == nil {
-		f.compareWithSchedules(ctx, file)
+		err = f.compareWithSchedules(ctx, forgottenVars, file)
 	}
 	return j, file, err
 }
 
 func (f finder) named(ctx context.Context, name string, lookups ...lookup) (job.Job, error) {
+	if err := f.app.refuseVars(name); err != nil {
+		return job.Job{}, err
+	}
 	cfg, err := f.app.config()
 	if err != nil {
 		return job.Job{}, err
@@ -141,41 +141,6 @@ func (f finder) lastRun(ctx context.Context, name, taskQueue string) (*job.Job, 
 		return nil, err
 	}
 	return r.Job(ctx, name, taskQueue)
-}
-
-// compareWithSchedules says which files differ from the job that is scheduled under their name.
-// It is silent if Temporal does not answer, as some commands need none.
-func (f finder) compareWithSchedules(ctx context.Context, files ...*job.File) {
-	if len(files) == 0 {
-		return
-	}
-	names := make([]string, len(files))
-	for i, file := range files {
-		names[i] = file.Job.Name
-	}
-	ctx, cancel := context.WithTimeout(ctx, glanceTimeout+time.Duration(len(files))*50*time.Millisecond)
-	defer cancel()
-	store, err := f.app.schedules(ctx)
-	if err != nil {
-		return
-	}
-	held, _ := store.Of(ctx, names...)
-	for _, s := range held {
-		scheduled, _ := s.Job()
-		file := files[slices.Index(names, scheduled.Name)]
-		if fields := s.Differences(file.Job); len(fields) > 0 {
-			warning := fmt.Sprintf("warning: %s differs from the job in the schedule %s, in %s. %s",
-				file.Path, s.ID, strings.Join(fields, ", "), remedy(s, file))
-			f.app.say("%s", status.Printable(warning))
-		}
-	}
-}
-
-func remedy(s schedules.Schedule, file *job.File) string {
-	if s.ID != schedules.ID(file.Job.Name) {
-		return "That schedule was made by hand, and runs its own copy."
-	}
-	return "The schedule runs its own copy until: " + schedules.Quote([]string{"trino2es", "apply", file.Path})
 }
 
 // locate puts the file and line in front of a mistake in a job that came from a file.

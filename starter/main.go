@@ -84,6 +84,7 @@ Exit status: 0 done; 1 failed; 2 wrong usage or an invalid job; 3 finished, but 
 	group("Other", tableCommand(a))
 	root.SetHelpCommandGroupID("Other")
 	root.SetCompletionCommandGroupID("Other")
+	addVarFlag(a, root)
 	addCompletions(a, root)
 	return root
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -105,20 +106,50 @@ func (a *app) statusReader(ctx context.Context) (*status.Reader, error) {
 	return &status.Reader{Runs: r, Schedules: store, Recall: recall}, nil
 }
 
-func readStatus(ctx context.Context, a *app, args []string, all bool) (status.Report, error) {
-	var query status.Query
-	var files []*job.File
-	for _, name := range args {
-		if _, err := os.Stat(name); err == nil && isPath(name) {
-			file, err := job.Load(name)
-			if err != nil {
-				return status.Report{}, err
-			}
-			name = file.Job.Name
-			files = append(files, file)
-			query.Files = append(query.Files, file.Job)
+// statusQuery asks for the jobs of some files, folders and names, in their order.
+func statusQuery(a *app, args []string) (query status.Query, files []*job.File, err error) {
+	var paths []string
+	for _, arg := range args {
+		if _, err := os.Stat(arg); err == nil && isPath(arg) {
+			paths = append(paths, arg)
+		} else if err := a.refuseVars(arg); err != nil {
+			return query, nil, err
 		}
-		query.Names = append(query.Names, name)
+	}
+	if len(args) == 0 && len(a.vars) > 0 {
+		return query, nil, usagef("--var fills in a job's files; give those, or their folder")
+	}
+	set := a.loadJobs(paths)
+	if err := set.Mistakes.Err(); err != nil {
+		return query, nil, err
+	}
+	if len(paths) > 0 && len(set.Files) == 0 {
+		return query, nil, noJobFile(paths)
+	}
+	rest := set.Files
+	for _, arg := range args {
+		if !slices.Contains(paths, arg) {
+			query.Names = append(query.Names, arg)
+		}
+		for len(rest) > 0 && isWithin(rest[0].Path, arg) {
+			query.Names = append(query.Names, rest[0].Job.Name)
+			query.Files = append(query.Files, rest[0].Job)
+			rest = rest[1:]
+		}
+	}
+	return query, set.Files, nil
+}
+
+// isWithin reports whether a path is another, or is in that folder.
+func isWithin(path, other string) bool {
+	below, err := filepath.Rel(other, path)
+	return err == nil && filepath.IsLocal(below)
+}
+
+func readStatus(ctx context.Context, a *app, args []string, all bool) (status.Report, error) {
+	query, files, err := statusQuery(a, args)
+	if err != nil {
+		return status.Report{}, err
 	}
 	reader, err := a.statusReader(ctx)
 	if err != nil {
@@ -127,7 +158,9 @@ func readStatus(ctx context.Context, a *app, args []string, all bool) (status.Re
 	if !all && len(args) == 0 {
 		query.TaskQueue = reader.Runs.TaskQueue
 	}
-	a.jobs().compareWithSchedules(ctx, files...)
+	if err := a.jobs().compareWithSchedules(ctx, anyOtherVars, files...); err != nil {
+		return status.Report{}, err
+	}
 	report, err := reader.Read(ctx, query)
 	for _, j := range report.Jobs {
 		isFromFile := slices.ContainsFunc(query.Files, func(given job.Job) bool { return given.Name == j.Name })

@@ -12,7 +12,10 @@ import (
 	"trino2es/internal/tree"
 )
 
-var errEmpty = Mistakef("", "is empty; a job needs query, key and index")
+var (
+	errEmpty    = Mistakef("", "is empty; a job needs query, key and index")
+	errNoObject = Mistakef("", "a job is an object with the fields name, query, key and index")
+)
 
 // FromJSON reads and validates a job. Its errors are *Mistake.
 func FromJSON(data []byte) (Job, error) {
@@ -80,6 +83,10 @@ func asMistake(err error) error {
 }
 
 func notAField(field, name string, of reflect.Type) error {
+	if of == reflect.TypeFor[Job]() && foldName(name) == varsField {
+		return Mistakef(field, "is filled in by the command line, never by a worker; give the finished job, "+
+			"as `trino2es schedule-command` does")
+	}
 	known := fieldNames(of)
 	if hint := Suggest(name, known); hint != "" {
 		return Mistakef(field, "is not a field%s", hint)
@@ -114,7 +121,7 @@ func explain(field string, err *json.SemanticError) error {
 	}
 	switch kind := err.GoType.Kind(); {
 	case field == "":
-		return Mistakef("", "a job is an object with the fields name, query, key and index")
+		return errNoObject
 	case err.Err != nil:
 		return Mistakef(field, "%v", err.Err)
 	case kind == reflect.Struct:

@@ -11,10 +11,10 @@ import (
 
 // decodeAll reads as much of a job as it can from JSON that checkJSON has accepted, and returns every mistake.
 // The decoder stops at the first, so that one is cut out of the text and the decoder runs again.
-func decodeAll(data jsontext.Value) (j Job, mistakes []error, unread fieldSet) {
+func decodeAll(data jsontext.Value) (j content, mistakes []error, unread fieldSet) {
 	data = data.Clone()
 	for len(mistakes) <= maxMistakes {
-		j = Job{}
+		j = content{}
 		err := unmarshal(data, &j)
 		if err == nil {
 			return j, mistakes, unread

@@ -2,25 +2,39 @@ package job
 
 import (
 	"cmp"
-	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"trino2es/internal/textfile"
-	"trino2es/internal/tree"
 )
 
-// File is a job and the places in the files that it came from.
+// content is what a job's file may hold.
+type content struct {
+	Job
+
+	// Vars is only here for the schema and for hints; the vars are taken out before a job is decoded.
+	Vars map[string]varValue `json:"vars,omitzero"`
+}
+
+// File is a finished job, with its defaults and its vars filled in, and the places in the files that it came from.
 type File struct {
 	Job  Job
 	Path string
+	// Defaults are the files that lie beneath the job's own, the outermost first.
+	Defaults []string
+	// Vars are those that the job's text uses.
+	Vars Vars
 
-	lines     tree.Lines
+	// root is nil if the files could not be put together.
+	root      *node
 	queryPath string
-	queryLine int // of the query's first line; zero when its lines are not the file's
+	// queryLines has the line in queryPath of each of the query's lines. It is empty when those are not the file's.
+	queryLines []int
 }
 
 // IsFileName reports whether a path ends as job files do.
@@ -34,13 +48,19 @@ type Finding struct {
 	// Line is zero for a mistake of the whole file, such as a field that it lacks.
 	Line int `json:"line,omitzero"`
 	Mistake
+	// JobFile is set for a mistake in a file of defaults, and is the first job that it was found in.
+	JobFile string `json:"job_file,omitzero"`
 }
 
 func (f Finding) Error() string {
-	if f.Line == 0 {
-		return fmt.Sprintf("%s: %v", f.File, &f.Mistake)
+	place := f.File
+	if f.Line != 0 {
+		place += ":" + strconv.Itoa(f.Line)
 	}
-	return fmt.Sprintf("%s:%d: %v", f.File, f.Line, &f.Mistake)
+	if f.JobFile != "" {
+		return fmt.Sprintf("%s: %v (for the job in %s)", place, &f.Mistake, f.JobFile)
+	}
+	return fmt.Sprintf("%s: %v", place, &f.Mistake)
 }
 
 func (f Finding) Unwrap() error { return &f.Mistake }
@@ -57,46 +77,38 @@ func (all Findings) Err() error {
 	return errors.Join(errs...)
 }
 
-// Load reads and validates a job in YAML or JSON. Its error lists every mistake, and wraps a *Mistake.
-func Load(path string) (*File, error) {
-	f, findings := read(path)
-	if len(findings) > 0 {
-		return nil, findings.Err()
-	}
-	return f, nil
-}
-
-// read returns as much of a job as can be read, and its mistakes in the order of their lines.
-func read(path string) (f *File, findings Findings) {
-	f = &File{Path: path, queryPath: path, lines: tree.Lines{}}
-	all := mistakesIn(f.load())
+// finish makes the job of its files' content, and returns its mistakes in the order of their lines.
+func (f *File) finish(layers []*layer, vars *filler) (findings Findings) {
+	all := mistakesIn(f.load(layers, vars))
 	for _, mistake := range all[:min(len(all), maxMistakes)] {
 		findings = append(findings, f.place(mistake))
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line) })
 	if len(all) > maxMistakes {
 		more := Mistake{Message: fmt.Sprintf("has more mistakes than these %d", maxMistakes)}
-		findings = append(findings, Finding{File: path, Mistake: more})
+		findings = append(findings, Finding{File: f.Path, Mistake: more})
 	}
-	return f, findings
+	return findings
 }
 
-// load joins the file's mistakes.
-func (f *File) load() error {
-	data, err := f.readJSON()
-	if err != nil {
+// load joins the job's mistakes.
+func (f *File) load(layers []*layer, vars *filler) error {
+	for _, l := range layers {
+		f.root = layOver(f.root, vars.fillNode(l.fields, jobType), jobType, "")
+	}
+	data := f.root.appendJSON(nil)
+	if err := cmp.Or(vars.err(), checkJSON(data)); err != nil {
 		return err
 	}
-	var mistakes []error
-	var unread fieldSet
-	f.Job, mistakes, unread = decodeAll(data)
+	decoded, mistakes, unread := decodeAll(data)
+	f.Job = decoded.Job
 	if err := f.Job.checkSizes(); err != nil { // the checks below would take too long
 		return errors.Join(append(mistakes, err)...)
 	}
 	if f.Job.Name == "" && !unread.overlaps("name") {
 		f.Job.Name = strings.TrimSuffix(filepath.Base(f.Path), filepath.Ext(f.Path))
 	}
-	if err := f.readQueryFile(); err != nil {
+	if err := f.readQuery(vars); err != nil {
 		mistakes = append(mistakes, err)
 		unread = append(unread, "query_file")
 	}
@@ -108,49 +120,41 @@ func (f *File) load() error {
 			mistakes = append(mistakes, mistake)
 		}
 	}
-	return errors.Join(mistakes...)
+	if len(mistakes) > 0 {
+		return errors.Join(mistakes...)
+	}
+	finished, _ := json.Marshal(f.Job) // a job that was read from JSON can be written
+	return checkJSON(finished)
 }
 
-// readJSON returns the file's content as JSON, and notes the line of each field.
-func (f *File) readJSON() (jsontext.Value, error) {
-	text, err := readText(f.Path)
-	if err != nil {
-		return nil, inField("", err)
-	}
-	if strings.TrimSpace(text) == "" {
-		return nil, errEmpty
-	}
-	data := jsontext.Value(text)
-	if strings.EqualFold(filepath.Ext(f.Path), ".json") || data.IsValid() {
-		err = f.indexJSON(data)
-	} else {
-		data, err = f.convertYAML(text)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return data, checkJSON(data)
-}
-
-func (f *File) readQueryFile() error {
+// readQuery reads the job's query_file, if it has one, and notes where the query's lines are.
+func (f *File) readQuery(vars *filler) error {
 	path := f.Job.QueryFile
 	if path == "" {
+		from, _ := f.root.origin("query")
+		if written := from.field("query"); written != nil && from.queryLine > 0 {
+			f.queryPath = from.path
+			f.queryLines = vars.lines(written.text(), from.queryLine)
+		}
 		return nil
 	}
 	if f.Job.Query != "" {
 		return Mistakef("query_file", "cannot go with query; keep one of them")
 	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(f.Path), path)
+	if from, _ := f.root.origin("query_file"); !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(from.path), path)
 	}
-	query, err := readText(path)
+	written, err := readText(path)
 	if err != nil {
 		return Mistakef("query_file", "%s %v", path, err)
 	}
-	f.Job.Query = query
+	f.Job.Query = vars.fill(written)
+	if err := vars.err(); err != nil {
+		return inField("query_file", err)
+	}
 	f.Job.QueryFile = ""
 	f.queryPath = path
-	f.queryLine = 1
+	f.queryLines = vars.lines(written, 1)
 	return nil
 }
 
@@ -170,8 +174,18 @@ func (f *File) Locate(err error) error {
 }
 
 func (f *File) place(mistake *Mistake) Finding {
-	if mistake.QueryLine > 0 && f.queryLine > 0 {
-		return Finding{f.queryPath, f.queryLine + mistake.QueryLine - 1, mistake.short()}
+	finding := Finding{File: f.Path, Mistake: mistake.short()}
+	switch {
+	case mistake.QueryLine > 0 && len(f.queryLines) > 0:
+		finding.File = f.queryPath
+		finding.Line = f.queryLines[min(mistake.QueryLine, len(f.queryLines))-1]
+	case f.root != nil:
+		from, written := f.root.origin(mistake.Field)
+		finding.File = from.path
+		finding.Line = from.lines.Find(written)
 	}
-	return Finding{f.Path, f.lines.Find(mistake.Field), mistake.short()}
+	if slices.Contains(f.Defaults, finding.File) {
+		finding.JobFile = f.Path
+	}
+	return finding
 }

@@ -4,6 +4,9 @@ import "reflect"
 
 // hints are what an editor shows for each field of each type.
 var hints = map[reflect.Type]map[string]string{
+	reflect.TypeFor[content](): {
+		"vars": "Values for ${name} in any text of the job. --var NAME=VALUE overrides one, and one with no value needs it.",
+	},
 	reflect.TypeFor[Job](): {
 		"name":       "The job's name. The default is the file's.",
 		"query":      "One SELECT, WITH, VALUES or TABLE.",

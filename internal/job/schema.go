@@ -2,7 +2,9 @@ package job
 
 import (
 	"encoding/json/jsontext"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +21,7 @@ type Schema struct {
 	Items       *Schema  `json:"items,omitzero"`
 
 	Properties map[string]*Schema `json:"properties,omitzero"`
+	Names      *Schema            `json:"propertyNames,omitzero"`
 	// Others is false, or the *Schema of the members that Properties does not name.
 	Others   any       `json:"additionalProperties,omitzero"`
 	Required []string  `json:"required,omitzero"`
@@ -30,7 +33,7 @@ type Schema struct {
 // has only the usual spelling of each name and value.
 func FileSchema() *Schema {
 	needs := func(field string) *Schema { return &Schema{Required: []string{field}} }
-	s := schemaOf(reflect.TypeFor[Job]())
+	s := schemaOf(reflect.TypeFor[content]())
 	s.Draft = "http://json-schema.org/draft-07/schema#"
 	s.Title = "A trino2es job"
 	s.Required = []string{"index"}
@@ -49,12 +52,61 @@ func FileSchema() *Schema {
 	size := s.Properties["embeddings"].Items.Properties["chunks"].Properties["size"]
 	size.Minimum = new(int64(1))
 	size.Maximum = maxChunkSize
+	s.Properties[varsField].Names = &Schema{Pattern: varNamePattern.String()}
+	s.allowVars()
 	return s
+}
+
+// allowVars lets text with a var in it stand for a number, a boolean, or text of some form.
+func (s *Schema) allowVars() {
+	if s.Type == "integer" || s.Type == "boolean" || s.Enum != nil || s.Pattern != "" {
+		s.or(&Schema{Type: "string", Pattern: placeholder.String()})
+	}
+	if s.Items != nil {
+		s.Items.allowVars()
+	}
+	for _, field := range s.Properties {
+		field.allowVars()
+	}
+}
+
+func (s *Schema) or(other *Schema) {
+	own := *s
+	own.Description = ""
+	*s = Schema{Description: s.Description, AnyOf: []*Schema{&own, other}}
+}
+
+// PartialSchema describes a file of defaults, and a job that has one beneath it.
+func PartialSchema() *Schema {
+	s := FileSchema()
+	s.Title = "A part of a trino2es job"
+	s.allowParts()
+	return s
+}
+
+// allowParts lets an object lack any field, or unset it. It leaves lists alone, as they are not merged.
+func (s *Schema) allowParts() {
+	if s.Type != "object" {
+		return
+	}
+	s.Required = nil
+	s.AnyOf = nil
+	s.OneOf = nil
+	members := slices.Collect(maps.Values(s.Properties))
+	if others, ok := s.Others.(*Schema); ok {
+		members = append(members, others)
+	}
+	for _, member := range members {
+		member.allowParts()
+		member.or(&Schema{Type: "null"})
+	}
 }
 
 func schemaOf(t reflect.Type) *Schema {
 	text := &Schema{Type: "string"}
 	switch t {
+	case reflect.TypeFor[varValue]():
+		return &Schema{AnyOf: []*Schema{text, {Type: "number"}, {Type: "boolean"}, {Type: "null"}}}
 	case reflect.TypeFor[Names]():
 		return &Schema{AnyOf: []*Schema{{Type: "array", Items: text}, text}}
 	case reflect.TypeFor[Scalar]():

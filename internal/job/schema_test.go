@@ -13,8 +13,9 @@ import (
 	"trino2es/internal/tree"
 )
 
-func TestTheSchemaAndTheParserAgree(t *testing.T) {
-	text, err := json.Marshal(FileSchema())
+// accepter returns a function that says whether a schema accepts some YAML.
+func accepter(t *testing.T, s *Schema) func(yaml string) bool {
+	text, err := json.Marshal(s)
 	require.NoError(t, err)
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	require.NoError(t, err)
@@ -22,7 +23,32 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 	require.NoError(t, compiler.AddResource("job.json", document))
 	schema, err := compiler.Compile("job.json")
 	require.NoError(t, err, "it is a schema by the draft's own")
+	return func(yaml string) bool {
+		roots, err := tree.ParseYAML(yaml)
+		require.NoError(t, err)
+		value, err := tree.Value(roots[0])
+		require.NoError(t, err)
+		return schema.Validate(value) == nil
+	}
+}
 
+func TestThePartialSchemaTakesDefaultsAndTheJobsOverThem(t *testing.T) {
+	accepts := accepter(t, PartialSchema())
+	for yaml, valid := range map[string]bool{
+		fullYAML: true,
+		"vars: {env: null}\ncursor: {lookback: 5m}":                   true,
+		"schedule: null\nmerge: null\nid: {logstash: {method: null}}": true,
+		"logstash: {rename: {a: null}}\nmax_scans: ${n}":              true,
+		"shedule: '@daily'":     false,
+		"max_scans: 257":        false,
+		"lookups: [{topic: a}]": false,
+	} {
+		assert.Equal(t, valid, accepts(yaml), yaml)
+	}
+}
+
+func TestTheSchemaAndTheParserAgree(t *testing.T) {
+	accepts := accepter(t, FileSchema())
 	example, err := os.ReadFile("../../examples/orders.yaml")
 	require.NoError(t, err)
 	t.Chdir(t.TempDir())
@@ -36,6 +62,11 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 		leastYAML + "lookups: [{topic: a, column: b, into: c, format: json}]\nmax_scans: 256\n":  true,
 		leastYAML + "logstash: {rename: {a: b}, remove_field: ['@version']}\nmax_deletes: 10%\n": true,
 
+		leastYAML + "vars: {n: 5, b: true, f: json}\nmax_scans: ${n}\nmerge: ${b}\n" +
+			"lookups: [{topic: 'a-${f}', column: b, into: c, format: '${f}'}]": true,
+
+		leastYAML + "vars: {a: [b]}\n":                                          false,
+		leastYAML + "vars: {1a: b}\n":                                           false,
 		"query: SELECT 1\nkey: a\n":                                             false,
 		"query: SELECT 1\nindex: a\nid: {template: '{a}'}\n":                    false,
 		"key: a\nindex: a\n":                                                    false,
@@ -55,11 +86,7 @@ func TestTheSchemaAndTheParserAgree(t *testing.T) {
 		leastYAML + "lookups: [{topic: a b, column: b, into: c, format: json}]": false,
 		leastYAML + "logstash: {rename: {a: [b]}}\n":                            false,
 	} {
-		roots, err := tree.ParseYAML(yaml)
-		require.NoError(t, err)
-		value, err := tree.Value(roots[0])
-		require.NoError(t, err)
-		assert.Equal(t, valid, schema.Validate(value) == nil, "the schema, of\n%s", yaml)
+		assert.Equal(t, valid, accepts(yaml), "the schema, of\n%s", yaml)
 		assert.Equal(t, valid, load(t, "j.yaml", yaml) == nil, "the parser, of\n%s", yaml)
 	}
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
@@ -18,43 +19,61 @@ var leadingZeros = regexp.MustCompile(`^0+(\d)`)
 var yamlErrorLine = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
 // indexJSON checks JSON text and notes the line of each field.
-func (f *File) indexJSON(data []byte) error {
-	err := tree.CheckJSON(data, f.lines)
+func (l *layer) indexJSON(data []byte) error {
+	err := tree.CheckJSON(data, l.lines)
 	if refusal, ok := errors.AsType[*tree.Error](err); ok {
-		return f.mistakeAt(refusal.Line, refusal.Message)
+		return l.mistakeAt(refusal.Line, refusal.Message)
 	}
 	return err
 }
 
 // convertYAML turns YAML text into JSON, so that both are decoded by one set of rules.
-func (f *File) convertYAML(text string) (jsontext.Value, error) {
+func (l *layer) convertYAML(text string) (jsontext.Value, error) {
 	roots, err := tree.ParseYAML(text)
 	switch {
 	case err != nil:
-		return nil, f.explainYAML(text, err)
+		return nil, l.explainYAML(text, err)
 	case len(roots) == 0:
 		return nil, errEmpty
 	case len(roots) > 1:
-		return nil, f.mistakeAt(roots[1].Line, "a second document begins here; a file holds one job")
+		return nil, l.mistakeAt(roots[1].Line, "a second document begins here; a file holds one job")
 	}
 	root := roots[0]
+	keepVarsAsText(root)
 	for i := 1; i < len(root.Content); i += 2 {
 		name, value := strings.ToLower(root.Content[i-1].Value), root.Content[i]
 		keepAsWritten(value, name != "mappings" && name != "settings")
 		if name == "query" && value.Style == yaml.LiteralStyle {
-			f.queryLine = value.Line + 1
+			l.queryLine = value.Line + 1
 		}
 	}
 	value, err := tree.Value(root)
 	if err != nil {
-		return nil, f.explainYAML(text, err)
+		return nil, l.explainYAML(text, err)
 	}
-	f.lines = tree.LinesOf(root)
+	l.lines = tree.LinesOf(root)
 	data, err := json.Marshal(value, json.Deterministic(true))
 	if err != nil {
 		return nil, Mistakef("", "has a value that JSON cannot hold; look for .inf, .nan or !!binary")
 	}
 	return data, nil
+}
+
+// keepVarsAsText stops YAML from reading a var's 007 or 0x1F as a number. It copies each value, which an alias may share.
+func keepVarsAsText(root *yaml.Node) {
+	for i := 1; i < len(root.Content); i += 2 {
+		vars := root.Content[i]
+		if foldName(root.Content[i-1].Value) != varsField || vars.Kind != yaml.MappingNode {
+			continue
+		}
+		for at := 1; at < len(vars.Content); at += 2 {
+			value := *cmp.Or(vars.Content[at].Alias, vars.Content[at])
+			if value.Kind == yaml.ScalarNode && value.Tag != "!!null" {
+				value.Tag = "!!str"
+				vars.Content[at] = &value
+			}
+		}
+	}
 }
 
 // keepAsWritten stops YAML from reading a date as a time and 0500 as octal. With fractions set,
@@ -72,9 +91,9 @@ func keepAsWritten(node *yaml.Node, fractions bool) {
 	}
 }
 
-func (f *File) explainYAML(text string, err error) error {
+func (l *layer) explainYAML(text string, err error) error {
 	if refusal, ok := errors.AsType[*tree.Error](err); ok {
-		return f.mistakeAt(refusal.Line, refusal.Message)
+		return l.mistakeAt(refusal.Line, refusal.Message)
 	}
 	parts := yamlErrorLine.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
@@ -91,14 +110,16 @@ func (f *File) explainYAML(text string, err error) error {
 		message = "the colon is followed by a no-break space; type a plain space"
 	case strings.Contains(message, "expected alphabetic") || badStart:
 		message += "; put values that begin with *, @ or % in quotes"
+	case strings.Contains(message, "did not find expected ','") && strings.Contains(text, "${"):
+		message += "; within [ ] or { }, put values that contain ${...} in quotes"
 	case strings.Contains(message, "mapping values are not allowed"):
 		message += `; put values that contain ": " in quotes, or write them below "|"`
 	}
-	return f.mistakeAt(line, message)
+	return l.mistakeAt(line, message)
 }
 
 // mistakeAt reports a mistake that belongs to a line rather than to a field.
-func (f *File) mistakeAt(line int, message string) error {
-	f.lines[""] = line
+func (l *layer) mistakeAt(line int, message string) error {
+	l.lines[""] = line
 	return &Mistake{Message: message}
 }

@@ -154,5 +154,6 @@ func ordersLike(field document.Mapping, kind sqltype.Kind) bool {
 	case kind.IsTemporal():
 		types = []string{"date", "date_nanos"}
 	}
-	return slices.Contains(types, field.Type()) && field["index"] != false && field["normalizer"] == nil
+	isIndexed := field["index"] != false && field["index"] != "false"
+	return slices.Contains(types, field.Type()) && isIndexed && field["normalizer"] == nil
 }

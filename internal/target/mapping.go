@@ -13,7 +13,7 @@ import (
 const rowKind = "row"
 
 func kindOf(field document.Mapping) string {
-	if field.Type() == "object" && field["enabled"] != false {
+	if field.Type() == "object" && shown(field["enabled"]) != "false" {
 		return rowKind
 	}
 	return field.Type()

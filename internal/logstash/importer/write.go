@@ -2,8 +2,6 @@ package importer
 
 import (
 	"bytes"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"go.yaml.in/yaml/v3"
+	"trino2es/internal/tree"
 )
 
 // Write puts the jobs in a folder. Unless it may overwrite, it writes nothing if a file there
@@ -45,12 +43,12 @@ func (r *Result) Write(folder string, overwrite bool) error {
 func (r *Result) render() (files map[string][]byte, err error) {
 	files = map[string][]byte{}
 	for _, j := range r.Jobs {
-		if files[j.File], err = toYAML(j.header(), j.job); err != nil {
+		if files[j.File], err = tree.ToYAML(j.header(), j.job); err != nil {
 			return nil, fmt.Errorf("writing the job %s: %w", j.Name, err)
 		}
 	}
 	if len(r.named) > 0 {
-		files[ConnectionsFile], err = toYAML("# The worker's config file; see docs/reference/connections.md.\n", r.connectionsFile())
+		files[ConnectionsFile], err = tree.ToYAML("# The worker's config file; see docs/reference/connections.md.\n", r.connectionsFile())
 	}
 	return files, err
 }
@@ -78,53 +76,4 @@ func oneLine(text string) string {
 		}
 		return r
 	}, text)
-}
-
-// toYAML goes by way of JSON, whose field names and order a job already has.
-func toYAML(header string, value any) ([]byte, error) {
-	data, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		return nil, err
-	}
-	node, err := nextNode(jsontext.NewDecoder(bytes.NewReader(data)))
-	if err != nil {
-		return nil, err
-	}
-	out := bytes.NewBufferString(header)
-	encoder := yaml.NewEncoder(out)
-	encoder.SetIndent(2)
-	err = errors.Join(encoder.Encode(node), encoder.Close())
-	return out.Bytes(), err
-}
-
-func nextNode(decoder *jsontext.Decoder) (*yaml.Node, error) {
-	token, err := decoder.ReadToken()
-	node := &yaml.Node{Kind: yaml.ScalarNode}
-	switch kind := token.Kind(); {
-	case err != nil:
-		return nil, err
-	case kind == '{':
-		node.Kind = yaml.MappingNode
-	case kind == '[':
-		node.Kind = yaml.SequenceNode
-		node.Style = yaml.FlowStyle
-	case kind == '"':
-		node.SetString(token.String())
-		return node, nil
-	default:
-		node.Value = token.String()
-		return node, nil
-	}
-	for kind := decoder.PeekKind(); kind != '}' && kind != ']'; kind = decoder.PeekKind() {
-		child, err := nextNode(decoder)
-		if err != nil {
-			return nil, err
-		}
-		node.Content = append(node.Content, child)
-		if child.Kind != yaml.ScalarNode {
-			node.Style = 0
-		}
-	}
-	_, err = decoder.ReadToken()
-	return node, err
 }

@@ -29,6 +29,7 @@ type desired struct {
 	input     []byte
 	taskQueue string
 	timetable job.Timetable
+	vars      job.Vars
 }
 
 func desiredFor(j job.Job, taskQueue string) (desired, error) {
@@ -37,7 +38,7 @@ func desiredFor(j job.Job, taskQueue string) (desired, error) {
 		return desired{}, err
 	}
 	input, err := json.Marshal(j, json.Deterministic(true))
-	return desired{j, input, taskQueue, timetable}, err
+	return desired{job: j, input: input, taskQueue: taskQueue, timetable: timetable}, err
 }
 
 // phase is the job's offset within its interval. Without one, Temporal would start all jobs of an interval in the same second.
@@ -77,6 +78,7 @@ func (d desired) over(old *schedule.Schedule) *schedule.Schedule {
 	start.WorkflowType = &common.WorkflowType{Name: workflows.SyncType}
 	start.TaskQueue = &taskqueue.TaskQueue{Name: d.taskQueue, Kind: enums.TASK_QUEUE_KIND_NORMAL}
 	start.Input = &common.Payloads{Payloads: []*common.Payload{jsonPayload(d.input)}}
+	keepVars(start, d.vars)
 	summary, _ := json.Marshal(d.summary()) // a valid job's names are valid UTF-8
 	start.UserMetadata = &sdk.UserMetadata{Summary: jsonPayload(summary)}
 	s.Action = &schedule.ScheduleAction{Action: &schedule.ScheduleAction_StartWorkflow{StartWorkflow: start}}

@@ -28,6 +28,8 @@ const (
 	Delete    Action = "delete"
 	// Orphan is a schedule that pruning would delete.
 	Orphan Action = "orphan"
+	// Kept is a schedule that pruning leaves, as it was applied with other vars.
+	Kept Action = "kept"
 	// Unscheduled is a job that has no schedule and needs none.
 	Unscheduled Action = "unscheduled"
 )
@@ -43,6 +45,9 @@ type Step struct {
 	Warnings   []string `json:"warnings,omitzero"`
 
 	want desired
+	// clash is set if the step gives one environment's schedule to another. otherVars are why a schedule is Kept.
+	clash     *Clash
+	otherVars job.Vars
 }
 
 // Change is one difference between a schedule and its job. An empty side is absent.
@@ -60,6 +65,9 @@ type Options struct {
 	// Group sets apart folders that share a task queue, so that none prunes another's schedules.
 	Group string
 	Prune bool
+	// GivenVars are those of the command line. JobVars has, by each job's name, those that the job uses.
+	GivenVars map[string]string
+	JobVars   map[string]job.Vars
 }
 
 // ownerMemo is kept in the memo of the schedules that apply makes, and tells them from those made by hand.
@@ -111,7 +119,13 @@ func (st Store) Plan(ctx context.Context, jobs []job.Job, o Options) ([]Step, er
 		}
 		j, _ := s.Job()
 		step := Step{Action: Orphan, Job: j.Name, ScheduleID: s.ID, When: s.When(), Paused: s.GetSchedule().GetState().GetPaused()}
-		if o.Prune {
+		step.otherVars = o.otherVars(s)
+		switch {
+		case len(step.otherVars) > 0 && !o.Prune:
+			continue
+		case len(step.otherVars) > 0:
+			step.Action = Kept
+		case o.Prune:
 			step.Action = Delete
 		}
 		steps = append(steps, step)
@@ -129,6 +143,7 @@ func planJob(j job.Job, existing []Schedule, o Options) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
+	want.vars = o.JobVars[j.Name]
 	step := Step{Action: Create, Job: j.Name, ScheduleID: ID(j.Name), When: describeSpec(want.over(nil).GetSpec()), want: want}
 	at := slices.IndexFunc(existing, func(s Schedule) bool { return s.ID == step.ScheduleID })
 	if at < 0 {
@@ -145,6 +160,7 @@ func planJob(j job.Job, existing []Schedule, o Options) (Step, error) {
 	step.Action = Update
 	step.Paused = old.GetSchedule().GetState().GetPaused()
 	step.Changes = want.changesFrom(old)
+	step.clash = old.Clash(want.vars)
 	if len(step.Changes) == 0 {
 		step.Action = Unchanged
 	}
@@ -189,6 +205,7 @@ func fieldsOf(s *schedule.Schedule) map[string]string {
 		"runs":            whole.When(),
 		taskQueueField:    whole.TaskQueue(),
 		"workflow id":     whole.start().GetWorkflowId(),
+		"vars":            describeVars(whole.vars()),
 		"overlap":         s.GetPolicies().GetOverlapPolicy().String(),
 		"catch-up window": shortDuration(s.GetPolicies().GetCatchupWindow().AsDuration()),
 	}

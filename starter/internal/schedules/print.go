@@ -22,6 +22,8 @@ func (s Step) String() string {
 	switch s.Action {
 	case Orphan:
 		detail += "; no file asks for it, and --prune would delete it"
+	case Kept:
+		detail += "; it was applied with " + describeVars(s.otherVars)
 	case Unscheduled:
 		detail = "its file has no schedule"
 	}
