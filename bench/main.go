@@ -29,6 +29,7 @@ const (
 
 type bench struct {
 	scale    float64
+	fleet    fleet
 	programs programs
 	// once cuts the rounds of a scenario down to one.
 	once bool
@@ -48,6 +49,9 @@ func main() {
 	var picked choice
 	flag.BoolVar(&picked.tenfold, "tenfold", false, "measure loads of ten times the rows")
 	flag.BoolVar(&picked.more, "more", false, "measure commits, many indices, large documents and many jobs")
+	flag.BoolVar(&picked.ticks, "ticks", false, "measure one worker with many idle jobs that run every minute")
+	flag.IntVar(&b.fleet.jobs, "jobs", fullFleet.jobs, "with -run ticks, how many jobs")
+	flag.IntVar(&b.fleet.minutes, "minutes", fullFleet.minutes, "with -run ticks, for how many minutes")
 	flag.BoolVar(&picked.joins, "joins", false, "measure runs that follow changed rows through joins")
 	flag.BoolVar(&picked.lake, "lake", false, "measure runs on Delta, Hive and PostgreSQL tables, on Trino 434")
 	flag.BoolVar(&picked.embeddings, "embeddings", false, "measure loads with a real model, and with vectors of 1,536 dimensions")
@@ -67,6 +71,9 @@ func main() {
 	if err == nil && b.once && picked.only == "" {
 		err = errors.New("-once needs -run, as its figures are not for the docs")
 	}
+	if err == nil && b.fleet != fullFleet && (picked.only == "" || min(b.fleet.jobs, b.fleet.minutes) < 1) {
+		err = errors.New("-jobs and -minutes are at least 1, and need -run, as their figures are not for the docs")
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
@@ -74,7 +81,7 @@ func main() {
 	if s.onLake() {
 		localtrino.Current = localtrino.Lake
 	}
-	if s.onLake() || picked.embeddings {
+	if s.onLake() || picked.embeddings || picked.ticks {
 		*warm = false // each scenario warms the servers up with its own runs
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -96,7 +96,7 @@ func TestTheReportOfEmbeddingsJudgesRateAndMemory(t *testing.T) {
 }
 
 func TestSuitesNameOnlyScenariosThatExist(t *testing.T) {
-	for _, c := range []choice{{}, {tenfold: true}, {more: true}, {joins: true}, {lake: true}, {embeddings: true}} {
+	for _, c := range []choice{{}, {tenfold: true}, {more: true}, {ticks: true}, {joins: true}, {lake: true}, {embeddings: true}} {
 		if s, err := pickSuite(c); err != nil || s.publish == nil {
 			t.Errorf("the suite %s: %v", s.name, err)
 		}

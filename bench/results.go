@@ -32,6 +32,7 @@ const (
 	crowdedLoad        = "trino2es, backfill beside 30 jobs"
 	statusOfFew        = "`status` of some jobs"
 	statusOfMany       = "`status` of ten times as many"
+	idleFleet          = "Idle jobs that run every minute"
 	modelCeiling       = "The model alone"
 	modelLoad          = "trino2es, full load with that model"
 	wideLoad           = "trino2es, full load with 1,536 dimensions"
@@ -123,6 +124,7 @@ type sample struct {
 	StatementSeconds float64
 	// Comparison is the run's own word.
 	Comparison run.Comparison
+	Ticks      tickFigures
 	// Servers has each server's processor seconds.
 	Servers map[string]float64
 }

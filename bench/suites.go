@@ -34,6 +34,7 @@ var scenarios = []scenario{
 	{"large", "100 KB documents", (*bench).large},
 	{"crowd", "30 scheduled jobs beside a backfill", (*bench).crowd},
 	{"status", "status of 50 scheduled jobs, and of 500", (*bench).status},
+	{"ticks", "100 idle jobs that run every minute, for ten minutes", (*bench).ticks},
 	{"joins-tables", "only make the tables that the scenarios of joins keep", (*bench).makeJoinTables},
 	{"joins-small", "five joined tables: runs after one customer, part or line item changed", (*bench).joinsSmall},
 	{"joins-wide", "runs after a nation's name or every order changed, beside runs that follow nothing", (*bench).joinsWide},
@@ -72,8 +73,8 @@ func (s suite) onLake() bool { return s.steps[0].onLake() }
 
 // choice is what the flags ask for. The zero value is the standard suite.
 type choice struct {
-	tenfold, more, joins, lake, embeddings bool
-	only                                   string
+	tenfold, more, ticks, joins, lake, embeddings bool
+	only                                          string
 }
 
 func pickSuite(c choice) (suite, error) {
@@ -84,6 +85,8 @@ func pickSuite(c choice) (suite, error) {
 		s, steps = suite{name: "tenfold", publish: publishAs("tenfold")}, tenfoldSteps
 	case choice{more: true}:
 		s, steps = suite{name: "more", publish: publishAs("more")}, moreSteps
+	case choice{ticks: true}:
+		s, steps = suite{name: "ticks", publish: publishAs("ticks")}, "ticks"
 	case choice{joins: true}:
 		s, steps = suite{name: "joins", publish: publishAs("joins")}, joinsSteps
 	case choice{lake: true}:
@@ -93,7 +96,7 @@ func pickSuite(c choice) (suite, error) {
 	case choice{only: c.only}:
 		s, steps = suite{name: "picked"}, c.only
 	default:
-		return s, errors.New("give only one of -tenfold, -more, -joins, -lake, -embeddings and -run")
+		return s, errors.New("give only one of -tenfold, -more, -ticks, -joins, -lake, -embeddings and -run")
 	}
 	for name := range strings.SplitSeq(steps, ",") {
 		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == strings.TrimSpace(name) })

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -25,7 +26,8 @@ type finding struct {
 
 // findings holds the figures against their targets. It leaves out what needs a run that was not made.
 func (r results) findings() []finding {
-	all := slices.Concat(r.standardFindings(), r.tenfoldFindings(), r.moreFindings(), r.joinFindings(), r.lakeFindings(), r.vectorFindings())
+	all := slices.Concat(r.standardFindings(), r.tenfoldFindings(), r.moreFindings(), r.tickFindings(),
+		r.joinFindings(), r.lakeFindings(), r.vectorFindings())
 	return slices.DeleteFunc(all, func(f finding) bool { return math.IsNaN(f.value) })
 }
 
@@ -76,6 +78,18 @@ func (r results) moreFindings() (findings []finding) {
 		{"Beside a backfill: seconds until a new row is searchable, at worst", r.highest(crowdedLoad, func(s sample) float64 { return s.WorstDelay }), atMost(2 * crowdEvery.Seconds())},
 		{"`status` of ten times the jobs: times as long", r.seconds(statusOfMany) / r.seconds(statusOfFew), atMost(10)},
 	}...)
+}
+
+func (r results) tickFindings() (findings []finding) {
+	for _, s := range r[idleFleet] {
+		title := fmt.Sprintf("%d idle jobs for %g minutes: ", s.Rows, s.Seconds/60)
+		findings = append(findings,
+			finding{title + "ticks missed", float64(s.Ticks.Missed), atMost(0)},
+			finding{title + "ticks that were not idle", float64(s.Ticks.NotIdle), atMost(0)},
+			finding{title + "the most queries in Trino at once", float64(s.Ticks.MostQueries), atMost(statedQueries)},
+			finding{title + "the worst lag, seconds", s.Ticks.WorstLag, atMost(120)})
+	}
+	return findings
 }
 
 func (r results) joinFindings() (findings []finding) {

@@ -30,13 +30,17 @@ func saveJob(dir string, j job.Job) (string, error) {
 
 // startWorker returns once the worker is ready. user is who it is to Trino.
 func (ps programs) startWorker(ctx context.Context, user string) (*process, error) {
+	return ps.startWorkerOn(ctx, localtrino.URL(user))
+}
+
+func (ps programs) startWorkerOn(ctx context.Context, trinoURL string) (*process, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	address := listener.Addr().String()
 	_ = listener.Close()
-	worker, err := ps.start(ctx, []string{"TRINO_URL=" + localtrino.URL(user)}, "trino2es-worker", "--listen", address)
+	worker, err := ps.start(ctx, []string{"TRINO_URL=" + trinoURL}, "trino2es-worker", "--listen", address)
 	if err != nil {
 		return nil, err
 	}
