@@ -29,7 +29,9 @@ func (a accountant) count(_ context.Context, b *batch) error {
 		switch {
 		case r.Refusal != "":
 			c.Rejected++
-			if r.duplicate || r.collided {
+			if r.unmet {
+				c.Unmet++
+			} else if r.duplicate || r.collided {
 				c.Duplicates++
 			}
 			reason := r.Refusal

@@ -17,7 +17,9 @@ type row struct {
 	at any
 	// duplicate means that another row with the same key was kept. collided means that another key has the row's id.
 	duplicate, collided bool
-	unchanged           bool
+	// unmet means that the row fails an expectation.
+	unmet     bool
+	unchanged bool
 	// copies are the row's documents at other addresses.
 	copies []*index.Hit
 	// existing is our document at the row's own address, if a pipeline dropped the row.
@@ -40,6 +42,8 @@ type batch struct {
 	rows []row
 	// texts counts those of the rows that need vectors.
 	texts int
+	// hasRivals means that some of the rows share a key, and that it is yet to be decided which counts.
+	hasRivals bool
 	// lastKey is the key hash of the last row that was read. endsKey means that no later row has it.
 	lastKey int32
 	endsKey bool

@@ -14,7 +14,7 @@ import (
 // it. An idle tick, which takes no lock, never gets here.
 func Begin(ctx context.Context, conn *connect.Conn, plan run.Plan, home *target.Index) error {
 	if plan.Read.Rows == run.NoRows {
-		conn.Metrics.Rows(plan.Job.Name, run.Counts{Unchanged: plan.Read.Unread})
+		conn.Metrics.Rows(plan.Job.Name, run.Counts{Unchanged: plan.Read.Unread, Rejected: plan.Read.Unmet})
 		// This changes the record only after commits that changed no row.
 		home.Record.Edit(plan.Job.Name, func(owner *target.Owner) {
 			owner.Position.BeforeRead = plan.Next.Version

@@ -134,6 +134,9 @@ func (f extraFinder) isOvertaken(ctx context.Context) bool {
 }
 
 func (f extraFinder) find(ctx context.Context, counts run.Counts) (extras run.Extras, err error) {
+	if counts.Deferred > 0 {
+		return extras, errKeyElsewhere
+	}
 	extras.Documents, err = f.count(ctx)
 	if err != nil || (extras.Documents == 0 && !f.foreign) {
 		return extras, err

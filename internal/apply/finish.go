@@ -115,7 +115,7 @@ func (f *finisher) conclude(ctx context.Context, home *target.Index) error {
 	if plan.Write.To != run.Generation {
 		return home.Save(ctx)
 	}
-	swap := target.Swap{Documents: after.Rows, Rejected: f.closing.Owed, Request: plan.Request}
+	swap := target.Swap{Documents: after.Rows, Rejected: rejected, Request: plan.Request}
 	f.closing.Warnings, err = f.conn.Set.Serve(ctx, home, swap)
 	return err
 }

@@ -111,6 +111,8 @@ func (t *pageTry) newPipeline(ctx context.Context) (*pipeline, error) {
 		encoder:     t.conn.Encoder,
 		size:        size,
 		pageBy:      -1,
+		newestBy:    t.conn.NewestBy(),
+		picker:      t.conn.Picker(plan),
 		stages:      t.stages(size),
 		advance:     t.advance,
 		rejected:    t.at.Counts.Rejected,

@@ -2,8 +2,6 @@ package apply
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,9 +32,10 @@ type pipeline struct {
 	// picks, if set, says which key hashes are read.
 	picks func(key int32) bool
 	size  batchSize
-	// pageBy is the position of the page_by column. It is negative if the job has none.
-	pageBy int
-	// superseded, if set, reports whether the rows after a key's first are skipped instead of rejected as duplicates.
+	// pageBy is the position of the page_by column, and newestBy is Conn.NewestBy. Each is negative if the job has none.
+	pageBy, newestBy int
+	picker           *connect.Picker
+	// superseded, if set, reports whether a key's older rows are skipped instead of rejected as duplicates.
 	// Under a cursor, a newer row replaces an older one with the same key, so meeting the older one again is no error.
 	superseded func(key int32) bool
 	// stages compare, write and count a batch. Several batches pass through them at once.
@@ -84,63 +83,73 @@ func (p *pipeline) run(ctx, reading context.Context, selection source.Selection)
 	return readErr
 }
 
-// read encodes rows into batches, and rejects those whose key it has seen before.
+// read encodes rows into batches. Of the rows with one key, it rejects all but one.
 func (p *pipeline) read(ctx context.Context, selection source.Selection, free <-chan *batch, send func(*batch) error) error {
 	b := nextBatch(free)
-	// seen are the keys with the last row's key hash.
-	var lastKey int32
-	var seen [][keyIDBytes]byte
-	var sharing int
+	var recent recentKeys
+	flush := func(endsKey bool) error {
+		full := b
+		full.lastKey = recent.hash
+		full.endsKey = endsKey
+		if err := pickAmongRivals(ctx, p.picker, full); err != nil {
+			return err
+		}
+		b = nextBatch(free)
+		if !endsKey {
+			full.carryOver(b)
+		}
+		return send(full)
+	}
 	err := p.source.Rows(ctx, selection, func(in source.Row) error {
 		if p.picks != nil && !p.picks(in.Key) {
 			return nil
 		}
 		// Two keys that share a hash stay in one batch, as the index is asked for documents by that hash.
 		isFull := len(b.buf) >= p.size.bytes || len(b.rows) >= p.size.rows || b.texts >= batchTexts
-		isNewKey := in.Key != lastKey
-		if isFull && (isNewKey || sharing >= maxSharing) {
-			b.lastKey = lastKey
-			b.endsKey = isNewKey
-			if err := send(b); err != nil {
+		isNewKey := in.Key != recent.hash
+		if isFull && (isNewKey || recent.rows >= maxSharing) {
+			if err := flush(isNewKey); err != nil {
 				return err
 			}
-			b = nextBatch(free)
 		}
-		buf, doc, err := p.encoder.Append(b.buf, in.Key, in.Hash, in.Values)
-		if err != nil {
-			return err
-		}
-		if isNewKey {
-			lastKey = in.Key
-			seen = seen[:0]
-			sharing = 0
-		}
-		sharing++
-		// The rows of one key come in a fixed order, so the same one is first in every run.
-		duplicate := slices.Contains(seen, [keyIDBytes]byte(doc.KeyID))
-		if duplicate && p.superseded != nil && p.superseded(in.Key) {
-			b.counts.Add(run.Counts{Rows: 1, Unchanged: 1, Superseded: 1})
-			return nil
-		}
-		if duplicate {
-			doc.Refusal = fmt.Sprintf("duplicate key %s: another row has it and is kept; latest_by can pick one", doc.KeyJSON)
-		} else {
-			seen = append(seen, [keyIDBytes]byte(doc.KeyID))
-		}
-		b.buf = buf
-		b.texts += len(doc.Texts)
-		b.rows = append(b.rows, row{Document: doc, duplicate: duplicate})
-		if p.pageBy >= 0 {
-			b.rows[len(b.rows)-1].at = in.Values[p.pageBy]
-		}
-		return nil
+		return p.add(b, &recent, in)
 	})
 	if err != nil || b.counts.Rows+int64(len(b.rows)) == 0 {
 		return err
 	}
-	b.lastKey = lastKey
-	b.endsKey = true
-	return send(b)
+	return flush(true)
+}
+
+// add encodes a row at the end of a batch.
+func (p *pipeline) add(b *batch, recent *recentKeys, in source.Row) error {
+	buf, doc, err := connect.Encode(p.encoder, b.buf, in)
+	if err != nil {
+		return err
+	}
+	r := row{Document: doc, unmet: in.Unmet != "", at: valueAt(in, p.pageBy)}
+	repeated, older := recent.meet(&r.Document, valueAt(in, p.newestBy))
+	switch {
+	case older && p.superseded != nil && p.superseded(in.Key):
+		b.counts.Add(run.Counts{Rows: 1, Unchanged: 1, Superseded: 1})
+		return nil
+	case older:
+		r.unmet = false // to mend it would change nothing
+		r.lose()
+	case repeated:
+		b.hasRivals = true
+	}
+	b.buf = buf
+	b.texts += len(doc.Texts)
+	b.rows = append(b.rows, r)
+	return nil
+}
+
+// valueAt returns nil for a negative position.
+func valueAt(in source.Row, position int) any {
+	if position < 0 {
+		return nil
+	}
+	return in.Values[position]
 }
 
 func nextBatch(free <-chan *batch) *batch {

@@ -41,6 +41,9 @@ func (t *pageTry) stages(size batchSize) []stage {
 		hashes := &hashComparer{documents: documents, mayTestQuickly: len(plan.Job.Lookups) == 0}
 		stages = append(stages, hashes.compare)
 	}
+	if maySplitKeys(plan, conn.Encoder.Key()) {
+		stages = append(stages, deferrer{stored: conn.Stored(plan.Index), scope: plan.Read.Scope}.holdBack)
+	}
 	if plan.Index.Split {
 		indices := &indexChecker{conn: conn, plan: plan, refusals: map[string]string{}}
 		stages = append(stages, indices.check)

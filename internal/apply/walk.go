@@ -44,8 +44,8 @@ type walker struct {
 	foreign, routingIsKey bool
 }
 
-// rowsAt are the addresses of the rows with one key hash.
-type rowsAt struct{ live, deleted []index.Address }
+// rowsAt are the addresses of the rows with one key hash. unmet has those of the live ones that fail an expectation.
+type rowsAt struct{ live, deleted, unmet []index.Address }
 
 // each visits the extras in some buckets.
 func (w walker) each(ctx context.Context, buckets bucket.Set, visit func(index.Stamped, extra) error) error {
@@ -99,6 +99,9 @@ func (m *merge) addRow(ctx context.Context, row source.Row) error {
 	} else {
 		m.atKey.live = append(m.atKey.live, address)
 	}
+	if row.Unmet != "" && !row.Deleted {
+		m.atKey.unmet = append(m.atKey.unmet, address)
+	}
 	return nil
 }
 
@@ -130,7 +133,7 @@ func (m *merge) passTo(ctx context.Context, end int64) error {
 		}
 	}
 	m.key = end
-	m.atKey = rowsAt{live: m.atKey.live[:0], deleted: m.atKey.deleted[:0]}
+	m.atKey = rowsAt{live: m.atKey.live[:0], deleted: m.atKey.deleted[:0], unmet: m.atKey.unmet[:0]}
 	return m.scanErr
 }
 
@@ -188,6 +191,11 @@ func (w walker) eachForeign(ctx context.Context, gone []index.Stamped, visit fun
 // judge visits the extras among the documents of the rows' key hash. A document at the wrong routing or index is
 // a copy only if the right one is there too; if that was rejected, the old one stays.
 func (r rowsAt) judge(group []index.Stamped, visit func(index.Stamped, extra) error) (err error) {
+	// A row that fails an expectation may have another id now than its last good document.
+	lacksDocument := func(a index.Address) bool {
+		return !slices.ContainsFunc(group, func(doc index.Stamped) bool { return doc.ID == a.ID })
+	}
+	mayBeLastGood := slices.ContainsFunc(r.unmet, lacksDocument)
 	for _, doc := range group {
 		hasID := func(a index.Address) bool { return a.ID == doc.ID }
 		replaces := func(other index.Stamped) bool { return other.ID == doc.ID && slices.Contains(r.live, other.Address) }
@@ -198,7 +206,7 @@ func (r rowsAt) judge(group []index.Stamped, visit func(index.Stamped, extra) er
 		case slices.ContainsFunc(r.live, hasID):
 		case slices.ContainsFunc(r.deleted, hasID):
 			err = visit(doc, marked)
-		default:
+		case !mayBeLastGood:
 			err = visit(doc, rowless)
 		}
 		if err != nil {

@@ -68,6 +68,9 @@ func (e Ending) Position(ctx context.Context, stored run.Position) (run.Position
 	if holdsCommits && now.Result == began.Version.Result {
 		position.BeforeRead = began.Version
 		position.Rows = e.Counts.Rows - e.Counts.Rejected
+		if e.Counts.Unmet == e.Counts.Rejected {
+			position.Unmet = e.Counts.Unmet
+		}
 	}
 	if !began.CursorHolds {
 		return position, nil

@@ -147,7 +147,7 @@ func trySomeRows(ctx context.Context, conn *connect.Conn, plan run.Plan, report 
 		row.Values = slices.Clone(row.Values)
 		rows = append(rows, row)
 		values = append(values, row.Values)
-		if name := conn.Encoder.Indices.Of(row.Values); name != "" {
+		if name := conn.Encoder.Indices.Of(row.Values); name != "" && row.Unmet == "" {
 			names[name] = true
 		}
 		return nil
@@ -168,14 +168,16 @@ func trySomeRows(ctx context.Context, conn *connect.Conn, plan run.Plan, report 
 	}
 	seen := map[string]bool{}
 	for _, row := range rows {
-		_, doc, err := conn.Encoder.Append(nil, row.Key, row.Hash, row.Values)
+		_, doc, err := connect.Encode(conn.Encoder, nil, row)
 		if err != nil {
 			return nil, err
 		}
-		if seen[string(doc.KeyID)] {
-			doc.Refusal = "another row has the same key"
+		if row.Unmet == "" {
+			if seen[string(doc.KeyID)] {
+				doc.Refusal = "another row has the same key"
+			}
+			seen[string(doc.KeyID)] = true
 		}
-		seen[string(doc.KeyID)] = true
 		trial.try(&doc)
 		if report.Sample == nil {
 			report.Sample = &ReportSample{string(doc.ID), doc.Body}

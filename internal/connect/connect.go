@@ -90,14 +90,21 @@ func (e *Env) encoder(plan run.Plan) (*document.Encoder, error) {
 }
 
 func shapeOf(plan run.Plan, encoder *document.Encoder) source.Shape {
-	j := plan.Job
-	shape := source.Shape{Columns: plan.Columns, Key: encoder.Key(), Salt: encoder.Salt(), LatestBy: j.LatestBy}
-	// A cursor run replaces a key's row with a newer one. A run that sees both must not put the older back.
-	if j.Cursor != nil && j.LatestBy == "" && sqltype.Find(shape.Key, j.Cursor.Column) < 0 {
-		shape.FirstBy = j.Cursor.Column
-	}
-	return shape
+	j, key := plan.Job, encoder.Key()
+	return source.Shape{Columns: plan.Columns, Key: key, Salt: encoder.Salt(), LatestBy: j.LatestBy, FirstBy: firstBy(j, key)}
 }
+
+// firstBy names the cursor's column, if that orders the rows of one key. A cursor run replaces a key's row with a
+// newer one, so a run that sees both must not put the older back.
+func firstBy(j job.Job, key []sqltype.Column) string {
+	if j.Cursor == nil || j.LatestBy != "" || sqltype.Find(key, j.Cursor.Column) >= 0 {
+		return ""
+	}
+	return j.Cursor.Column
+}
+
+// NewestBy returns the position of the column by which a key's newer rows are read first. It is negative if there is none.
+func (c *Conn) NewestBy() int { return sqltype.Find(c.columns, firstBy(c.job, c.Encoder.Key())) }
 
 // Close frees the connections.
 func (c *Conn) Close() {

@@ -40,6 +40,7 @@ func Choose(request run.Request, facts Facts) Strategy {
 		strategy.Read.FellBack = facts.hasCursor(request.Job)
 	case facts.Changes.None:
 		strategy.Read = changed(run.NoRows)
+		strategy.Read.Unmet = facts.StillUnmet(request.Job)
 	case request.Job.Cursor != nil:
 		strategy.Read = changed(run.CursorRows)
 	default:

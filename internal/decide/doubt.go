@@ -72,7 +72,7 @@ func doubtOfIndex(j job.Job, facts Facts) string {
 		return "the last run was cut short"
 	case len(j.Lookups) > 0 && sharesDocuments:
 		return "another job merges into the same documents, which then do not say what this one looked up"
-	case len(facts.Rejected) > MaxRejectedKeys:
+	case len(facts.Rejected) > MaxRejectedKeys && facts.StillUnmet(j) == 0:
 		return "more than " + run.Number(MaxRejectedKeys) + " rejected rows are to be tried again"
 	}
 	return ""

@@ -75,8 +75,22 @@ func (f Facts) hasCursor(j job.Job) bool {
 
 // isUpToDate reports whether the last run left no row to read in the source as it is now.
 func (f Facts) isUpToDate(j job.Job) bool {
+	return f.isAtPosition(j) && (len(f.Rejected) == 0 || f.StillUnmet(j) > 0)
+}
+
+func (f Facts) isAtPosition(j job.Job) bool {
 	position := f.Record.Position
-	return position.IsOf(j, f.Record.JobDigest) && position.IsAt(j, f.Version) && len(f.Rejected) == 0
+	return position.IsOf(j, f.Record.JobDigest) && position.IsAt(j, f.Version)
+}
+
+// StillUnmet counts the rejected rows if none of them need be tried again: each failed an expectation, and neither the job
+// nor its source has changed since. It is zero if they are more than max_rejected now allows, so that the run fails.
+func (f Facts) StillUnmet(j job.Job) int64 {
+	unmet := f.Record.Position.Unmet
+	if !f.isAtPosition(j) || unmet > j.Limits().MaxRejected {
+		return 0
+	}
+	return unmet
 }
 
 // isDue reports whether compare_all_every asks for a full comparison. If the last one is dated in the future, that

@@ -22,6 +22,9 @@ import (
 // maxDocuments bounds the documents that are read. It is more than the keys with one hash have, copies included.
 const maxDocuments = 100
 
+// maxRows bounds the rows that are read of one key.
+const maxRows = 1000
+
 var errSeenEnough = errors.New("seen enough")
 
 // evidence is what the servers hold of one key.
@@ -34,6 +37,8 @@ type evidence struct {
 	// hasRow means that the key has a row that calls for a document. marked means that deleted_when marks the row
 	// instead. several means that the key has more than one row.
 	hasRow, marked, several bool
+	// unmet means that the row fails an expectation.
+	unmet bool
 	// unread means that the next sync follows a cursor which leaves the key out.
 	unread bool
 	// unfound are the lookups whose topics have no entry for the row.
@@ -122,13 +127,13 @@ func inKeyOrder(values []Value, key []sqltype.Column) ([]*string, error) {
 	return typed, nil
 }
 
-// firstRows returns up to two of a key's rows, of which the first is the one that counts.
+// firstRows returns a key's rows, up to maxRows of them.
 func firstRows(ctx context.Context, rows connect.Source, selection source.Selection) (first []source.Row, err error) {
 	selection.WithDeleted = true
 	err = rows.Rows(ctx, selection, func(row source.Row) error {
 		row.Values = slices.Clone(row.Values)
 		first = append(first, row)
-		if len(first) == 2 {
+		if len(first) == maxRows {
 			return errSeenEnough
 		}
 		return nil
@@ -151,7 +156,13 @@ func (e *evidence) readRow(ctx context.Context, conn *connect.Conn, key source.K
 		e.marked = row.Deleted
 		e.several = len(rows) > 1 && !rows[1].Deleted
 	}
-	if _, e.wanted, err = conn.Encoder.Append(nil, row.Key, row.Hash, row.Values); err != nil {
+	if e.several {
+		if row, err = e.keptAmong(ctx, conn, rows); err != nil {
+			return err
+		}
+	}
+	e.unmet = row.Unmet != ""
+	if _, e.wanted, err = connect.Encode(conn.Encoder, nil, row); err != nil {
 		return err
 	}
 	if len(rows) == 0 && !conn.Encoder.IDs.FollowKey() {
@@ -167,6 +178,27 @@ func (e *evidence) readRow(ctx context.Context, conn *connect.Conn, key source.K
 		}
 	}
 	return nil
+}
+
+// keptAmong returns the one of a key's rows that a run would keep. The first of them is live.
+func (e *evidence) keptAmong(ctx context.Context, conn *connect.Conn, rows []source.Row) (source.Row, error) {
+	newestBy := conn.NewestBy()
+	var rivals connect.Rivals
+	for _, row := range rows {
+		isOlder := newestBy >= 0 && row.Values[newestBy] != rows[0].Values[newestBy]
+		if row.Deleted || isOlder {
+			break
+		}
+		_, doc, err := connect.Encode(conn.Encoder, nil, row)
+		if err != nil {
+			return source.Row{}, err
+		}
+		rivals.Rows = append(rivals.Rows, &doc)
+	}
+	if err := conn.Picker(e.plan).Pick(ctx, []*connect.Rivals{&rivals}); err != nil {
+		return source.Row{}, err
+	}
+	return rows[slices.Index(rivals.Rows, rivals.Kept)], nil
 }
 
 // readDocuments looks at the row's address, and by the key's hash for a document that is elsewhere.
@@ -219,7 +251,7 @@ func (e *evidence) readLetters(ctx context.Context, conn *connect.Conn) error {
 	return conn.Cluster.DeadLetters(e.Job).EachOf(ctx, string(e.wanted.KeyID), func(letter rejects.DeadLetter) error {
 		// A row that was too long to keep whole cannot be compared.
 		same := letter.Row.Kind() != '{' || len(verbatim.RowDifferences(&e.wanted, letter.Row, false)) == 0
-		if e.hasRow && same && !letter.IsDuplicate() {
+		if e.hasRow && same && !isOfRival(letter) {
 			e.refused = &letter
 		}
 		if len(e.letters) < maxDocuments {

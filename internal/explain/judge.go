@@ -51,10 +51,12 @@ func (e *evidence) verdict() (State, reason) {
 		return Absent, reason{"", "The query gives no row with this key, and the index has no document for it.", nil}
 	case !e.hasRow:
 		return Extra, e.whyNotDeleted()
+	case e.unmet:
+		return Rejected, e.whyUnmet()
 	case e.wanted.Refusal != "":
 		why := "The row cannot be written: " + e.wanted.Refusal + ". Correct the row or the job first."
 		return Rejected, reason{Refused, why, e.commands("run")}
-	case e.several && e.refused == nil && e.agrees() && slices.ContainsFunc(e.letters, rejects.DeadLetter.IsDuplicate):
+	case e.several && e.refused == nil && e.agrees() && slices.ContainsFunc(e.letters, isOfRival):
 		const why = "Several rows have this key. The index has one, and the others are rejected. " +
 			"Make the key unique, or pick a row with latest_by."
 		return Rejected, reason{Duplicate, why, e.commands("rejects list")}
@@ -70,6 +72,19 @@ func (e *evidence) verdict() (State, reason) {
 		return Extra, e.whyCopies()
 	}
 	return e.whyDifferent()
+}
+
+// isOfRival is true of a dead letter that a key's other row may have, while one row has the key's document.
+func isOfRival(letter rejects.DeadLetter) bool { return letter.IsDuplicate() || letter.IsUnmet() }
+
+func (e *evidence) whyUnmet() reason {
+	document := "It has no document."
+	if e.stored != nil {
+		document = "The document that it had stays."
+	}
+	why := fmt.Sprintf("The row is rejected: %s. %s Once the row or the expectation is mended, the next run takes it in.",
+		e.wanted.Refusal, document)
+	return reason{Refused, why, e.commands("run")}
 }
 
 func (e *evidence) whyInSync() reason {

@@ -112,9 +112,12 @@ func (o *Observer) observeSince(ctx context.Context) (err error) {
 		facts.Changes.Doubt = "an entry that documents looked up has changed, which affects rows of any age"
 		return nil
 	}
-	rejected, err := o.placeRejected(ctx)
-	if err != nil {
-		return err
+	var rejected rejectedRows
+	stillUnmet := facts.StillUnmet(o.request.Job) > 0
+	if !stillUnmet {
+		if rejected, err = o.placeRejected(ctx); err != nil {
+			return err
+		}
 	}
 	if facts.Changes, err = o.query.Since(ctx, facts.Record.Position, rejected.Rejected); err != nil {
 		return err
@@ -123,7 +126,7 @@ func (o *Observer) observeSince(ctx context.Context) (err error) {
 	hasCursor := o.request.Job.Cursor != nil
 	switch scope := facts.Changes.Scope; {
 	case facts.Changes.Doubt != "":
-	case facts.Changes.None && scope == nil:
+	case facts.Changes.None && (scope == nil || stillUnmet):
 		facts.Unread = facts.Record.Position.Rows
 	case facts.Changes.None && facts.Index.CanFilter(scope): // an idle run counts what its cursor would have read
 		facts.Unread, err = documents.Count(ctx, documents.Inside(scope))

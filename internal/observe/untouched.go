@@ -36,7 +36,9 @@ func (o *Observer) countUntouched(ctx context.Context, rejectedIDs []string) (do
 	documents := o.Conn.Stored(facts.Index)
 	outside := documents.Outside(facts.Changes.Scope)
 	if len(rejectedIDs) > 0 {
-		found, err := documents.Count(ctx, index.All(outside, index.WithIDs(rejectedIDs)))
+		// A row's last good document may be under another id than the row has now.
+		theirs := index.Any(index.WithIDs(rejectedIDs), index.WithKeys(facts.Rejected))
+		found, err := documents.Count(ctx, index.All(outside, theirs))
 		if err != nil || found > 0 {
 			return "a rejected row's id has a document with another value of " + column, err
 		}

@@ -95,7 +95,7 @@ func PlanIfIdle(ctx context.Context, env *connect.Env, j job.Job) (*run.Plan, er
 	if plan.Read.Rows != run.NoRows {
 		return nil, nil
 	}
-	env.Metrics.Rows(j.Name, run.Counts{Unchanged: plan.Read.Unread})
+	env.Metrics.Rows(j.Name, run.Counts{Unchanged: plan.Read.Unread, Rejected: plan.Read.Unmet})
 	return &plan, nil
 }
 

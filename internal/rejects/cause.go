@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"trino2es/internal/run"
 )
@@ -14,6 +15,7 @@ const (
 	maxCauses     = 1000
 	maxCauseBytes = 300
 	otherCauses   = "other causes"
+	unmetPrefix   = "expectation not met: "
 )
 
 // particulars are the parts of known reasons that tell of one row alone, and what is kept of each.
@@ -32,8 +34,16 @@ var particulars = []struct {
 var quotation = regexp.MustCompile(`(?i)(\b(?:field|type|job|mapper|mapping for|introduction of|within|HTTP)[ =]*)?` +
 	`(?:\[[^\]]*\]|"[^"]*"|\B'[^']*'|\b\d+(?:[,.]\d+)*\b)`)
 
+// UnmetReason returns the reason of a row that fails an expectation, on one line.
+func UnmetReason(expectation string) string {
+	return unmetPrefix + strings.Join(strings.Fields(expectation), " ")
+}
+
 // CauseOf returns a reason without its row's id, key and values, so that rows with one fault have one cause.
 func CauseOf(reason string) string {
+	if strings.HasPrefix(reason, unmetPrefix) { // its texts and numbers are the job's
+		return run.Clip(reason, maxCauseBytes)
+	}
 	for _, p := range particulars {
 		reason = p.pattern.ReplaceAllString(reason, p.kept)
 	}
@@ -48,6 +58,9 @@ func CauseOf(reason string) string {
 
 // IsDuplicate reports whether the row lost to another of its key.
 func (l DeadLetter) IsDuplicate() bool { return l.Cause == "duplicate key" }
+
+// IsUnmet reports whether the row failed an expectation.
+func (l DeadLetter) IsUnmet() bool { return strings.HasPrefix(l.Cause, unmetPrefix) }
 
 // Group is the dead letters of one cause.
 type Group struct {

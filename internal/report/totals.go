@@ -41,7 +41,9 @@ func (t *Totals) AddPlan(plan run.Plan) {
 	t.NameServers(plan.Servers)
 	t.Warn(plan.Warnings...)
 	if plan.Read.Rows == run.NoRows {
-		t.AddClosing(plan, run.Closing{Untouched: plan.Read.Unread, Foreign: plan.Index.Foreign, Left: plan.Delete.LeftBefore})
+		unmet := plan.Read.Unmet
+		result.Add(run.Counts{Rows: unmet, Rejected: unmet, Unmet: unmet})
+		t.AddClosing(plan, run.Closing{Untouched: plan.Read.Unread, Foreign: plan.Index.Foreign, Left: plan.Delete.LeftBefore, Owed: unmet})
 	}
 }
 
@@ -143,7 +145,9 @@ func (t *Totals) warnOfCounts() {
 	}
 	warnOf(result.Duplicates, "rows that share a key or an id with another: %s; "+
 		"their pages differ in every run until the key is unique, or latest_by picks one")
-	warnOf(result.Rejected-result.Duplicates, "rows that were refused: %s; their pages differ in every run until they go in")
+	warnOf(result.Unmet, "rows that fail an expectation: %s; the documents that they had stay until they are mended")
+	refused := result.Rejected - result.Duplicates - result.Unmet
+	warnOf(refused, "rows that were refused: %s; their pages differ in every run until they go in")
 	warnOf(result.Owed-result.Rejected, "rows that an earlier run rejected, and that this one did not read: %s")
 	warnOf(result.Superseded, "rows that a newer row of their key has replaced: %s; latest_by says so, and spares reading them")
 	if result.Embedded > 0 {

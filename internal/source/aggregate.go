@@ -30,7 +30,7 @@ func (r *Relation) Count(ctx context.Context, scope run.Scope) (rows int64, err 
 func (r *Relation) Buckets(ctx context.Context, scope run.Scope, span bucket.Span, bits int) ([]bucket.Fingerprint, error) {
 	buckets := make([]bucket.Fingerprint, 1<<bits)
 	sql := fmt.Sprintf("SELECT b, %s FROM (SELECT %s AS b, %s AS h %s) GROUP BY b",
-		fingerprintSQL, bucketSQL(r.keyHash, bits), r.rowHash, r.from(scope, liveRows, spanSQL(r.keyHash, span)))
+		fingerprintSQL, bucketSQL(r.keyHash, bits), r.summedHash(), r.from(scope, liveRows, spanSQL(r.keyHash, span)))
 	err := r.client.query(ctx, sql, func(values []any) error {
 		buckets[integer(values[0])] = fingerprint(values[1:])
 		return nil
@@ -52,8 +52,9 @@ func (r *Relation) Deleted(ctx context.Context, scope run.Scope, bits int) (buck
 }
 
 // Max returns a column's highest value in a scope, or nil if it has none. Rows that are not the latest of their key count too.
+// Those that fail an expectation do not, as one wrong value could take a cursor past all that is to come.
 func (r *Relation) Max(ctx context.Context, scope run.Scope, column sqltype.Column) (highest *string, err error) {
-	var conditions []string
+	conditions := r.client.passing()
 	for _, bounds := range scope {
 		conditions = append(conditions, r.rangeSQL(bounds))
 	}

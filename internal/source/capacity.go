@@ -33,7 +33,7 @@ func (r *Relation) Exceeding(
 		for _, c := range capacities[first:min(first+capacitiesAtOnce, len(capacities))] {
 			selected = append(selected, "bool_or("+exceedsSQL(c, quoteName(c.Column.Name), c.Column.Type, c.Within)+")")
 		}
-		sql := fmt.Sprintf("SELECT %s %s%s", strings.Join(selected, ", "), r.from(scope, liveRows), grouping)
+		sql := fmt.Sprintf("SELECT %s %s%s", strings.Join(selected, ", "), r.from(scope, passingRows), grouping)
 		err := r.client.query(ctx, sql, func(fetched []any) error {
 			for n, i := range groupBy {
 				values[i] = fetched[n]

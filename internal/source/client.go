@@ -25,7 +25,9 @@ type Client struct {
 	job       job.Job
 	// sql is the job's query, and condition its deleted_when.
 	sql, condition string
-	zone           *time.Location
+	// expectations are the job's expect.
+	expectations []string
+	zone         *time.Location
 	// user and catalog are the session's.
 	user, catalog string
 	// inline are the functions that a query may have to declare.
@@ -39,6 +41,10 @@ func NewClient(conn Connection, j job.Job) (*Client, error) {
 		return nil, err
 	}
 	condition, err := j.DeleteCondition()
+	if err != nil {
+		return nil, err
+	}
+	expectations, err := j.Expectations()
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +90,8 @@ func NewClient(conn Connection, j job.Job) (*Client, error) {
 		return nil, err
 	}
 	return &Client{
-		trino: client, transport: transport, job: j, sql: sql, condition: condition, zone: zone, user: conn.User, catalog: catalog,
+		trino: client, transport: transport, job: j, zone: zone, user: conn.User, catalog: catalog,
+		sql: sql, condition: condition, expectations: expectations,
 	}, nil
 }
 

@@ -86,6 +86,7 @@ func (c *Client) analyze(ctx context.Context, from string) (*analysis, error) {
 func (c *Client) define(ctx context.Context, uses *analysis, scanned map[string]string) (*definitions, error) {
 	d := &definitions{client: c, texts: map[string][]string{}, listed: uses != nil}
 	d.add("query", c.sql, c.condition)
+	d.add("query", c.expectations...) // they may call stored functions
 	var err error
 	if d.listed {
 		err = d.addListed(ctx, uses, scanned)

@@ -29,6 +29,9 @@ func (c *Client) Describe(ctx context.Context) ([]sqltype.Column, error) {
 	if err == nil && c.condition != "" {
 		_, err = c.try(ctx, "deleted_when", " WHERE "+c.deletedWhen())
 	}
+	if err == nil {
+		err = c.tryExpectations(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -9,14 +9,14 @@ import (
 )
 
 // Distinct gives each combination of values that the columns at some positions have in a scope, as a
-// row whose other values are NULL. It returns each's error as it is.
+// row whose other values are NULL. It leaves out the rows that fail an expectation, and returns each's error as it is.
 func (r *Relation) Distinct(ctx context.Context, scope run.Scope, columns []int, each func(values []any) error) error {
 	selected := make([]string, len(columns))
 	for n, i := range columns {
 		selected[n] = wire(quoteName(r.shape.Columns[i].Name), r.shape.Columns[i].Type, 0)
 	}
 	values := make([]any, len(r.shape.Columns))
-	sql := fmt.Sprintf("SELECT DISTINCT %s %s", strings.Join(selected, ", "), r.from(scope, liveRows))
+	sql := fmt.Sprintf("SELECT DISTINCT %s %s", strings.Join(selected, ", "), r.from(scope, passingRows))
 	return r.client.query(ctx, sql, func(fetched []any) error {
 		for n, i := range columns {
 			values[i] = fetched[n]

@@ -24,7 +24,7 @@ type Key struct {
 // Key reads what a person typed for each of the key's columns, with nil for NULL. It reads no table.
 // Bytes are typed in base64 and nested values in JSON, as documents have them.
 func (r *Relation) Key(ctx context.Context, typed []*string) (key Key, err error) {
-	selected := []string{"false AS " + deletedColumn}
+	selected := []string{"false AS " + deletedColumn, "0 AS " + unmetColumn}
 	for i, column := range r.shape.Key {
 		name := quoteName(column.Name)
 		value, err := r.typedSQL(ctx, column, typed[i])

@@ -22,6 +22,7 @@ type rowQuery struct {
 func (r *Relation) read(ctx context.Context, q rowQuery, each func(Row) error) error {
 	unpacked := r.unpackedColumns(q)
 	hasDeletedWhen := r.client.condition != ""
+	expectations := r.client.expectations
 	values := make([]any, len(r.shape.Columns))
 	var dates dateTexts
 	return r.client.run(ctx, r.rowSQL(q, unpacked), func(in *statement.Row) error {
@@ -30,6 +31,11 @@ func (r *Relation) read(ctx context.Context, q rowQuery, each func(Row) error) e
 		row.Hash = in.Integer()
 		if hasDeletedWhen {
 			row.Deleted = in.Boolean()
+		}
+		if len(expectations) > 0 {
+			if number := in.Integer(); number > 0 {
+				row.Unmet = expectations[number-1]
+			}
 		}
 		for _, i := range unpacked {
 			values[i] = in.Value(&r.shape.Columns[i].Type)
@@ -60,7 +66,7 @@ func (r *Relation) unpackedColumns(q rowQuery) (positions []int) {
 	return positions
 }
 
-// rowSQL selects the key hash, the row hash, the mark of deleted_when, the unpacked columns and the pack.
+// rowSQL selects the key hash, the row hash, the mark of deleted_when, the unmet expectation, the unpacked columns and the pack.
 func (r *Relation) rowSQL(q rowQuery, unpacked []int) string {
 	// The sort sees the inner columns, whose own types are smaller than their text.
 	var inner, outer []string
@@ -78,6 +84,9 @@ func (r *Relation) rowSQL(q rowQuery, unpacked []int) string {
 	if r.client.condition != "" {
 		add(deletedColumn, "d", "d")
 		ties = "d, h"
+	}
+	if len(r.client.expectations) > 0 {
+		add(unmetColumn, "u", "u")
 	}
 	for _, i := range unpacked {
 		column := r.shape.Columns[i]

@@ -32,7 +32,7 @@ type Relation struct {
 func (c *Client) Relation(shape Shape) *Relation {
 	c.prepareInline(shape.Columns, c.zone.String())
 	rowHash, parts := rowHashSQL(shape.Columns, shape.Salt, c.zone.String())
-	table := c.marked()
+	table := c.judged()
 	if len(parts) > 0 {
 		table = "(SELECT *, " + strings.Join(parts, ", ") + " FROM " + table + ")"
 	}

@@ -19,6 +19,8 @@ type Row struct {
 	Values []any
 	// Deleted means that deleted_when marks the row.
 	Deleted bool
+	// Unmet is the first of the job's expectations that the row fails, if any.
+	Unmet string
 }
 
 // Selection is the rows of a scope that are in some buckets, and past a key hash if After is set.

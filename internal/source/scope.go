@@ -15,29 +15,40 @@ const (
 	deletedColumn = `"trino2es.deleted"`
 )
 
-// rowFilter picks rows by whether deleted_when marks them.
-type rowFilter string
+// rowFilter picks rows by whether deleted_when marks them, and by whether they meet the job's expectations.
+type rowFilter int
 
 const (
-	everyRow    rowFilter = ""
-	liveRows    rowFilter = "NOT " + deletedColumn
-	deletedRows rowFilter = deletedColumn
+	everyRow rowFilter = iota
+	liveRows
+	// passingRows are the live ones that fail no expectation.
+	passingRows
+	deletedRows
 )
+
+func (c *Client) conditionsOf(which rowFilter) (conditions []string) {
+	switch {
+	case c.condition == "" || which == everyRow:
+	case which == deletedRows:
+		conditions = []string{deletedColumn}
+	default:
+		conditions = []string{"NOT " + deletedColumn}
+	}
+	if which == passingRows {
+		conditions = append(conditions, c.passing()...)
+	}
+	return conditions
+}
 
 // from ends a SELECT over the scope's rows. onKey are further conditions, on the key alone.
 func (r *Relation) from(scope run.Scope, which rowFilter, onKey ...string) string {
-	if r.client.condition == "" {
-		which = everyRow
-	}
 	// Under latest_by, a condition applies either before each key's latest row is picked, or after.
 	before := onKey
 	after := []string{rankColumn + " = 1"}
-	switch {
-	case which == everyRow:
-	case r.shape.LatestBy == "":
-		before = append(before, string(which))
-	default:
-		after = append(after, string(which))
+	if r.shape.LatestBy == "" {
+		before = append(before, r.client.conditionsOf(which)...)
+	} else {
+		after = append(after, r.client.conditionsOf(which)...)
 	}
 	byKey := "PARTITION BY " + keyDigestSQL(r.shape.Key)
 	windows := []string{r.rankSQL(byKey)}
@@ -64,6 +75,9 @@ func (r *Relation) from(scope run.Scope, which rowFilter, onKey ...string) strin
 // rankSQL selects rankColumn. Ties are broken in the same way in every run.
 func (r *Relation) rankSQL(byKey string) string {
 	ties := r.rowHash
+	if len(r.client.expectations) > 0 {
+		ties = unmetColumn + " > 0, " + ties
+	}
 	if r.client.condition != "" {
 		ties = deletedColumn + ", " + ties
 	}

@@ -37,7 +37,7 @@ func (r *Relation) Slices(
 	}
 	hash := "BIGINT '0'"
 	if hashes {
-		hash = r.rowHash
+		hash = r.summedHash()
 	}
 	sql := fmt.Sprintf("SELECT %s, %s FROM (SELECT %s AS v, %s AS h %s) GROUP BY %s ORDER BY min(v) NULLS LAST",
 		boundSQL("min(v)", column.Type), fingerprintSQL, value, hash, r.from(scope, liveRows), slice)

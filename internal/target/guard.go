@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/fault"
@@ -15,6 +16,7 @@ import (
 const sampledKeys = 20_000
 
 // checkDeletes holds a rebuild to max_deletes: what the new index lacks is as good as deleted.
+// That limit is for rows that are gone. The last good document of a rejected row goes only by --allow-deletes.
 func (s *Set) checkDeletes(ctx context.Context, live, next *Index, swap Swap) error {
 	documents := s.Documents(live.Name)
 	if err := documents.Refresh(ctx); err != nil {
@@ -35,23 +37,57 @@ func (s *Set) checkDeletes(ctx context.Context, live, next *Index, swap Swap) er
 	if err != nil {
 		return err
 	}
-	lost := max(before-swap.Documents, gone)
+	lastGood, err := s.lastGoodGone(ctx, next, live, ours, swap.Rejected)
+	if err != nil {
+		return err
+	}
+	lost := max(before-swap.Documents, gone, lastGood)
 	limit := swap.Request.MayDelete(before)
 	if swap.Documents == 0 {
 		limit = swap.Request.AllowDeletes
 	}
-	if lost <= limit {
+	var cause string
+	switch {
+	case lost > limit && swap.Documents == 0:
+		cause = "the new index is empty, which always trips max_deletes"
+	case lost > limit:
+		cause = fmt.Sprintf("the new index lacks %s of the %s documents that %s has, and max_deletes allows %s",
+			run.Number(lost), run.Number(before), s.name, run.Number(limit))
+	case lastGood > swap.Request.AllowDeletes:
+		lost = lastGood
+		cause = fmt.Sprintf("the new index lacks the last good documents of rejected rows, of which %s has %s", s.name, run.Number(lost))
+	default:
 		return nil
 	}
-	cause := fmt.Sprintf("the new index lacks %s of the %s documents that %s has, and max_deletes allows %s",
-		run.Number(lost), run.Number(before), s.name, run.Number(limit))
-	if swap.Documents == 0 {
-		cause = "the new index is empty, which always trips max_deletes"
-	}
-	if swap.Rejected > 0 {
+	if len(swap.Rejected) > 0 {
 		cause += "; it refused some rows, which `trino2es rejects list` shows"
 	}
 	return fault.Permanentf("%s. The old index keeps serving; if the loss is meant, pass --allow-deletes %d", cause, lost)
+}
+
+// lastGoodGone counts the documents that rejected rows have in the live index, and not in the generation.
+func (s *Set) lastGoodGone(ctx context.Context, next, live *Index, ours int64, rejected []int32) (gone int64, err error) {
+	oldKey := live.Record.Jobs[s.Job.Name].Key
+	keyChanged := oldKey != "" && oldKey != run.Digest(s.Encoder.KeySalt())
+	for keys := range slices.Chunk(rejected, sampledKeys) {
+		had, err := s.Documents(live.Name).Buckets(ctx, index.WithKeys(keys), 32)
+		if err != nil {
+			return 0, err
+		}
+		has, err := s.Documents(next.Name).Buckets(ctx, index.WithKeys(keys), 32)
+		if err != nil {
+			return 0, err
+		}
+		for _, key := range keys {
+			b := bucket.Of(key, 32)
+			before := had[b].Rows
+			if keyChanged { // its hash finds nothing, so any row may have had a document
+				before = 1
+			}
+			gone += max(before-has[b].Rows, 0)
+		}
+	}
+	return min(gone, ours), nil
 }
 
 // keysGone counts the live index's documents whose key the generation lacks. Comparing totals would miss them

@@ -14,9 +14,10 @@ import (
 
 // Swap is what decides whether a filled generation may take the live index's place.
 type Swap struct {
-	// Documents is how many the generation has, and Rejected how many rows it refused.
+	// Documents is how many the generation has.
 	Documents int64
-	Rejected  int64
+	// Rejected are the key hashes of the rows that it did not take.
+	Rejected []int32
 	// Request has what the user allowed.
 	Request run.Request
 }

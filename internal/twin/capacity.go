@@ -13,7 +13,7 @@ import (
 // Exceeding knows the capacities that the twin's mappings can have: those of numbers in columns of their own.
 func (r relation) Exceeding(_ context.Context, scope run.Scope, capacities []sqltype.Capacity, groupBy []int, each func(int, []any)) error {
 	seen := map[string]bool{}
-	for _, row := range r.in(scope) {
+	for _, row := range r.passingIn(scope) {
 		group := make([]any, len(row.Values))
 		for _, i := range groupBy {
 			group[i] = row.Values[i]

@@ -19,6 +19,7 @@ import (
 type relation struct {
 	servers            *Servers
 	query, deletedWhen string
+	expect             []string
 	shape              source.Shape
 }
 
@@ -54,13 +55,18 @@ func (r relation) all() (rows []source.Row) {
 	for _, values := range r.servers.results[r.query].Rows {
 		row := source.Row{Values: values, Hash: int64(xxhash.Sum64(fmt.Appendf(nil, "%s %#v", r.shape.Salt, values)))}
 		row.Deleted = r.value(row, r.deletedWhen) == true
+		row.Unmet = r.unmet(row)
 		row.Key = int32(xxhash.Sum64String(r.keyOf(row)))
 		rows = append(rows, row)
 	}
 	first := cmp.Or(r.shape.LatestBy, r.shape.FirstBy)
 	slices.SortFunc(rows, func(a, b source.Row) int {
 		newestFirst := order(r.value(b, first), r.value(a, first))
-		return cmp.Or(cmp.Compare(a.Key, b.Key), newestFirst, order(a.Deleted, b.Deleted), cmp.Compare(a.Hash, b.Hash))
+		var passingFirst int
+		if r.shape.LatestBy != "" {
+			passingFirst = order(a.Unmet != "", b.Unmet != "")
+		}
+		return cmp.Or(cmp.Compare(a.Key, b.Key), newestFirst, order(a.Deleted, b.Deleted), passingFirst, cmp.Compare(a.Hash, b.Hash))
 	})
 	return rows
 }
@@ -107,7 +113,7 @@ func (r relation) Buckets(_ context.Context, scope run.Scope, span bucket.Span, 
 	buckets := make([]bucket.Fingerprint, 1<<bits)
 	for _, row := range r.in(scope) {
 		if row.Key >= span.First && row.Key <= span.Last {
-			buckets[bucket.Of(row.Key, bits)].Add(bucket.One(row.Hash))
+			buckets[bucket.Of(row.Key, bits)].Add(bucket.One(summedHash(row)))
 		}
 	}
 	return buckets, nil
@@ -129,6 +135,7 @@ func (r relation) Slices(_ context.Context, scope run.Scope, column sqltype.Colu
 	for _, row := range r.in(scope) {
 		value := r.value(row, column.Name)
 		sum, seen := sums[value]
+		row.Hash = summedHash(row)
 		if !hashes {
 			row.Hash = 0
 		}
@@ -170,7 +177,7 @@ func (r relation) HasNulls(_ context.Context, column sqltype.Column) (bool, erro
 func (r relation) Max(_ context.Context, scope run.Scope, column sqltype.Column) (highest *string, _ error) {
 	r.shape.LatestBy = ""
 	for _, row := range r.everyIn(scope) {
-		if value := r.value(row, column.Name); value != nil && (highest == nil || order(value, *highest) > 0) {
+		if value := r.value(row, column.Name); value != nil && row.Unmet == "" && (highest == nil || order(value, *highest) > 0) {
 			highest = new(fmt.Sprint(value))
 		}
 	}
@@ -238,7 +245,7 @@ func (r relation) Sample(_ context.Context, rows int, each func(source.Row) erro
 
 func (r relation) Distinct(_ context.Context, scope run.Scope, columns []int, each func([]any) error) error {
 	seen := map[string]bool{}
-	for _, row := range r.in(scope) {
+	for _, row := range r.passingIn(scope) {
 		values := make([]any, len(row.Values))
 		for _, i := range columns {
 			values[i] = row.Values[i]

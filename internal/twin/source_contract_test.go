@@ -117,4 +117,26 @@ func sourceContract(t *testing.T, servers connect.Servers) {
 	sampled := 0
 	require.NoError(t, plain.Sample(ctx, 2, func(source.Row) error { sampled++; return nil }))
 	require.Equal(t, 2, sampled)
+
+	j.Expect = []string{"id < 4", "seq > 15"}
+	judged, judgedLatest := open(source.Shape{FirstBy: "seq"}), open(source.Shape{LatestBy: "seq"})
+	unmet := map[any]string{}
+	for i, row := range read(judged, source.Selection{}) {
+		require.Equal(t, rows[i].Hash, row.Hash, "an expectation changes no row's hash")
+		unmet[row.Values[2]] = row.Unmet
+	}
+	require.Equal(t, map[any]string{"a": "", "b": "", "c": "seq > 15", "z": "seq > 15", "d": "seq > 15", nil: "id < 4"}, unmet)
+	keyOfFour := must(judged.Key(ctx, []*string{new("4")}))
+	require.Equal(t, "id < 4", read(judged, source.Selection{Key: &keyOfFour, KeysOnly: true})[0].Unmet)
+	judgedSums := must(judged.Buckets(ctx, nil, bucket.Everything, 8))
+	for _, row := range rows {
+		b := bucket.Of(row.Key, 8)
+		require.Equal(t, row.Key == keyOfTwo, sums[b] == judgedSums[b], "a bucket with a failing row matches no documents")
+	}
+	sliced = nil
+	require.NoError(t, judged.Slices(ctx, nil, seq, 1, true, func(s source.Slice) { sliced = append(sliced, s.Fingerprint) }))
+	require.Equal(t, bucket.Sum(judgedSums), bucket.Sum(sliced))
+	require.EqualValues(t, 6, must(judged.Count(ctx, nil)))
+	require.Equal(t, new("30"), must(judged.Max(ctx, nil, seq)))
+	require.ElementsMatch(t, [][]any{{nil, nil, "a"}, {nil, nil, "b"}}, distinct(judgedLatest, 2))
 }

@@ -29,8 +29,8 @@ type Servers struct {
 	counter int64
 }
 
-// Result is what a query gives. Ranges can be over bigint and varchar columns, and deleted_when
-// can name a boolean one.
+// Result is what a query gives. Ranges can be over bigint and varchar columns, deleted_when
+// can name a boolean one, and an expectation can compare one with a number.
 type Result struct {
 	Columns []sqltype.Column
 	Rows    [][]any
@@ -99,7 +99,7 @@ func (s *Servers) Style(job.Job, []sqltype.Column) (document.Style, error) {
 
 // Source returns the result of the job's query, as it is at each request.
 func (s *Servers) Source(j job.Job, shape source.Shape) (connect.Source, error) {
-	return relation{s, j.Query, j.DeletedWhen, shape}, nil
+	return relation{s, j.Query, j.DeletedWhen, j.Expect, shape}, nil
 }
 
 // Cluster returns the one cluster.
