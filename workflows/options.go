@@ -17,8 +17,9 @@ const (
 	heartbeatTimeout = 15 * activities.HeartbeatInterval
 	// stepTimeout is no real bound: heartbeats catch a dead step, and query_timeout a hung one.
 	stepTimeout = 30 * 24 * time.Hour
-	// prepareAttempts is low so that a wrong address, or a server that is down, is reported in seconds.
-	prepareAttempts = 3
+	// attendedAttempts are for the first step of a command's run, unless the job says how many. They are few, so that
+	// whoever waits hears of a wrong address in seconds.
+	attendedAttempts = 3
 )
 
 // LargeQueue names the task queue for the pages of large runs. With slots of their own, they
@@ -45,7 +46,11 @@ func forStep(ctx workflow.Context, j job.Job, summary string) workflow.Context {
 }
 
 func forPrepare(ctx workflow.Context, j job.Job) workflow.Context {
-	attempts := min(prepareAttempts, j.Limits().MaxAttempts)
+	attempts := j.Limits().MaxAttempts
+	byCommand := workflow.GetInfo(ctx).Memo.GetFields()[MemoLaunch] != nil
+	if byCommand && j.MaxAttempts == 0 {
+		attempts = attendedAttempts
+	}
 	return routed(ctx, stepOptions("Check the job and the index", attempts))
 }
 
