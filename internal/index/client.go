@@ -192,8 +192,13 @@ func readRefusal(response *esapi.Response) *serverError {
 	var body struct {
 		Error serverError `json:"error"`
 	}
-	_ = json.UnmarshalRead(io.LimitReader(response.Body, 1<<20), &body) // the status alone will do
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20))
+	_ = json.Unmarshal(text, &body) // the status alone will do
 	body.Error.Status = response.StatusCode
+	// Amazon's service says so when a domain is short of memory, and means what 429 does.
+	if response.StatusCode == http.StatusForbidden && body.Error.Type == "" && bytes.Contains(text, []byte("Request throttled")) {
+		body.Error = serverError{Status: http.StatusTooManyRequests, Type: "HTTP 403", Reason: "Request throttled"}
+	}
 	return &body.Error
 }
 
@@ -207,6 +212,18 @@ func (c *Client) do(ctx context.Context, body any, reply any, build func(body io
 	for {
 		err := c.once(ctx, requestTimeout, build(bytes.NewReader(encoded)), reply)
 		if err == nil || !c.wait(ctx, &pause, err) {
+			return err
+		}
+	}
+}
+
+// admitted sends the request that build makes, again only while the server is overloaded. It is for requests to
+// which any other refusal is an answer.
+func (c *Client) admitted(ctx context.Context, timeout time.Duration, reply any, build func() esapi.Request) error {
+	var pause backoff
+	for {
+		err := c.once(ctx, timeout, build(), reply)
+		if !hasStatus(err, http.StatusTooManyRequests) || !c.wait(ctx, &pause, err) {
 			return err
 		}
 	}

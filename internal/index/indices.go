@@ -175,9 +175,9 @@ func (x Indices) change(ctx context.Context, body any, build func(io.Reader) esa
 
 // AwaitReplicas waits a while for an index's replicas to be copied. Some may have no node to go to.
 func (x Indices) AwaitReplicas(ctx context.Context, index string) error {
-	err := x.client.once(ctx, requestTimeout, esapi.ClusterHealthRequest{
-		Index: only(index), WaitForNoInitializingShards: new(true), Timeout: 5 * time.Minute,
-	}, nil)
+	err := x.client.admitted(ctx, requestTimeout, nil, func() esapi.Request {
+		return esapi.ClusterHealthRequest{Index: only(index), WaitForNoInitializingShards: new(true), Timeout: 5 * time.Minute}
+	})
 	if hasStatus(err, http.StatusRequestTimeout) || hasStatus(err, http.StatusForbidden) || errors.Is(err, ErrUnavailable) {
 		return nil
 	}

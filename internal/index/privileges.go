@@ -94,13 +94,14 @@ func (c *Client) Denials(ctx context.Context, name, alias string) (denials []Den
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range probesOf(name, alias, existing) {
+	for i, p := range probesOf(name, alias, existing) {
 		// A request for several documents is refused for each of them.
 		var reply struct {
 			Items bulkItems  `json:"items"`
 			Docs  []bulkItem `json:"docs"`
 		}
-		err := c.once(ctx, bulkTimeout, p.request, &reply)
+		// A request is made anew for each try, as its body can be read only once.
+		err := c.admitted(ctx, bulkTimeout, &reply, func() esapi.Request { return probesOf(name, alias, existing)[i].request })
 		if _, answered := errors.AsType[*serverError](err); err != nil && !answered {
 			return nil, err
 		}

@@ -17,7 +17,8 @@ func ClusterUUID(ctx context.Context, conn Connection) (string, error) {
 		UUID string `json:"cluster_uuid"`
 	}
 	request := esapi.ClusterStateRequest{Metric: []string{"version"}, Local: new(true)}
-	if err := client.once(ctx, requestTimeout, request, &state); err != nil || state.UUID == "_na_" {
+	err = client.admitted(ctx, requestTimeout, &state, func() esapi.Request { return request })
+	if err != nil || state.UUID == "_na_" {
 		return "", err
 	}
 	return state.UUID, nil
