@@ -22,7 +22,7 @@ import (
 // AWS is a region, in which requests are signed with the credentials that AWS's SDK finds. Empty is none.
 type AWS string
 
-var keys cache[AWS, aws.Credentials]
+var keys = cache[AWS, aws.Credentials]{use: keyUse}
 
 // Retrieve implements aws.CredentialsProvider.
 func (a AWS) Retrieve(ctx context.Context) (aws.Credentials, error) { return keys.get(ctx, a, a.fetch) }
@@ -74,4 +74,21 @@ func withoutOutput(err error) error {
 		return errors.New("the profile's credential_process failed")
 	}
 	return err
+}
+
+// preparing changes a copy of each request before it is sent.
+type preparing struct {
+	next    http.RoundTripper
+	prepare func(*http.Request) error
+}
+
+func (p preparing) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	if err := p.prepare(request); err != nil {
+		if request.Body != nil {
+			_ = request.Body.Close() // it was only read
+		}
+		return nil, err
+	}
+	return p.next.RoundTrip(request)
 }

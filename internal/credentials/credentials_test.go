@@ -19,10 +19,21 @@ import (
 	"trino2es/internal/fault"
 )
 
-func TestCredentialsAreRenewedHalfwayThroughTheirLife(t *testing.T) {
+func TestCredentialsAreRenewedBeforeTheyExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for life, use := range map[time.Duration]time.Duration{10 * time.Minute: 5 * time.Minute, 24 * time.Hour: longestUse, 0: undatedUse} {
-			var c cache[string, int]
+		for _, timetable := range []struct {
+			rule      func(time.Time) time.Duration
+			life, use time.Duration
+		}{
+			{keyUse, 10 * time.Minute, 5 * time.Minute},
+			{keyUse, 24 * time.Hour, 15 * time.Minute},
+			{keyUse, 0, 30 * time.Second},
+			{tokenUse, 10 * time.Minute, 5 * time.Minute},
+			{tokenUse, 24 * time.Hour, 23*time.Hour + 50*time.Minute},
+			{tokenUse, 0, 15 * time.Minute},
+		} {
+			life, use := timetable.life, timetable.use
+			c := cache[string, int]{use: timetable.rule}
 			fetched := 0
 			get := func() int {
 				n, err := c.get(t.Context(), "", func(context.Context) (n int, expires time.Time, err error) {
@@ -45,7 +56,7 @@ func TestCredentialsAreRenewedHalfwayThroughTheirLife(t *testing.T) {
 
 func TestCredentialsThatAreStillGoodOutlastAFailedRenewal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var c cache[string, string]
+		c := cache[string, string]{use: tokenUse}
 		var down error
 		fetch := func(context.Context) (string, time.Time, error) { return "token", time.Now().Add(time.Hour), down }
 		for minute := range 61 {

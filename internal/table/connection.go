@@ -121,6 +121,9 @@ func (c Connection) explain(err error, topic string) error {
 		case kerr.InvalidTopicException:
 			return fault.Permanentf("%q is not a topic name; use letters, digits, dots, hyphens and underscores", topic)
 		case kerr.SaslAuthenticationFailed:
+			if c.OAuth.Refused() {
+				return fmt.Errorf("%s refused the %s token, which may have been revoked; the next try gets a new one", server, c.Mechanism)
+			}
 			if c.User == "" {
 				return fault.Permanentf("%s refused the %s token; "+
 					"check whose it is, and what the cluster expects of it", server, c.Mechanism)
