@@ -226,3 +226,25 @@ func TestJobsReachOnlyTheSecretsMeantForThem(t *testing.T) {
 		requireRefusal(t, err, want)
 	}
 }
+
+func TestEachTrinoConnectionHasItsRoutingGroup(t *testing.T) {
+	t.Setenv("TRINO_URL", "http://127.0.0.1:8080")
+	t.Setenv("TRINO_ROUTING_GROUP", "adhoc\r")
+	path := filepath.Join(t.TempDir(), "connections.yaml")
+	require.NoError(t, os.WriteFile(path, []byte(`trino:
+  night: {url: "http://127.0.0.1:8080", routing_group: etl}
+  broken: {url: "http://127.0.0.1:8080", routing_group: "a\nb: c"}`), 0o600))
+	c, err := Load(path)
+	require.NoError(t, err)
+	for name, want := range map[string]string{"": "adhoc", "night": "etl"} {
+		conn, err := c.Trino(name)
+		require.NoError(t, err)
+		require.Equal(t, want, conn.RoutingGroup)
+	}
+	_, err = c.Trino("broken")
+	require.ErrorContains(t, err, "trino.broken.routing_group must be one line")
+
+	usual, _ := c.Server("Trino", "")
+	night, _ := c.Server("Trino", "night")
+	require.False(t, usual.Is(night), "one gateway's groups may have other data")
+}

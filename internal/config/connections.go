@@ -49,6 +49,7 @@ func (c *Config) Trino(name string) (source.Connection, error) {
 		OAuth:            s.oauth(),
 		ExtraCredentials: s.extraCredentials(),
 		ClientTags:       s.list("client_tags"),
+		RoutingGroup:     s.text("routing_group"),
 	}
 	if roles := s.pairs("roles"); len(roles) > 0 {
 		conn.Roles = roles
@@ -60,6 +61,8 @@ func (c *Config) Trino(name string) (source.Connection, error) {
 	case len(query) > 0:
 		s.failf("%s takes no parameters but catalog and schema; docs/reference/connections.md lists the settings for the rest",
 			s.label("url"))
+	case strings.ContainsFunc(conn.RoutingGroup, func(r rune) bool { return r < ' ' || r > '~' }):
+		s.failf("%s must be one line of ASCII, as it is sent in a header", s.label("routing_group"))
 	case conn.Password != "" && conn.Token != "":
 		s.failf("both %s and %s are set; keep one", s.label("password"), s.label("token"))
 	case usesOAuth && conn.Password+conn.Token != "":

@@ -45,7 +45,9 @@ var (
 // knownSettings lists each kind's settings. A secret is written as NAME_env or NAME_file.
 var knownSettings = map[string]struct{ plain, secrets []string }{
 	trinoKind: {
-		plain:   append([]string{"url", "user", "catalog", "schema", "session", "roles", "client_tags"}, oauthSettings...),
+		plain: append([]string{
+			"url", "user", "catalog", "schema", "session", "roles", "client_tags", "routing_group",
+		}, oauthSettings...),
 		secrets: []string{"password", "token", "oauth_client_secret", "extra_credentials"},
 	},
 	elasticsearchKind: {

@@ -20,6 +20,7 @@ func (c *Config) Server(kind, name string) (run.Server, bool) {
 		conn, _ := c.Trino(name)
 		server.Addresses = []string{conn.URL}
 		server.Catalog, server.Schema = conn.Catalog, conn.Schema
+		server.RoutingGroup = conn.RoutingGroup
 	case run.Elasticsearch:
 		conn, _ := c.Elasticsearch(name)
 		server.Addresses = conn.URLs

@@ -39,6 +39,8 @@ type Server struct {
 	// Catalog and Schema are where the connection makes Trino look for names that the query does not qualify.
 	Catalog string `json:"catalog,omitzero"`
 	Schema  string `json:"schema,omitzero"`
+	// RoutingGroup is which of the clusters behind a Trino Gateway the connection asks for.
+	RoutingGroup string `json:"routing_group,omitzero"`
 }
 
 // Address gives the addresses as a setting does.
@@ -49,6 +51,9 @@ func (s Server) String() string {
 	if s.Catalog+s.Schema != "" {
 		text += "/" + s.Catalog + "/" + s.Schema
 	}
+	if s.RoutingGroup != "" {
+		text += " (routing group " + s.RoutingGroup + ")"
+	}
 	if s.Kind == Elasticsearch && s.ID != "" {
 		text += " (cluster " + s.ID + ")"
 	}
@@ -58,7 +63,7 @@ func (s Server) String() string {
 // Is reports whether two servers are known to be the same.
 func (s Server) Is(other Server) bool {
 	switch {
-	case conflict(s.Catalog, other.Catalog) || conflict(s.Schema, other.Schema):
+	case conflict(s.Catalog, other.Catalog) || conflict(s.Schema, other.Schema) || conflict(s.RoutingGroup, other.RoutingGroup):
 		return false
 	case s.ID != "" && s.ID == other.ID:
 		return true

@@ -20,6 +20,8 @@ type Connection struct {
 	Roles, ExtraCredentials map[string]string
 	// ClientTags select a resource group.
 	ClientTags []string
+	// RoutingGroup selects the clusters behind a Trino Gateway.
+	RoutingGroup string
 
 	Catalog string
 	Schema  string
@@ -34,11 +36,26 @@ func (c Connection) newTransport() *http.Transport {
 	return transport
 }
 
-// authorize adds the token of single sign-on, if there is one. The driver can get tokens too, but would ask for a
-// new one in every step of every run.
+// authorize adds what takes each request to its cluster: the routing group, and the token of single sign-on. The
+// driver can get tokens too, but would ask for a new one in every step of every run.
 func (c Connection) authorize(transport http.RoundTripper) http.RoundTripper {
+	if c.RoutingGroup != "" {
+		transport = routed{transport, c.RoutingGroup}
+	}
 	if c.OAuth.TokenURL == "" {
 		return transport
 	}
 	return c.OAuth.Authorize(transport)
+}
+
+// routed names a routing group in each request.
+type routed struct {
+	next  http.RoundTripper
+	group string
+}
+
+func (r routed) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("X-Trino-Routing-Group", r.group)
+	return r.next.RoundTrip(request)
 }

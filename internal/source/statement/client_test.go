@@ -157,3 +157,15 @@ func TestABusyServerSaysHowLongToPause(t *testing.T) {
 	busy := &trino.ErrQueryFailed{StatusCode: http.StatusTooManyRequests, Reason: errors.New("busy")}
 	require.False(t, newBackoff().wait(ctx, busy, http.Header{"Retry-After": {"60"}}))
 }
+
+func TestARefusalOfAProxysHeadersNamesTheSetting(t *testing.T) {
+	server := httptest.NewServer(status(http.StatusNotAcceptable))
+	defer server.Close()
+	client, err := NewClient(Config{
+		Address: server.URL, Transport: server.Client().Transport, Timeout: time.Minute, Driver: trino.Config{ServerURI: server.URL},
+	})
+	require.NoError(t, err)
+	err = client.Query(t.Context(), "SELECT 1", Discard)
+	require.ErrorContains(t, err, "http-server.process-forwarded=true")
+	require.True(t, fault.IsPermanent(err))
+}

@@ -63,6 +63,9 @@ func (c *Client) classify(err error) error {
 		// The reply's body is left out: a gateway may echo the credentials in it.
 		case status == http.StatusUnauthorized || status == http.StatusForbidden:
 			return fault.Permanentf("%s refused the credentials (HTTP %d); check the user and its password or token", server, status)
+		case status == http.StatusNotAcceptable:
+			return fault.Permanentf("%s refused the request (HTTP 406), as it does when a proxy adds X-Forwarded headers; "+
+				"set http-server.process-forwarded=true on the coordinator", server)
 		case status == http.StatusBadRequest:
 			return fault.Permanentf("%s refused the request: %w", server, refusal.Reason)
 		case status >= http.StatusMultipleChoices:
