@@ -111,7 +111,7 @@ func TestLookupsThroughASchemaRegistry(t *testing.T) {
 
 	topic.Put(key(keyV2, 4), "\x00\x00\x00\x00\x63no such schema", key(keyV2, 5), framed(t, avroText, "plain"))
 	require.Equal(t, 1, e.Run(3, "run", job).Rejected)
-	require.Contains(t, e.DeadLetters()[0].Reason, "fits no Avro or JSON schema")
+	require.Contains(t, e.DeadLetters()[0].Reason, "fits no Avro or JSON schema that the registry has: the registry has no schema 99")
 	require.Equal(t, "plain\n", e.CLI(0, "table", "get", topic.Name, "5").Stdout())
 	require.Contains(t, e.CLI(0, "table", "dump", topic.Name).Stdout(), "3\t{\"name\":\"Cy\"}\n")
 	require.Contains(t, e.CLI(1, "table", "delete", topic.Name, "5").Stderr(), "use the topic's own producer")

@@ -3,6 +3,7 @@ package document
 import (
 	"encoding/base64"
 	"encoding/json/jsontext"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,7 +18,7 @@ import (
 	"trino2es/internal/sqltype"
 )
 
-// Getter returns a key's value in a table.
+// Getter returns a key's value in a table. With a registry.Unreadable, it returns the value as it is stored.
 type Getter func(key []byte) (value []byte, found bool, err error)
 
 type lookup struct {
@@ -70,9 +71,11 @@ func (ls *Lookups) write(w *writer, values []any, d *Document) (tokens []string,
 	for i, l := range ls.all {
 		var value []byte
 		found := false
+		var unread registry.Unreadable
 		if values[l.column] != nil {
 			key := ls.key(l.column, values[l.column])
-			if value, found, err = l.get(key); err != nil {
+			value, found, err = l.get(key)
+			if err != nil && !errors.As(err, &unread) {
 				return nil, err
 			}
 			tokens = append(tokens, token(i, key, value, found))
@@ -81,8 +84,8 @@ func (ls *Lookups) write(w *writer, values []any, d *Document) (tokens []string,
 		case !found && ls.writesNull:
 			w.buf = append(append(w.buf, l.label...), "null,"...)
 		case !found:
-		case registry.IsFramed(value):
-			d.Refusal = fmt.Sprintf("its value in the topic %s fits no Avro or JSON schema that the registry has", l.Topic)
+		case unread != "":
+			d.Refusal = fmt.Sprintf("its value in the topic %s fits no Avro or JSON schema that the registry has: %s", l.Topic, unread)
 		case l.IsJSON():
 			compact, err := jsontext.AppendFormat(nil, value)
 			if err != nil {
@@ -133,5 +136,8 @@ func (ls *Lookups) IsStale(stored string) (bool, error) {
 		return true, nil
 	}
 	value, found, err := ls.all[i].get(key)
+	if errors.As(err, new(registry.Unreadable)) {
+		err = nil // the row is rejected when it is read
+	}
 	return token(i, key, value, found) != stored, err
 }

@@ -10,6 +10,9 @@ import (
 
 const setRegistry = "set KAFKA_SCHEMA_REGISTRY_URL, or the connection's schema_registry_url"
 
+func (v *View) keySubject() string   { return v.topic.name + "-key" }
+func (v *View) valueSubject() string { return v.topic.name + "-value" }
+
 // decodeKeys replaces an update's framed keys with the text by which they are looked up. The text is the same
 // under every version of the key's schema, so the later record wins. A key that cannot be read stays as it is.
 func (v *View) decodeKeys(ctx context.Context, u *update) error {
@@ -21,10 +24,10 @@ func (v *View) decodeKeys(ctx context.Context, u *update) error {
 			continue
 		}
 		id := registry.SchemaID(r.Key)
-		known, err := v.registry.Reads(ctx, id)
+		known, err := v.registry.Reads(ctx, v.keySubject(), id)
 		var key []byte
 		if known {
-			key, err = v.registry.JSON(ctx, r.Key)
+			key, err = v.registry.JSON(ctx, v.keySubject(), r.Key)
 		} else {
 			u.unknownSchemas = append(u.unknownSchemas, id)
 		}
@@ -47,7 +50,7 @@ const maxUnknownSchemas = 20
 // validateKeys returns an outdated error once the registry has a schema that it lacked when some keys were stored.
 func (v *View) validateKeys(ctx context.Context) error {
 	for _, id := range v.store.state.UnknownSchemas {
-		if known, err := v.registry.Reads(ctx, id); known || err != nil {
+		if known, err := v.registry.Reads(ctx, v.keySubject(), id); known || err != nil {
 			return cmp.Or(err, error(outdated("the registry now has the schema of some of its keys")))
 		}
 	}
@@ -60,7 +63,7 @@ func (v *View) Decode(ctx context.Context, value []byte, asJSON bool) ([]byte, e
 	if v.registry == nil || !registry.IsFramed(value) {
 		return value, nil
 	}
-	switch decoded, err := v.registry.JSON(ctx, value); {
+	switch decoded, err := v.registry.JSON(ctx, v.valueSubject(), value); {
 	case decoded == nil:
 		return value, err
 	case asJSON:

@@ -17,6 +17,7 @@ const otherForms = "have the producer write text, JSON, or Avro with the schema'
 
 // Lookup returns a function that finds a key's decoded value. It fails on a topic with records that a lookup would
 // pass over for their form alone. With binaryKeys, the keys asked for are the topic's own bytes.
+// A value that the registry cannot read is returned as it is, with a registry.Unreadable.
 func (v *View) Lookup(ctx context.Context, binaryKeys, asJSON bool) (func(key []byte) ([]byte, bool, error), error) {
 	var compound []byte
 	if !binaryKeys {
@@ -27,6 +28,9 @@ func (v *View) Lookup(ctx context.Context, binaryKeys, asJSON bool) (func(key []
 	}
 	return func(key []byte) ([]byte, bool, error) {
 		value, found, err := v.GetDecoded(ctx, key, asJSON)
+		if err == nil && registry.IsFramed(value) {
+			err = v.registry.WhyUnread(v.valueSubject(), value)
+		}
 		if err == nil && !found && compound != nil && !isCompound(key) {
 			err = fault.Permanentf("the keys of topic %q have several fields, as in %.200q, and the lookup's column "+
 				"has one value; select a column with the whole key in that form", v.topic.name, compound)
@@ -58,7 +62,8 @@ func (v *View) checkKeys() (compound []byte, err error) {
 	case framed != nil:
 		remedy := setRegistry
 		if v.registry != nil {
-			remedy = "the registry has no Avro or JSON schema that reads them, so check that it is the producers' own"
+			remedy = fmt.Sprintf("the registry has no Avro or JSON schema that reads them (%s), so check that it is the producers' own",
+				v.registry.WhyUnread(v.keySubject(), framed))
 		}
 		return nil, fault.Permanentf("the keys of topic %q, such as %.40q, were written for a schema registry, "+
 			"and no text matches them; %s", v.topic.name, framed, remedy)
