@@ -150,3 +150,32 @@ func TestAWorkerStartsAsThePackagedChartSays(t *testing.T) {
 	}
 	require.Equal(t, 3, e.Sync(e.Job(numbered(3), object{"elasticsearch": "search"})).Written)
 }
+
+// Kubernetes refuses an upgrade that changes the claims of a StatefulSet with the same name.
+func TestTheChartGivesOtherClaimsAnotherName(t *testing.T) {
+	e := newEnv(t)
+	helm, chart := strings.TrimSpace(e.tool(inRepository(t, "dev/dist"), "helm")), inRepository(t, "deploy/helm/trino2es")
+	for _, release := range []string{"sync", strings.Repeat("long", 13)} {
+		claimsByName := map[string]string{}
+		for _, values := range []string{
+			"tables.persistent=false", "tables.size=1Gi", "tables.persistent=true", "tables.persistent=true,replicas=5",
+			"tables.persistent=true,tables.size=1Gi", "tables.persistent=true,tables.storageClass=fast",
+		} {
+			var set struct {
+				Metadata struct{ Name string }
+				Spec     struct {
+					Claims []object `yaml:"volumeClaimTemplates"`
+				}
+			}
+			text := e.tool(helm, "template", release, chart, "--set", values, "--show-only", "templates/workers.yaml")
+			require.NoError(t, yaml.Unmarshal([]byte(text), &set))
+			require.Regexp(t, `^[a-z0-9-]{1,52}$`, set.Metadata.Name)
+			claims := encodeJSON(t, set.Spec.Claims)
+			if earlier, seen := claimsByName[set.Metadata.Name]; seen {
+				require.Equal(t, earlier, claims, values)
+			}
+			claimsByName[set.Metadata.Name] = claims
+		}
+		require.Len(t, claimsByName, 4, "the same claims keep their name")
+	}
+}

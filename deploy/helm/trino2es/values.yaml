@@ -13,7 +13,8 @@ env: {}
 # Secrets whose keys become variables, such as TRINO_PASSWORD.
 envFromSecrets: []
 
-# A Secret whose keys become files in /run/secrets/trino2es. They can be rotated without a restart.
+# A Secret whose keys become files in /run/secrets/trino2es. They can be rotated without a restart,
+# unlike variables.
 secretFiles: ""
 
 # The file of named connections, as docs/reference/connections.md describes it. It holds no secrets.
@@ -27,6 +28,7 @@ listen:
   port: 9464
 
 # Each worker's copies of Kafka topics. Unless persistent, they are read again after a pod has moved.
+# Changing persistent, or the size or class of persistent volumes, replaces the workers and their volumes.
 tables:
   persistent: false
   size: 10Gi

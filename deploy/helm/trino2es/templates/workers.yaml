@@ -1,12 +1,16 @@
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
-  name: {{ include "trino2es.name" . }}
+  name: {{ include "trino2es.workers" . }}
   labels: {{- include "trino2es.labels" . | nindent 4 }}
 spec:
   serviceName: {{ include "trino2es.name" . }}
   replicas: {{ .Values.replicas }}
   podManagementPolicy: Parallel
+  {{- if .Values.tables.persistent }}
+  {{- /* The volumes hold only copies, and no later StatefulSet would use them. */}}
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}
+  {{- end }}
   selector:
     matchLabels: {{- include "trino2es.labels" . | nindent 6 }}
   template:
