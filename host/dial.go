@@ -56,7 +56,7 @@ func Dial(ctx context.Context, logger *slog.Logger, m *metrics.Metrics) (*Client
 	followRotation(&options, apiKey)
 	c := newClient()
 	options.Logger = sdklog.NewStructuredLogger(logger)
-	interceptors := grpc.WithChainUnaryInterceptor(c.polls.watch, waitWhileBusy, dropGatewayPage, dropUnsendableID)
+	interceptors := grpc.WithChainUnaryInterceptor(c.polls.watch, repeatLateSchedules, waitWhileBusy, dropGatewayPage, dropUnsendableID)
 	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, interceptors)
 	if m != nil {
 		options.MetricsHandler = newSDKMetrics(m.Registry)
