@@ -94,7 +94,7 @@ func (h *heartbeat) checkLease(ctx context.Context) error {
 // tellProgress tells the workflow of a page's progress, ever less often, as each signal stays in its history.
 func (h *heartbeat) tellProgress(page int) {
 	began, told := time.Now(), h.checkpoint.Load()
-	h.every(func() time.Duration { return max(10*time.Second, time.Since(began)/8) }, func() {
+	h.every(func() time.Duration { return progressPause(time.Since(began)) }, func() {
 		if at := h.checkpoint.Load(); at != told {
 			progress := PageProgress{page, at.Counts}
 			progress.Counts.Samples = nil
@@ -107,6 +107,9 @@ func (h *heartbeat) tellProgress(page int) {
 		}
 	})
 }
+
+// progressPause is the time until the next signal of a page that has run for so long.
+func progressPause(running time.Duration) time.Duration { return max(10*time.Second, running/8) }
 
 func (h *heartbeat) every(interval func() time.Duration, do func()) {
 	h.loops.Go(func() {

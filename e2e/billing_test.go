@@ -14,6 +14,7 @@ import (
 )
 
 // actionsIn counts what Temporal Cloud bills of a run's history and its children's, but for the start of the run itself.
+// It leaves out the signals of progress, which go by time. TestTheDocsCountAPagesSignals has those.
 func (e *env) actionsIn(workflowID, runID string) (actions int) {
 	marked := false
 	for _, event := range e.History(workflowID, runID) {
@@ -26,7 +27,7 @@ func (e *env) actionsIn(workflowID, runID string) (actions int) {
 			}
 		case enums.EVENT_TYPE_ACTIVITY_TASK_STARTED:
 			actions += int(event.GetActivityTaskStartedEventAttributes().GetAttempt())
-		case enums.EVENT_TYPE_TIMER_STARTED, enums.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED:
+		case enums.EVENT_TYPE_TIMER_STARTED:
 			actions++
 		case enums.EVENT_TYPE_CHILD_WORKFLOW_EXECUTION_STARTED:
 			child := event.GetChildWorkflowExecutionStartedEventAttributes().GetWorkflowExecution()
