@@ -116,7 +116,7 @@ func TestLakeDeltaThatIsMadeAgainOrAlteredIsComparedWhole(t *testing.T) {
 	d.Append(partedRows(60, 60))
 	e.requireCompared(job, query, "everything", "dropped and made again")
 	d.Delete("id = 7")
-	e.requireCompared(job, query, "everything", "no change feed")
+	e.requireCompared(job, query, "everything", "see delta.enableChangeDataFeed")
 
 	// A folder that is restored from a backup keeps the table's id, and may reach the same number by other commits.
 	backup := t.TempDir()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"trino2es/internal/run"
 	"trino2es/internal/source/partitions"
@@ -18,6 +19,7 @@ const maxFeedRows = 1_000_000
 var (
 	errMadeAgain = errors.New("it was dropped and made again")
 	errOtherLog  = errors.New("its log no longer has the commit that the last run read: that has expired, or the log was replaced")
+	errNoFeed    = errors.New("no change feed gives its changed rows, as a commit wrote no change files; see delta.enableChangeDataFeed")
 )
 
 // span is a versioned.History, parsed.
@@ -102,6 +104,8 @@ func (t Table) feed(ctx context.Context, after int64) (*versioned.Feed, error) {
 		return nil
 	})
 	switch {
+	case statement.Refused(err) && strings.Contains(err.Error(), "Change Data Feed is not enabled"):
+		return nil, errNoFeed
 	case err != nil:
 		return nil, fmt.Errorf("no change feed gives its changed rows (%w)", err)
 	case feed.Rows < 0:
