@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"maps"
 	"slices"
 	"testing"
 
@@ -20,10 +21,10 @@ func (s *shelf) double(strays int64) {
 }
 
 func TestAStrayRowReplacesNoDocumentOnAnyPath(t *testing.T) {
-	for name, option := range shelfOptions {
-		if option["latest_by"] != nil { // it picks a row by its own rule
-			continue
-		}
+	options := maps.Clone(shelfOptions)
+	delete(options, "latest_by") // it picks a row by its own rule
+	options["a batch for every row"] = fields{"docs_per_second": 7, "pages_at_once": 1}
+	for name, option := range options {
 		t.Run(name, func(t *testing.T) {
 			s := newShelf(t, 6, option)
 			good := slices.Clone(s.rows)

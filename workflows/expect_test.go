@@ -120,7 +120,6 @@ var shelfOptions = map[string]fields{
 	"latest_by":             {"latest_by": "seq"},
 	"deleted_when":          {"deleted_when": "gone"},
 	"merge":                 {"merge": true, "delete_missing": true},
-	"a batch for every row": {"docs_per_second": 7, "pages_at_once": 1},
 	"embeddings and lookups": {
 		"embeddings": []fields{{"from": []string{"price"}, "into": "vector", "model": "test-4"}},
 		"lookups":    []fields{{"topic": "t", "column": "day", "into": "found"}},
@@ -129,9 +128,6 @@ var shelfOptions = map[string]fields{
 
 func TestAFailingRowKeepsItsLastGoodDocumentOnEveryPath(t *testing.T) {
 	for name, option := range shelfOptions {
-		if option["docs_per_second"] != nil {
-			continue
-		}
 		t.Run(name, func(t *testing.T) {
 			s := newShelf(t, 20, positivePrices, option, fields{"max_deletes": "100%"})
 			good := slices.Clone(s.rows)

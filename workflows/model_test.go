@@ -41,6 +41,8 @@ func TestTheModelOnTwins(t *testing.T) {
 		"exit 0", "exit 2", "exit 3", "sync compared cursor", "sync compared nothing", "sync compared keys",
 		"cancel", "kill", "freeze", "rollback", "alias", "split compared everything", "split compared keys",
 		"deleted with no option", "extra", "guard", "embedded", "rebuilt with stored vectors",
+		"unmet, and compared nothing", "unmet, and compared keys", "unmet, and compared cursor",
+		"held a swap back", "kept a document from a stray row",
 	} {
 		require.Positive(t, total[what], what)
 	}

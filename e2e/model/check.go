@@ -16,6 +16,12 @@ const (
 	stampField    = "trino2es"
 )
 
+// Two of the excuses of a row that is not in the index.
+const (
+	isBad     = "is bad"
+	sharesKey = "shares its key"
+)
+
 func (d Document) key() int {
 	key, _ := strconv.Atoi(fmt.Sprint(d.Source["id"]))
 	return key
@@ -78,18 +84,20 @@ func (c check) judge() error {
 	case c.outcome.Status == exitFailed && !c.mayFail():
 		return errors.New("it failed")
 	case !c.completed():
-		return errors.Join(c.nothingIsLost(), c.deletesAreGuarded(), c.deletesAreCounted())
+		return errors.Join(c.nothingIsLost(), c.deletesAreGuarded(), c.deletesAreCounted(), c.failingRowsStayOut())
 	}
 	return errors.Join(
 		c.rowsAreRight(), c.rowsAreCounted(), c.extrasAreGoneOrReported(), c.attentionHasACause(),
 		c.nothingIsLost(), c.deletesAreGuarded(), c.deletesAreCounted(), c.searchesAreRight(),
+		c.failingRowsStayOut(), c.straysReplaceNothing(),
 	)
 }
 
 func (c check) wasCancelled() bool { return c.fault == Cancel && c.outcome.Struck }
 
 func (c check) mayFail() bool {
-	return c.wasCancelled() || strings.Contains(c.outcome.Error, "nothing to resume") || (c.failedAtGuard() && c.guardMayTrip())
+	wasGuarded := (c.failedAtGuard() && c.guardMayTrip()) || c.failedAtSwap()
+	return c.wasCancelled() || strings.Contains(c.outcome.Error, "nothing to resume") || wasGuarded
 }
 
 func (c check) mayBeRefused() bool {
@@ -148,12 +156,14 @@ func (c check) rowsAreCounted() error {
 // excuse returns why a row need not be in the index, given that the result says so.
 func (c check) excuse(row Row) string {
 	switch {
+	case c.fails(row):
+		return "fails the expectation"
 	case row.N == Bad && !c.isHidden(row):
-		return "is bad"
+		return isBad
 	case c.job.Has(Split) && row.Shop == "" && (!row.Hide || !c.job.Has(DeletedWhen)):
 		return "has no index"
 	case !c.job.Has(LatestBy) && len(slices.DeleteFunc(slices.Clone(c.Rows), func(other Row) bool { return other.ID != row.ID })) > 1:
-		return "shares its key"
+		return sharesKey
 	case slices.ContainsFunc(c.before, func(d Document) bool { return d.isOthers() && d.key() == row.ID }):
 		return "is the other job's too"
 	}
@@ -164,7 +174,7 @@ func (c check) rowsAreRight() error {
 	for _, row := range c.winners() {
 		excuse := c.excuse(row)
 		switch {
-		case c.command == Retry, c.command == Ranged && (!row.isInRange() || excuse == "shares its key"):
+		case c.command == Retry, c.command == Ranged && (!row.isInRange() || excuse == sharesKey):
 		case excuse != "" && c.outcome.Status == exitAttention:
 		default:
 			if err := c.rowIsRight(row); err != nil {

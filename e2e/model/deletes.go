@@ -109,7 +109,8 @@ func (c check) hiddenRowIsGone(row Row, found []Document) error {
 }
 
 func (c check) extrasAreGoneOrReported() error {
-	extras := c.rowless(c.after)
+	// A failing row's last good document may have an id that the job no longer gives.
+	extras := where(c.rowless(c.after), func(d Document) bool { return !d.isOwn() || !slices.ContainsFunc(c.rowsOf(d.key()), c.fails) })
 	if c.tookCursor() {
 		extras = where(extras, func(d Document) bool { return c.deletedAt[d.key()] <= c.comparedAt })
 	}

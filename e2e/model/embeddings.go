@@ -91,11 +91,12 @@ func (c check) textsAreSentOnce() error {
 		hadVector := slices.ContainsFunc(own(c.before), func(d Document) bool {
 			return d.key() == row.ID && d.Source[VectorField] != nil && embeddedText(d.Source) == wanted
 		})
-		sharesKey := slices.ContainsFunc(rows, func(other Row) bool { return other.ID == row.ID && other.Seq != row.Seq })
+		hasRival := slices.ContainsFunc(rows, func(other Row) bool { return other.ID == row.ID && other.Seq != row.Seq })
 		switch {
+		case c.fails(row):
 		case row.Hide && c.job.Has(Pipeline): // its page is read again to delete its document
 			allowed[wanted] += 2
-		case !hadVector || (sharesKey && !c.job.Has(LatestBy)):
+		case !hadVector || (hasRival && !c.job.Has(LatestBy)):
 			allowed[wanted]++
 		}
 	}

@@ -94,6 +94,7 @@ func (j Job) Fields(names Names) map[string]any {
 		Embeddings:    {"embeddings": []object{{"from": []string{"shop", "day"}, "into": VectorField, "model": EmbeddingModel}}},
 		LatestBy:      {"latest_by": "seq"},
 		DeletedWhen:   {"deleted_when": "hide"},
+		Expect:        {"expect": []string{"price > 0"}},
 		CompareAll:    {"compare_all_every": "always"},
 		Other:         {"name": names.Job + "_other"},
 	}

@@ -312,19 +312,21 @@ func (c check) count() {
 		return strings.Contains(o.Because, c.world.Names().Linked[table])
 	})
 	for what, met := range map[string]bool{
-		fmt.Sprint("exit ", o.Status):  true,
-		"sync compared " + o.Compared:  o.Kind == "sync" && o.Compared != "",
-		"split compared " + o.Compared: c.job.Has(Split) && o.Compared != "",
-		string(c.fault):                o.Struck,
-		"alias":                        c.job.Has(Alias) && c.completed(),
-		"deleted with no option":       c.job.Has(Bare) && c.job.leavesDeleteMissing() && o.Deleted > 0,
-		"extra":                        o.Kind == "sync" && o.Extra > o.Deleted,
-		"commit during a run":          c.earlier != nil,
-		Keys:                           followedKeys,
-		KeysThroughJoin:                followedKeys && namesLinked,
-		"embedded":                     o.Embedded > 0,
-		"rebuilt with stored vectors":  c.job.Has(Embeddings) && c.rebuilt() && o.Embedded == 0,
-		"guard":                        c.failedAtGuard(),
+		fmt.Sprint("exit ", o.Status):       true,
+		"sync compared " + o.Compared:       o.Kind == "sync" && o.Compared != "",
+		"split compared " + o.Compared:      c.job.Has(Split) && o.Compared != "",
+		string(c.fault):                     o.Struck,
+		"alias":                             c.job.Has(Alias) && c.completed(),
+		"deleted with no option":            c.job.Has(Bare) && c.job.leavesDeleteMissing() && o.Deleted > 0,
+		"extra":                             o.Kind == "sync" && o.Extra > o.Deleted,
+		"commit during a run":               c.earlier != nil,
+		Keys:                                followedKeys,
+		KeysThroughJoin:                     followedKeys && namesLinked,
+		"embedded":                          o.Embedded > 0,
+		"rebuilt with stored vectors":       c.job.Has(Embeddings) && c.rebuilt() && o.Embedded == 0,
+		"held a swap back":                  c.failedAtSwap(),
+		"unmet, and compared " + o.Compared: c.completed() && slices.ContainsFunc(c.winners(), c.fails),
+		"guard":                             c.failedAtGuard(),
 	} {
 		if met {
 			c.seen[what]++

@@ -132,8 +132,15 @@ func (p *player) changeRows(r *rand.Rand, action Action) {
 		if !p.job().Has(Bare) && !p.sequence.Unmapped {
 			p.change(r, latest, 2, func(row *Row) { row.N, row.Shop = Bad, pick(r, shops...) })
 		}
+	case giveAway:
+		p.change(r, latest, pick(r, 1, 3, len(latest)/2), func(row *Row) {
+			row.Price = 0
+			if r.IntN(2) == 0 {
+				row.Day, row.Shop = r.IntN(Days), p.shop(r)
+			}
+		})
 	case mend:
-		bad := slices.DeleteFunc(latest, func(row Row) bool { return row.N != Bad })
+		bad := slices.DeleteFunc(latest, func(row Row) bool { return row.N != Bad && row.Price > 0 })
 		p.change(r, bad, len(bad), func(row *Row) {
 			row.N = "2"
 			if row.Shop == "" && p.job().Has(Split) {

@@ -48,6 +48,7 @@ const (
 	note     Action = "change a note"
 	maintain Action = "maintain:"
 	spoil    Action = "make a row bad"
+	giveAway Action = "zero some prices"
 	mend     Action = "mend the bad rows"
 	relocate Action = "change a lookup's entry"
 	edit     Action = "edit"
