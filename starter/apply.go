@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -92,13 +93,21 @@ func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Op
 	} else if err := store.Apply(ctx, steps, options, show); err != nil {
 		return err
 	}
+	if err := printApplied(a, steps, dryRun); err != nil {
+		return err
+	}
+	unpruned, err := schedules.LeftUndone(steps)
+	return cmp.Or(err, a.alarm("Not read, and so not pruned", unpruned))
+}
+
+func printApplied(a *app, steps []schedules.Step, dryRun bool) error {
 	if a.json {
 		return a.printJSON(struct {
 			DryRun bool             `json:"dry_run"`
 			Steps  []schedules.Step `json:"steps"`
 		}{dryRun, steps})
 	}
-	_, err = fmt.Fprintf(a.out, "\n%s\n", schedules.Tally(steps, dryRun))
+	_, err := fmt.Fprintf(a.out, "\n%s\n", schedules.Tally(steps, dryRun))
 	return err
 }
 

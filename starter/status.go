@@ -55,11 +55,16 @@ with --max-age if a job has not succeeded within that time.`,
 			if check {
 				failing, owing, flawed = report.Troubled()
 			}
+			var unjudged []string
+			if (check || limit > 0) && len(args) == 0 {
+				unjudged = report.Unread
+			}
 			if err := printStatus(a, report, len(args) > 0); err != nil {
 				return err
 			}
 			return cmp.Or(a.alarm("No success within "+maxAge, stale), a.alarm("Failing", failing),
-				a.alarm("With rejected rows", owing), a.alarm("With an index that differs from the query", flawed))
+				a.alarm("With rejected rows", owing), a.alarm("With an index that differs from the query", flawed),
+				a.alarm("Schedules that could not be read", unjudged))
 		},
 	}
 	command.Flags().BoolVar(&all, "all", false, "list the jobs of every task queue")

@@ -30,6 +30,8 @@ const (
 	Orphan Action = "orphan"
 	// Kept is a schedule that pruning leaves, as it was applied with other vars.
 	Kept Action = "kept"
+	// Unread is a schedule that Temporal was too busy to describe. It stays as it is.
+	Unread Action = "unread"
 	// Unscheduled is a job that has no schedule and needs none.
 	Unscheduled Action = "unscheduled"
 )
@@ -44,7 +46,8 @@ type Step struct {
 	Changes    []Change `json:"changes,omitzero"`
 	Warnings   []string `json:"warnings,omitzero"`
 
-	want desired
+	stake stake
+	want  desired
 	// clash is set if the step gives one environment's schedule to another. otherVars are why a schedule is Kept.
 	clash     *Clash
 	otherVars job.Vars
@@ -86,8 +89,10 @@ func (m ownerMemo) memo() *common.Memo {
 	return &common.Memo{Fields: map[string]*common.Payload{ownerMemoKey: jsonPayload(data)}}
 }
 
-func (s Schedule) ownerMemo() (m ownerMemo, owned bool) {
-	err := json.Unmarshal(s.GetMemo().GetFields()[ownerMemoKey].GetData(), &m)
+func (s Schedule) ownerMemo() (m ownerMemo, owned bool) { return ownerIn(s.GetMemo()) }
+
+func ownerIn(memo *common.Memo) (m ownerMemo, owned bool) {
+	err := json.Unmarshal(memo.GetFields()[ownerMemoKey].GetData(), &m)
 	return m, err == nil && m.Version == ownerMemoVersion
 }
 
@@ -97,14 +102,21 @@ func (st Store) Plan(ctx context.Context, jobs []job.Job, o Options) ([]Step, er
 	for i, j := range jobs {
 		ids[i] = ID(j.Name)
 	}
-	existing, err := st.All(ctx, ids...)
+	existing, err := st.describe(ctx, ids, func(entry *schedule.ScheduleListEntry) bool {
+		m, owned := ownerIn(entry.GetMemo())
+		return !owned || m.Group == o.Group
+	})
+	unread, err := Partial(err)
 	if err != nil {
 		return nil, err
 	}
 	steps := []Step{}
+	for _, u := range unread {
+		steps = append(steps, u.step(jobs, o))
+	}
 	var errs []error
 	for _, j := range jobs {
-		if j.IsScheduled() {
+		if j.IsScheduled() && !unread.has(ID(j.Name)) {
 			step, err := planJob(j, existing, o)
 			step.Warnings = warningsFor(j, existing)
 			steps = append(steps, step)

@@ -24,6 +24,8 @@ func (s Step) String() string {
 		detail += "; no file asks for it, and --prune would delete it"
 	case Kept:
 		detail += "; it was applied with " + describeVars(s.otherVars)
+	case Unread:
+		detail = "it stays as it is"
 	case Unscheduled:
 		detail = "its file has no schedule"
 	}

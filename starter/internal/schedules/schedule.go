@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"go.temporal.io/api/schedule/v1"
 	"go.temporal.io/api/serviceerror"
@@ -85,7 +86,7 @@ func (st Store) Find(ctx context.Context, id string) (s Schedule, found bool, er
 }
 
 // All returns the schedules that start jobs, by id. The list that Temporal keeps can lag by a
-// second or so; those with the expected ids are found regardless.
+// second or so; those with the expected ids are found regardless. Like Of, it may return some with a PartialError.
 func (st Store) All(ctx context.Context, expected ...string) ([]Schedule, error) {
 	return st.describe(ctx, expected, func(*schedule.ScheduleListEntry) bool { return true })
 }
@@ -109,7 +110,8 @@ func (st Store) Of(ctx context.Context, names ...string) ([]Schedule, error) {
 func (st Store) Main(ctx context.Context, name, taskQueue string) (s Schedule, found bool, err error) {
 	all, err := st.Of(ctx, name)
 	all = slices.DeleteFunc(all, func(s Schedule) bool { return taskQueue != "" && s.TaskQueue() != taskQueue })
-	if len(all) == 0 {
+	// Any schedule that could not be read may hold the job, but only the job's own would be preferred.
+	if unread, _ := Partial(err); len(all) == 0 || unread.has(ID(name)) {
 		return s, false, err
 	}
 	return all[max(slices.IndexFunc(all, func(s Schedule) bool { return s.ID == ID(name) }), 0)], true, nil
@@ -121,28 +123,45 @@ func (st Store) describe(ctx context.Context, expected []string, wanted func(*sc
 		return nil, err
 	}
 	ids := slices.Clone(expected)
+	owned := map[string]bool{}
 	for _, entry := range entries {
 		// A new entry has no type yet.
 		if name := entry.GetInfo().GetWorkflowType().GetName(); (name == "" || name == workflows.SyncType) && wanted(entry) {
 			ids = append(ids, entry.GetScheduleId())
+			_, owned[entry.GetScheduleId()] = ownerIn(entry.GetMemo())
 		}
 	}
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
 
 	all := make([]Schedule, len(ids))
+	failures := make([]error, len(ids))
+	var busy atomic.Int32
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(requestsAtOnce)
 	for i, id := range ids {
-		group.Go(func() (err error) {
-			all[i], _, err = st.Find(ctx, id)
-			return err
+		group.Go(func() error {
+			all[i], _, failures[i] = st.Find(ctx, id)
+			if isBusy(failures[i]) && busy.Add(1) <= maxUnread {
+				return nil
+			}
+			return failures[i]
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(all, func(s Schedule) bool { return !s.IsSync() && !slices.Contains(expected, s.ID) }), nil
+	all = slices.DeleteFunc(all, func(s Schedule) bool { return !s.IsSync() && !slices.Contains(expected, s.ID) })
+	var unread PartialError
+	for i, id := range ids {
+		if failures[i] != nil {
+			unread = append(unread, Unreadable{id, failures[i], owned[id]})
+		}
+	}
+	if len(unread) > 0 {
+		return all, unread
+	}
+	return all, nil
 }
 
 func (st Store) list(ctx context.Context) (entries []*schedule.ScheduleListEntry, err error) {

@@ -116,6 +116,8 @@ type Report struct {
 	Jobs []Job
 	// OtherQueues have scheduled jobs that the query's task queue left out.
 	OtherQueues []string
+	// Unread are the ids of the schedules that Temporal was too busy to give.
+	Unread []string
 }
 
 // Reader asks one namespace, and remembers the answers that cannot change within a command.
@@ -144,7 +146,7 @@ type subject struct {
 
 // Read returns the status of the jobs that have a schedule, or a run that Temporal remembers.
 func (r *Reader) Read(ctx context.Context, q Query) (Report, error) {
-	byName, otherQueues, err := r.subjects(ctx, q)
+	byName, report, err := r.subjects(ctx, q)
 	if err != nil {
 		return Report{}, err
 	}
@@ -163,7 +165,6 @@ func (r *Reader) Read(ctx context.Context, q Query) (Report, error) {
 		return Report{}, err
 	}
 	r.recall(ctx, subjects)
-	report := Report{OtherQueues: otherQueues}
 	for _, name := range names {
 		byName[name].conclude(time.Now())
 		report.Jobs = append(report.Jobs, byName[name].Job)
@@ -186,7 +187,8 @@ func (r *Reader) unknown(ctx context.Context, name string) error {
 	return fmt.Errorf("no job named %q has a schedule or a run on record%s; `trino2es status --all` lists those that do", name, hint)
 }
 
-func (r *Reader) subjects(ctx context.Context, q Query) (subjects map[string]*subject, otherQueues []string, err error) {
+// subjects returns the jobs by name, and a report of what they leave out.
+func (r *Reader) subjects(ctx context.Context, q Query) (subjects map[string]*subject, report Report, err error) {
 	subjects = map[string]*subject{}
 	add := func(name, writerID string) *subject {
 		s := cmp.Or(subjects[name], &subject{Job: Job{Name: name, Schedules: []Schedule{}}})
@@ -201,9 +203,11 @@ func (r *Reader) subjects(ctx context.Context, q Query) (subjects map[string]*su
 		read = r.Schedules.Of
 	}
 	all, err := read(ctx, q.Names...)
+	report.Unread, err = r.bearWith(err, q.Names...)
 	if err != nil {
-		return nil, nil, err
+		return nil, Report{}, err
 	}
+	var otherQueues []string
 	for _, schedule := range all {
 		if q.TaskQueue != "" && schedule.TaskQueue() != q.TaskQueue {
 			otherQueues = append(otherQueues, schedule.TaskQueue())
@@ -229,7 +233,7 @@ func (r *Reader) subjects(ctx context.Context, q Query) (subjects map[string]*su
 		}
 		for e, err := range r.Runs.Writers(ctx, q.TaskQueue, pages) {
 			if err != nil {
-				return nil, nil, err
+				return nil, Report{}, err
 			}
 			add(e.Job, e.WorkflowID)
 			if enough() {
@@ -238,7 +242,8 @@ func (r *Reader) subjects(ctx context.Context, q Query) (subjects map[string]*su
 		}
 	}
 	slices.Sort(otherQueues)
-	return subjects, slices.Compact(otherQueues), nil
+	report.OtherQueues = slices.Compact(otherQueues)
+	return subjects, report, nil
 }
 
 // each does something with several items at a time, until the first error.
