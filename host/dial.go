@@ -55,7 +55,7 @@ func Dial(ctx context.Context, logger *slog.Logger, m *metrics.Metrics) (*Client
 	}
 	followRotation(&options, apiKey)
 	c := newClient()
-	options.Logger = sdklog.NewStructuredLogger(logger)
+	options.Logger = sdklog.NewStructuredLogger(slog.New(sdkLog{logger.Handler()}))
 	interceptors := grpc.WithChainUnaryInterceptor(c.polls.watch, repeatLateSchedules, waitWhileBusy, dropGatewayPage, dropUnsendableID)
 	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, interceptors)
 	if m != nil {
