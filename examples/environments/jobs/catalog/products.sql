@@ -1,0 +1,2 @@
+SELECT sku, title, price
+FROM ${env}.products
