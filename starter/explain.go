@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -26,26 +27,38 @@ const (
 )
 
 func explainCommand(a *app) *cobra.Command {
-	var keys, nulls []string
+	var keys, nulls, ids []string
 	command := &cobra.Command{
-		Use:   "explain JOB --key COLUMN=VALUE...",
+		Use:   "explain JOB {--key COLUMN=VALUE... | --id ID}",
 		Short: "Say why one row is stale, missing or still there, and what to type",
 		Long: `Compare one row with its document, and say why they differ and what to type.
 
-It writes nothing, asks Trino for that key alone, and needs no worker.
+It writes nothing, asks Trino for that key alone, and needs no worker. With --id, it takes the key from the
+document or its dead letter; if there is neither, Trino may have to read every key.
 The exit status is 0 if the row is in sync or on neither side, and otherwise 3.`,
 		Example: `  trino2es explain orders --key orderkey=7
+  trino2es explain orders --id 3q2-7wAAAAAAAAAAAAAAAA
   trino2es explain sales.yaml --key chain=north --key day=2024-03-01
   trino2es explain sales --key chain=north --null day`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	command.Flags().StringArrayVar(&keys, "key", nil, "a column of the key and its value, as `COLUMN=VALUE`; give it once for each")
 	command.Flags().StringArrayVar(&nulls, "null", nil, "a `column` of the key whose value is NULL")
+	command.Flags().StringArrayVar(&ids, "id", nil, "a document's `ID`, in place of the key")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if len(keys)+len(nulls) == 0 {
-			return usagef("name the row with --key COLUMN=VALUE")
+		q := explain.Question{Given: args[0], Key: keyValues(append(keys, args[1:]...), nulls), Flags: a.vars.words(), Say: a.say}
+		switch {
+		case len(ids)+len(keys)+len(nulls) == 0:
+			return usagef("name the row with --key COLUMN=VALUE, or its document with --id ID")
+		case len(ids) == 0:
+		case len(ids) > 1 || len(q.Key) > 0:
+			return usagef("one row is explained at a time; give one --id, or else --key")
+		case ids[0] == "" || !utf8.ValidString(ids[0]):
+			return usagef("--id is a document's _id, which is UTF-8 text and never empty")
+		default:
+			q.ID = ids[0]
 		}
-		return explainRow(command.Context(), a, explain.Question{Given: args[0], Key: keyValues(append(keys, args[1:]...), nulls)})
+		return explainRow(command.Context(), a, q)
 	}
 	return command
 }
@@ -132,8 +145,12 @@ func printExplanation(a *app, report *explain.Report) error {
 			Commands []string `json:"next"`
 		}{report, next})
 	}
-	a.line("%s %s: %s", report.Job, report.Key, strings.ReplaceAll(string(report.State), "_", " "))
-	if report.ID != "" {
+	subject := string(report.Key)
+	if report.Key == nil {
+		subject = report.ID
+	}
+	a.line("%s %s: %s", report.Job, subject, strings.ReplaceAll(string(report.State), "_", " "))
+	if report.ID != "" && (report.Key != nil || report.State != explain.Absent) {
 		a.line("Its id in %s is %s.", report.Index, report.ID)
 	}
 	if len(report.Fields) > 0 {

@@ -29,6 +29,19 @@ type inquiry struct {
 	runs *row.Runs
 }
 
+func newInquiry(t *testing.T, own fields) *inquiry {
+	q := &inquiry{lab: newLab(t), own: own, rows: counting(1, 20), runs: &row.Runs{}}
+	q.rows.Columns = append(q.rows.Columns, sqltype.Column{Name: "gone", Type: sqltype.Type{Kind: sqltype.Boolean}})
+	for i, values := range q.rows.Rows {
+		q.rows.Rows[i] = append(values, false)
+	}
+	q.SetPipeline("p", func(document map[string]any) bool { return document["v"] == nil })
+	q.set(int64(7))
+	q.sync()
+	require.Empty(t, q.runs.Failure)
+	return q
+}
+
 // set gives the key a row for each value of v, in place of those that it had.
 func (q *inquiry) set(values ...any) {
 	rows := q.rows.Rows[:0:0]
@@ -113,14 +126,19 @@ func (q *inquiry) job() job.Job {
 }
 
 func (q *inquiry) ask() *row.Report {
+	report, err := q.askOf(row.Question{Key: []row.Value{{Column: "K", Text: new("7")}}})
+	require.NoError(q.t, err)
+	return report
+}
+
+func (q *inquiry) askOf(question row.Question) (*row.Report, error) {
 	q.Intercept(func(name string, _ []*index.Op, _ func() error) error {
 		q.t.Errorf("explain wrote to %s", name)
 		return nil
 	})
 	defer q.Intercept(nil)
-	report, err := row.Row(q.t.Context(), &connect.Env{Servers: q.Servers}, row.Question{Job: q.job(), Given: "a", Key: []row.Value{{Column: "K", Text: new("7")}}, Runs: q.runs})
-	require.NoError(q.t, err)
-	return report
+	question.Job, question.Given, question.Runs = q.job(), "a", q.runs
+	return row.Row(q.t.Context(), &connect.Env{Servers: q.Servers}, question)
 }
 
 // remedies are the requests that the commands make.
@@ -198,15 +216,7 @@ func TestExplainGivesEachStateAndCauseAndARemedyThatWorks(t *testing.T) {
 			""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			q := &inquiry{lab: newLab(t), own: both(fields{"id": fields{"template": "{k}"}}, c.own), rows: counting(1, 20), runs: &row.Runs{}}
-			q.rows.Columns = append(q.rows.Columns, sqltype.Column{Name: "gone", Type: sqltype.Type{Kind: sqltype.Boolean}})
-			for i, values := range q.rows.Rows {
-				q.rows.Rows[i] = append(values, false)
-			}
-			q.SetPipeline("p", func(document map[string]any) bool { return document["v"] == nil })
-			q.set(int64(7))
-			q.sync()
-			require.Empty(t, q.runs.Failure)
+			q := newInquiry(t, both(fields{"id": fields{"template": "{k}"}}, c.own))
 			c.fault(q)
 
 			report := q.ask()
@@ -220,6 +230,9 @@ func TestExplainGivesEachStateAndCauseAndARemedyThatWorks(t *testing.T) {
 			}
 			require.Equal(t, []any{c.state, c.cause, c.fields, c.next, "7"}, []any{report.State, report.Cause, strings.Join(differing, " "), next, report.ID}, report.Why)
 			require.Contains(t, report.Why, c.why)
+			byID, err := q.askOf(row.Question{ID: "7"})
+			require.NoError(t, err)
+			require.Equal(t, report, byID, "the id leads to the same answer as the key")
 			if request, mends := remedies[next]; mends && c.cause != row.Pipeline && name != "unfit to send" {
 				q.run(q.own, request)
 				after := q.ask()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spaolacci/murmur3"
@@ -16,6 +17,9 @@ import (
 
 // maxIDBytes is Elasticsearch's limit. One longer id would make it refuse the whole request.
 const maxIDBytes = 512
+
+// keyIDBytes is the size of the hash that a default id stands for.
+const keyIDBytes = 16
 
 // These bytes never occur in UTF-8, so no two keys are encoded alike.
 const (
@@ -94,6 +98,30 @@ func (ids *IDs) FollowKey() bool {
 	return !slices.ContainsFunc(ids.template, func(p templatePart) bool { return p.column >= 0 && !slices.Contains(ids.key, p.column) })
 }
 
+// KeysOf returns the keys, each as a person types it, that may give an id. complete means that no other key can.
+func (ids *IDs) KeysOf(id string) (keys [][]*string, complete bool) {
+	if !ids.AreCustom() {
+		sum, err := base64.RawURLEncoding.DecodeString(id)
+		return nil, err != nil || len(sum) != keyIDBytes
+	}
+	const textColumnText = 3
+	if len(ids.template) != textColumnText || !slices.Equal(ids.key, []int{ids.template[1].column}) {
+		return nil, false
+	}
+	if kind := ids.columns[ids.key[0]].Type.Kind; kind != sqltype.Varchar && !kind.IsInteger() {
+		return nil, false
+	}
+	text, hasPrefix := strings.CutPrefix(id, ids.template[0].text)
+	text, hasSuffix := strings.CutSuffix(text, ids.template[2].text)
+	if !hasPrefix || !hasSuffix {
+		return nil, true
+	}
+	if text == "null" {
+		return [][]*string{{&text}, {nil}}, true
+	}
+	return [][]*string{{&text}}, true
+}
+
 // Warnings says what is allowed but risky about the job's ids.
 func (ids *IDs) Warnings() []string {
 	if ids.scheme != nil {
@@ -143,7 +171,7 @@ func (ids *IDs) appendKeyID(dst []byte, values []any) []byte {
 		dst = appendKeyValue(dst, &ids.columns[i].Type, values[i])
 	}
 	first, second := murmur3.Sum128(dst[start:])
-	var sum [16]byte
+	var sum [keyIDBytes]byte
 	binary.LittleEndian.PutUint64(sum[:8], first)
 	binary.LittleEndian.PutUint64(sum[8:], second)
 	return base64.RawURLEncoding.AppendEncode(dst[:start], sum[:])

@@ -52,7 +52,8 @@ const (
 
 // Report is the answer for one key. Every JSON name here is relied on by scripts.
 type Report struct {
-	Job   string         `json:"job"`
+	Job string `json:"job"`
+	// Key is nil if an id was asked for that leads to none.
 	Key   jsontext.Value `json:"key"`
 	State State          `json:"state"`
 	// ID is empty if there is no document, and the key is not enough to give one.
@@ -81,6 +82,12 @@ type Question struct {
 	Given string
 	// Key has each column as it was typed.
 	Key []Value
+	// ID is a document's id, in place of Key.
+	ID string
+	// Flags are those that each command to type needs, to read the same job.
+	Flags []string
+	// Say tells the person of a wait. It may be nil.
+	Say func(format string, args ...any)
 	// Runs is nil if Temporal could not be asked.
 	Runs *Runs
 }
@@ -106,7 +113,7 @@ type Runs struct {
 	Problems []string
 }
 
-// Row looks one key up on both sides.
+// Row looks one key, or the key of one id, up on both sides.
 func Row(ctx context.Context, env *connect.Env, q Question) (*Report, error) {
 	e, err := gather(ctx, env, q)
 	if err != nil {

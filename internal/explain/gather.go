@@ -69,18 +69,14 @@ func gather(ctx context.Context, env *connect.Env, q Question) (_ *evidence, err
 		return nil, err
 	}
 	defer conn.Close()
-	typed, err := inKeyOrder(q.Key, conn.Encoder.Key())
-	if err != nil {
-		return nil, err
+	key, err := e.findKey(ctx, conn)
+	if err != nil || key == nil {
+		return e, err
 	}
 	if _, err := conn.OpenLookups(ctx); err != nil {
 		return nil, err
 	}
-	key, err := conn.Source.Key(ctx, typed)
-	if err != nil {
-		return nil, err
-	}
-	if err := e.readRow(ctx, conn, key); err != nil || e.plan.Index.Name == "" {
+	if err := e.readRow(ctx, conn, *key); err != nil || e.plan.Index.Name == "" {
 		return e, err
 	}
 	if err := e.readDocuments(ctx, conn); err != nil {
@@ -91,11 +87,24 @@ func gather(ctx context.Context, env *connect.Env, q Question) (_ *evidence, err
 	}
 	followsCursor := q.Job.Cursor != nil && len(e.plan.Read.Scope) > 0
 	if followsCursor && !e.agrees() {
-		within, err := firstRows(ctx, conn.Source, source.Selection{Key: &key, Scope: e.plan.Read.Scope, KeysOnly: true})
+		within, err := firstRows(ctx, conn.Source, source.Selection{Key: key, Scope: e.plan.Read.Scope, KeysOnly: true})
 		e.unread = len(within) == 0
 		return e, err
 	}
 	return e, nil
+}
+
+// findKey returns the key that is asked about. It is nil for an id that leads to none, of which all is then known.
+func (e *evidence) findKey(ctx context.Context, conn *connect.Conn) (*source.Key, error) {
+	if e.ID != "" {
+		return e.keyOfID(ctx, conn)
+	}
+	typed, err := inKeyOrder(e.Key, conn.Encoder.Key())
+	if err != nil {
+		return nil, err
+	}
+	key, err := conn.Source.Key(ctx, typed)
+	return &key, err
 }
 
 // inKeyOrder returns a value for each of the key's columns.
@@ -242,7 +251,8 @@ func (e *evidence) isOfKey(hit *index.Hit) bool {
 	if !ours {
 		return sameID
 	}
-	return e.plan.Index.Sharing.OtherOwner(stamp.Job) == "" && (sameKey || (sameID && stamp.Key == e.wanted.Key))
+	isKnownID := sameID || hit.ID == e.ID
+	return e.plan.Index.Sharing.OtherOwner(stamp.Job) == "" && (sameKey || (isKnownID && stamp.Key == e.wanted.Key))
 }
 
 func (e *evidence) readLetters(ctx context.Context, conn *connect.Conn) error {

@@ -40,6 +40,9 @@ func (e *evidence) judge() *Report {
 		report.ID = e.stored.ID
 		report.Index = cmp.Or(e.stored.Index, report.Index)
 	}
+	if e.ID != "" && e.ID != report.ID {
+		report.Why = fmt.Sprintf("The id %s leads to this key, which also has the id %s. %s", e.ID, report.ID, report.Why)
+	}
 	return report
 }
 
@@ -48,7 +51,7 @@ func (e *evidence) verdict() (State, reason) {
 	case e.marked && e.stored == nil:
 		return Absent, reason{Marked, "deleted_when marks the row, and the index has no document for it.", nil}
 	case !e.hasRow && e.stored == nil:
-		return Absent, reason{"", "The query gives no row with this key, and the index has no document for it.", nil}
+		return Absent, reason{"", e.noRow() + ", and the index has no document for it.", nil}
 	case !e.hasRow:
 		return Extra, e.whyNotDeleted()
 	case e.unmet:
@@ -72,6 +75,13 @@ func (e *evidence) verdict() (State, reason) {
 		return Extra, e.whyCopies()
 	}
 	return e.whyDifferent()
+}
+
+func (e *evidence) noRow() string {
+	if e.wanted.KeyJSON == nil {
+		return "The query gives no row with this id"
+	}
+	return "The query gives no row with this key"
 }
 
 // isOfRival is true of a dead letter that a key's other row may have, while one row has the key's document.
@@ -148,7 +158,7 @@ func (e *evidence) whyUnread(fact string) reason {
 }
 
 func (e *evidence) whyNotDeleted() reason {
-	fact := "The query gives no row with this key, but the index has a document."
+	fact := e.noRow() + ", but the index has a document."
 	if e.marked {
 		fact = "deleted_when marks the row, but the index still has its document."
 	}
@@ -225,7 +235,7 @@ func (e *evidence) commands(lines ...string) (all [][]string) {
 		if at < 0 {
 			at = len(words)
 		}
-		all = append(all, slices.Concat([]string{"trino2es"}, words[:at], []string{e.Given}, words[at:]))
+		all = append(all, slices.Concat([]string{"trino2es"}, words[:at], []string{e.Given}, words[at:], e.Flags))
 	}
 	return all
 }

@@ -1,11 +1,5 @@
 package source
 
-import (
-	"fmt"
-
-	"trino2es/internal/sqltype"
-)
-
 // Bury wraps each, for rows in the order of Relation.Rows. If a key's first row is marked as deleted, Bury marks
 // the key's other rows too. A live row comes before a marked one, unless Shape.FirstBy says that the live row is
 // older. Marked rows are passed to each only if wanted is set.
@@ -19,10 +13,7 @@ func Bury(shape Shape, wanted bool, each func(Row) error) func(Row) error {
 		}
 		lastKey = row.Key
 		if shape.FirstBy != "" {
-			key := ""
-			for _, column := range shape.Key {
-				key += fmt.Sprintf("%#v,", row.Values[sqltype.Find(shape.Columns, column.Name)])
-			}
+			key := shape.keyText(row)
 			if _, seen := firstIsDeleted[key]; !seen {
 				firstIsDeleted[key] = row.Deleted
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"trino2es/internal/fault"
@@ -18,7 +19,33 @@ type Key struct {
 	// Row has the key's hash and its columns. The others are NULL.
 	Row Row
 	// conditions compare the bare columns with constants, which is what Trino can push down.
+	// Without any, the key is looked for by its hash.
 	conditions []string
+}
+
+// KeyOf returns the key of a row that has been read. Trino must read the whole query to find its rows.
+func KeyOf(row Row) Key { return Key{Row: Row{Key: row.Key, Values: slices.Clone(row.Values)}} }
+
+// keyText is equal for rows that have the same key.
+func (s Shape) keyText(row Row) (text string) {
+	for _, column := range s.Key {
+		text += fmt.Sprintf("%#v,", row.Values[sqltype.Find(s.Columns, column.Name)])
+	}
+	return text
+}
+
+// narrowTo returns the conditions that find a key's rows, and keeps the rows of other keys from each.
+func (r *Relation) narrowTo(key Key, each func(Row) error) (conditions []string, _ func(Row) error) {
+	if len(key.conditions) > 0 {
+		return key.conditions, each
+	}
+	wanted := r.shape.keyText(key.Row)
+	return []string{fmt.Sprintf("%s = %d", r.keyHash, key.Row.Key)}, func(row Row) error {
+		if r.shape.keyText(row) != wanted {
+			return nil
+		}
+		return each(row)
+	}
 }
 
 // Key reads what a person typed for each of the key's columns, with nil for NULL. It reads no table.

@@ -34,6 +34,8 @@ type Selection struct {
 	KeysOnly bool
 	// WithDeleted also reads the rows that deleted_when marks.
 	WithDeleted bool
+	// Unordered spares Trino the sort, so that a search can end early. It needs WithDeleted, as marks depend on the order.
+	Unordered bool
 	// Rows is about how many there are. It decides only how they are best read.
 	Rows int64
 }
@@ -49,11 +51,16 @@ func (r *Relation) Rows(ctx context.Context, s Selection, each func(Row) error) 
 		conditions = append(conditions, fmt.Sprintf("%s > %d", r.keyHash, *s.After))
 	}
 	if s.Key != nil {
-		conditions = append(conditions, s.Key.conditions...)
+		var ofKey []string
+		ofKey, each = r.narrowTo(*s.Key, each)
+		conditions = append(conditions, ofKey...)
 	}
 	which := r.decidingRows()
 	if s.WithDeleted {
 		which = everyRow
+	}
+	if s.Unordered {
+		return r.read(ctx, rowQuery{from: r.from(s.Scope, which, conditions...), keysOnly: s.KeysOnly}, each)
 	}
 	if r.client.condition != "" {
 		each = Bury(r.shape, s.WithDeleted, each)
