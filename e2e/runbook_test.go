@@ -317,6 +317,26 @@ var jobFaults = map[string]func(*entry){
 		r.Type(0, "rejects retry orders")
 		r.RequireIndexEquals(source.Query)
 	},
+	"Rows fail an expectation": func(r *entry) {
+		table := r.Table("AS " + numbered(20, "id * 10 AS price"))
+		r.Write("TABLE "+table, object{"expect": []string{"price > 0"}, "max_rejected": 5})
+		r.Sync(r.job)
+		good := r.Docs()
+		r.SQLf("UPDATE %s SET price = 0 WHERE id %% 2 = 1", table)
+		require.Contains(r.t, r.Run(1, "run", r.job).Error, "max_rejected allows; the first: expectation not met: price > 0")
+		require.Equal(r.t, good, r.Docs())
+
+		r.Write("TABLE "+table, object{"expect": []string{"price > 0"}})
+		require.Equal(r.t, 10, r.Run(3, "run", r.job).Owed, "the alert goes by this count")
+		require.Regexp(r.t, `^10 rows: expectation not met: price > 0`, r.Type(0, "rejects list orders.yaml --by-cause"))
+		require.Contains(r.t, r.Type(3, "explain orders.yaml --key 7"), "The document that it had stays")
+		require.Equal(r.t, 20, r.countFound("price:>0"))
+
+		r.SQLf("UPDATE %s SET price = IF(id = 7, 75, id * 10)", table)
+		require.Contains(r.t, r.Type(0, "run orders.yaml"), "1 written")
+		r.RequireIndexEquals("TABLE " + table)
+		require.Empty(r.t, r.DeadLetters())
+	},
 	"Documents that were edited by hand": func(r *entry) {
 		r.Write(priced(3, 0))
 		r.Sync(r.job)
