@@ -65,7 +65,7 @@ func (l *launch) print(result run.Result) error {
 	for _, flaw := range result.Flaws {
 		line("  wrong: %s", flaw)
 	}
-	if result.Rejected+result.Owed > 0 && !result.DryRun {
+	if result.Refused()+result.Owed > 0 && !result.DryRun {
 		line("See the rejected rows with `trino2es rejects list %s`.", result.Job)
 	}
 	return nil

@@ -29,9 +29,13 @@ func (a accountant) count(_ context.Context, b *batch) error {
 		switch {
 		case r.Refusal != "":
 			c.Rejected++
-			if r.unmet {
+			switch {
+			case r.waitsFor != "":
+				c.Aged++
+				c.NoteBehind(r.waitsFor)
+			case r.unmet:
 				c.Unmet++
-			} else if r.duplicate || r.collided {
+			case r.duplicate || r.collided:
 				c.Duplicates++
 			}
 			reason := r.Refusal
@@ -41,6 +45,9 @@ func (a accountant) count(_ context.Context, b *batch) error {
 			c.Keep(r.sample(run.SampleRejected, reason))
 		case r.op.Outcome == index.Dropped:
 			c.Dropped++
+		case r.unseen:
+			c.Unchanged++
+			c.Unseen++
 		// What is found in an index that began empty was written by this run's earlier try.
 		case r.unchanged && !a.beganEmpty:
 			c.Unchanged++
@@ -60,7 +67,7 @@ func (a accountant) keepDeadLetters(ctx context.Context, b *batch) error {
 	var keyIDs []string
 	for i := range b.rows {
 		r := &b.rows[i]
-		if r.Refusal != "" {
+		if r.Refusal != "" && r.waitsFor == "" {
 			rejection := rejects.Rejection{Document: &r.Document, Duplicate: r.duplicate, Vectors: r.vectors}
 			if a.pageBy != "" {
 				rejection.Place = rejects.PlaceOf(a.pageBy, r.at)

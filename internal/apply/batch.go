@@ -20,6 +20,10 @@ type row struct {
 	// unmet means that the row fails an expectation.
 	unmet     bool
 	unchanged bool
+	// unseen means that the row is unchanged, and that its document is in a closed index.
+	unseen bool
+	// waitsFor names the aged index that the row is rejected for, if any.
+	waitsFor string
 	// copies are the row's documents at other addresses.
 	copies []*index.Hit
 	// existing is our document at the row's own address, if a pipeline dropped the row.
@@ -68,6 +72,8 @@ func (b *batch) where(test func(*row) bool) []*row {
 }
 
 func anyRow(*row) bool { return true }
+
+func toCompare(r *row) bool { return !r.unseen }
 
 func changed(r *row) bool { return !r.unchanged }
 

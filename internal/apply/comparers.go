@@ -25,7 +25,7 @@ type hashComparer struct {
 }
 
 func (c *hashComparer) compare(ctx context.Context, b *batch) error {
-	rows := b.where(anyRow)
+	rows := b.where(toCompare)
 	if len(rows) == 0 {
 		return nil
 	}
@@ -85,7 +85,7 @@ type bodyComparer struct {
 }
 
 func (c bodyComparer) compare(ctx context.Context, b *batch) (err error) {
-	rows := b.where(anyRow)
+	rows := b.where(toCompare)
 	hits := make([]*index.Hit, len(rows))
 	if !c.vacant {
 		if hits, err = c.documents.Get(ctx, each(rows, (*row).address), true); err != nil {

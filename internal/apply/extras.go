@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/connect"
@@ -127,6 +128,9 @@ func (f extraFinder) dooms(kind extra) bool {
 	return kind == rowCopy || deleting.Rowless == run.Delete || (kind != rowless && deleting.Marked)
 }
 
+// isAged reports whether a document is in an index that takes no writes.
+func (f extraFinder) isAged(doc index.Stamped) bool { return f.plan.Index.Aged.Ages[doc.Index] != "" }
+
 // isOvertaken reports whether the source may have had a commit since the run took its version.
 func (f extraFinder) isOvertaken(ctx context.Context) bool {
 	now, err := f.conn.Explain(ctx)
@@ -160,6 +164,12 @@ func (f extraFinder) find(ctx context.Context, counts run.Counts) (extras run.Ex
 
 func (f extraFinder) tally(extras *run.Extras, doc index.Stamped, kind extra) {
 	switch {
+	case f.dooms(kind) && f.isAged(doc):
+		extras.Aged++
+		if !slices.Contains(extras.Behind, doc.Index) {
+			extras.Behind = append(extras.Behind, doc.Index)
+		}
+		return
 	case kind == rowCopy:
 		extras.Copies++
 	case kind == marked:

@@ -47,8 +47,16 @@ func (f *finisher) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if f.plan.Index.Split {
+		if err := f.noteAgeing(ctx, home); err != nil {
+			return err
+		}
+	}
 	if f.closing.Untouched, err = f.untouchedRows(ctx); err != nil {
 		return err
+	}
+	if f.plan.Read.Rows == run.TouchedRows { // no search counts those of closed indices
+		f.closing.Untouched += max(f.plan.Index.Aged.Unseen-f.counts.Unseen, 0)
 	}
 	// From here on the counts are of the whole query.
 	f.counts.Add(run.Counts{Rows: f.closing.Untouched, Unchanged: f.closing.Untouched})
@@ -77,7 +85,7 @@ func (f *finisher) untouchedRows(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	inside, err := f.documents.Count(ctx, f.documents.Inside(read.Scope))
-	keptInside := max(inside-f.counts.Written-f.counts.Unchanged, 0)
+	keptInside := max(inside-f.counts.Found(), 0)
 	keptOutside := max(read.Kept-keptInside, 0)
 	return max(read.Unread-keptOutside, 0), err
 }
@@ -164,7 +172,7 @@ func (f *finisher) record(r *target.Record, position run.Position, after bucket.
 	}
 	isKnownRight := undisturbed && (plan.Index.Intact || readAll)
 	if isKnownRight && (hasShortcut || plan.RowsMove()) {
-		position.Checksum = run.NewChecksum(after, rejected)
+		position.Checksum = run.NewChecksum(plan.Index.Aged.With(after), rejected)
 	}
 	// A comparison whose deletes are still to come has not made the index right.
 	owesDeletes := left > 0 && plan.Delete.Missing != run.ReportMissing

@@ -83,6 +83,8 @@ type indexChecker struct {
 	mu sync.Mutex
 	// refusals gives, for each index name met so far, why rows may not go there. The reason is empty if they may.
 	refusals map[string]string
+	// ages has those of them that were aged or adopted after the run was planned, and take no writes.
+	ages map[string]run.Age
 }
 
 func (c *indexChecker) check(ctx context.Context, b *batch) error {
@@ -106,9 +108,15 @@ func (c *indexChecker) check(ctx context.Context, b *batch) error {
 		}
 		maps.Copy(c.refusals, unmet)
 		maps.Copy(c.refusals, layout.Refusals())
+		if c.plan.Write.To != run.Generation { // a generation that lacks rows must not serve
+			maps.Copy(c.ages, layout.Ages())
+		}
 	}
 	for _, r := range rows {
 		r.Refusal = c.refusals[string(r.Index)]
+		if age := c.ages[string(r.Index)]; age != "" {
+			r.waitFor(string(r.Index), age)
+		}
 	}
 	return nil
 }

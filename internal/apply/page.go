@@ -115,7 +115,7 @@ func (t *pageTry) newPipeline(ctx context.Context) (*pipeline, error) {
 		picker:      t.conn.Picker(plan),
 		stages:      t.stages(size),
 		advance:     t.advance,
-		rejected:    t.at.Counts.Rejected,
+		rejected:    t.at.Counts.Refused(),
 		maxRejected: plan.MaxRejected(),
 	}
 	if plan.Job.PageBy != "" {

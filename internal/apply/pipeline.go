@@ -175,7 +175,7 @@ func (p *pipeline) commit(ctx context.Context, inFlight <-chan *batch, free chan
 		}
 		counts.Add(b.counts)
 		effect.Add(b.effect)
-		p.rejected += b.counts.Rejected
+		p.rejected += b.counts.Refused()
 		// A checkpoint among the rows of one key hash would skip the rest of them.
 		if b.endsKey || p.rejected > p.maxRejected {
 			p.advance(new(b.lastKey), counts, effect)

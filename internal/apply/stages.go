@@ -8,6 +8,7 @@ import (
 
 	"trino2es/internal/connect"
 	"trino2es/internal/index"
+	"trino2es/internal/run"
 	"trino2es/internal/sqltype"
 )
 
@@ -26,6 +27,10 @@ func (t *pageTry) stages(size batchSize) []stage {
 	vacant := t.isVacant()
 
 	var stages []stage
+	aged := agedIndices(plan.Index.Aged)
+	if len(aged.Ages) > 0 {
+		stages = append(stages, aged.passClosed)
+	}
 	switch {
 	case plan.Write.ComparesBodies:
 		bodies := bodyComparer{
@@ -45,8 +50,8 @@ func (t *pageTry) stages(size batchSize) []stage {
 		stages = append(stages, deferrer{stored: conn.Stored(plan.Index), scope: plan.Read.Scope}.holdBack)
 	}
 	if plan.Index.Split {
-		indices := &indexChecker{conn: conn, plan: plan, refusals: map[string]string{}}
-		stages = append(stages, indices.check)
+		indices := &indexChecker{conn: conn, plan: plan, refusals: map[string]string{}, ages: map[string]run.Age{}}
+		stages = append(stages, aged.holdBack, indices.check)
 	}
 
 	counter := accountant{
@@ -109,7 +114,7 @@ func (t *pageTry) writingStages(documents connect.Documents, in inspector, size 
 			foreign:      plan.Index.ForeignCopies,
 			routingIsKey: sqltype.Find(t.conn.Encoder.Key(), j.Routing) >= 0,
 		}
-		stages = slices.Concat([]stage{m.findCopies}, stages, []stage{m.deleteCopies})
+		stages = slices.Concat([]stage{m.findCopies, agedIndices(plan.Index.Aged).holdBack}, stages, []stage{m.deleteCopies})
 	}
 	if plan.Index.Piped || plan.Index.Split { // an index that joins during the run may bring a pipeline
 		stages = append(stages, dropper{deleter: deletes, again: t.again && page.MayDelete > 0}.drop)

@@ -59,7 +59,7 @@ func (f extraFinder) countsAgree(ctx context.Context, counts run.Counts, documen
 		return true, nil
 	}
 	eachRowHasADocument := f.plan.Writes() || counts.Written+counts.Unclaimed == 0
-	areEqual := documents == counts.Written+counts.Unchanged-counts.Superseded
+	areEqual := documents == counts.Found()
 	return eachRowHasADocument && areEqual && !f.mayHaveCountedTwice(ctx, counts), nil
 }
 

@@ -91,7 +91,7 @@ func (w *sweeper) goneAlready(ctx context.Context) (int64, error) {
 
 func (w *sweeper) sweep(ctx context.Context) error {
 	err := w.each(ctx, w.allowed.Buckets, func(doc index.Stamped, kind extra) error {
-		if !w.allows(kind) {
+		if !w.allows(kind) || w.isAged(doc) {
 			return nil
 		}
 		if kind == markedForeign {

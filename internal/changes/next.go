@@ -68,7 +68,7 @@ func (e Ending) Position(ctx context.Context, stored run.Position) (run.Position
 	if holdsCommits && now.Result == began.Version.Result {
 		position.BeforeRead = began.Version
 		position.Rows = e.Counts.Rows - e.Counts.Rejected
-		if e.Counts.Unmet == e.Counts.Rejected {
+		if e.Counts.Unmet == e.Counts.Refused() {
 			position.Unmet = e.Counts.Unmet
 		}
 	}

@@ -152,6 +152,21 @@ func (a *across) Sample(ctx context.Context, q index.Query, size int, withSource
 	return hits, err
 }
 
+func (a *across) Fingerprints(ctx context.Context, q index.Query) (map[string]bucket.Fingerprint, error) {
+	found, err := a.Documents.Fingerprints(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string]bucket.Fingerprint{}
+	for name, sum := range found {
+		if err := a.rename(ctx, &name); err != nil {
+			return nil, err
+		}
+		byName[name] = sum
+	}
+	return byName, nil
+}
+
 func (a *across) Stamps(ctx context.Context, keys []int32, withAddresses bool) ([]index.Stamped, error) {
 	stamps, err := a.Documents.Stamps(ctx, keys, withAddresses)
 	for i := 0; i < len(stamps) && err == nil && withAddresses; i++ {

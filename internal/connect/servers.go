@@ -62,6 +62,7 @@ type Source interface {
 	Rows(ctx context.Context, selection source.Selection, each func(source.Row) error) error
 	Hashes(ctx context.Context, rows [][]jsontext.Value) ([]int64, error)
 	Distinct(ctx context.Context, scope run.Scope, columns []int, each func(values []any) error) error
+	Sums(ctx context.Context, scope run.Scope, columns []int, each func(values []any, sum bucket.Fingerprint)) error
 	Close()
 }
 
@@ -70,6 +71,7 @@ type Reader interface {
 	target.Documents
 	Get(ctx context.Context, addresses []index.Address, whole bool) ([]*index.Hit, error)
 	Fingerprint(ctx context.Context, q index.Query) (bucket.Fingerprint, error)
+	Fingerprints(ctx context.Context, q index.Query) (map[string]bucket.Fingerprint, error)
 	Stamps(ctx context.Context, keys []int32, withAddresses bool) ([]index.Stamped, error)
 	Sources(ctx context.Context, keys []int32, withheld bool) ([]index.Hit, error)
 	Probe(ctx context.Context, stamps []document.Stamp) (index.Probe, error)

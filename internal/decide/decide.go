@@ -81,6 +81,7 @@ func Plan(request run.Request, facts Facts) run.Plan {
 		Encoding:       facts.Encoding,
 	}
 	plan.Delete = deleting(plan, facts)
+	plan.Index.Aged = aged(plan, facts)
 	plan.Warnings, plan.Flaws = remarks(plan, facts)
 	plan.FitPages()
 	return plan

@@ -29,7 +29,7 @@ func deleting(plan run.Plan, facts Facts) run.Deleting {
 		Missing:         missing,
 		Rowless:         rowless(plan, missing),
 		Marked:          j.DeletedWhen != "" && rows != run.RejectedRows,
-		Copies:          copies(plan),
+		Copies:          copies(plan, facts),
 		TrustsCounts:    missing != run.KeepMissing && rows == run.AllRows && !plan.Write.ComparesBodies,
 		OutlastsRefusal: onlyFellBack,
 		LeftBefore:      facts.Record.Extras,
@@ -54,8 +54,10 @@ func rowless(plan run.Plan, missing run.Missing) run.Action {
 	return run.Ignore
 }
 
-func copies(plan run.Plan) run.Search {
-	mayBeDisturbed := !plan.Index.Intact && !plan.Index.Empty
+func copies(plan run.Plan, facts Facts) run.Search {
+	// A row may have left an index that could not give up its document then.
+	wasAged := len(facts.Record.Behind)+len(facts.Record.Closed) > 0
+	mayBeDisturbed := (!plan.Index.Intact || wasAged) && !plan.Index.Empty
 	switch {
 	case !plan.Writes() || !plan.RowsMove():
 		return run.Never
@@ -91,7 +93,7 @@ func MayHaveExtras(plan run.Plan, counts run.Counts) bool {
 	}
 	// With page_by, a row that moves between two ranges during a load may be written under two ids.
 	isFirstLoad := plan.Index.Before.Rows == 0 && plan.Job.PageBy == ""
-	allUnchanged := counts.Written == 0 && counts.Unchanged-counts.Superseded == plan.Index.Before.Rows
+	allUnchanged := counts.Written == 0 && counts.Found() == plan.Index.Before.Rows
 	eachDocumentHasARow := plan.Delete.TrustsCounts && (isFirstLoad || allUnchanged)
 	return !eachDocumentHasARow
 }

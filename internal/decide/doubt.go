@@ -12,7 +12,8 @@ const MaxRejectedKeys = 1000
 
 // doubtOfPosition says why the index may not be right up to the job's position. It is empty if the index is.
 func doubtOfPosition(request run.Request, facts Facts) string {
-	return cmp.Or(doubtOfJob(request, facts), doubtOfRecord(request.Job, facts), doubtOfIndex(request.Job, facts))
+	j := request.Job
+	return cmp.Or(doubtOfJob(request, facts), doubtOfRecord(j, facts), doubtOfIndex(j, facts), doubtOfAges(j, facts))
 }
 
 // doubtOfJob finds what the job wants done that only a full comparison does.
@@ -62,7 +63,7 @@ func doubtOfIndex(j job.Job, facts Facts) string {
 	switch {
 	case checksum == run.Checksum{}:
 		return "no run has recorded the state in which it left the index"
-	case !checksum.Covers(facts.Index.Before):
+	case !checksum.Covers(facts.Index.Aged.With(facts.Index.Before)):
 		return "the index is not as the last successful run left it"
 	case !facts.Index.Intact:
 		return "the dead letters are not as the last successful run left them"

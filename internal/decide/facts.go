@@ -35,6 +35,10 @@ type Facts struct {
 	Abandoned []string
 	// Refusals says, by the name that rows give an index, why they may not go there.
 	Refusals map[string]string
+	// Closed are the job's closed indices, in order.
+	Closed []Closed
+	// Flaws are what is wrong with the indices' aliases and settings, and cannot be mended.
+	Flaws []string
 	// Losses describe the fields in which searches see other values than the query holds.
 	Losses []string
 	// LossesUnknown means that some field's values have yet to be tested for that.
@@ -65,6 +69,8 @@ type Record struct {
 	HasChecksums bool
 	// Unrestored means that a run which failed has left settings to restore.
 	Unrestored bool
+	// Behind and Closed are as in target.Ageing.
+	Behind, Closed []string
 }
 
 // hasCursor reports whether the index has a cursor's value for the job as it is now.

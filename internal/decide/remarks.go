@@ -10,7 +10,7 @@ import (
 
 // remarks returns what a run must tell people of the facts. A flaw makes it exit with 3, and a warning does not.
 func remarks(plan run.Plan, facts Facts) (warnings, flaws []string) {
-	warnings = slices.Clone(facts.Warnings)
+	warnings = slices.Concat(facts.Warnings, agedWarnings(plan, facts))
 	if plan.Write.ComparesBodies && facts.Encoding.Synthetic {
 		warnings = append(warnings, "the index has a synthetic _source, which is not what was sent to it, "+
 			"so documents are compared by their hashes, and an edit by hand is not found")
@@ -39,5 +39,5 @@ func remarks(plan run.Plan, facts Facts) (warnings, flaws []string) {
 			"take the alias off them or delete them, or set delete_missing: false if they are meant to stay",
 			plan.Job.Alias, len(abandoned), abandoned[0]))
 	}
-	return warnings, append(flaws, facts.Losses...)
+	return warnings, slices.Concat(flaws, facts.Flaws, facts.Losses)
 }

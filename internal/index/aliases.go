@@ -54,6 +54,9 @@ func (x Indices) Behind(ctx context.Context, name string) ([]*Info, error) {
 	if errors.Is(err, ErrNoIndex) {
 		return nil, nil
 	}
+	if err == nil {
+		x.client.replicas.noteBehind(name, infos)
+	}
 	return infos, err
 }
 

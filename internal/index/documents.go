@@ -13,7 +13,8 @@ import (
 	"trino2es/internal/document"
 )
 
-// Documents makes the requests about the documents of one index. It is safe for concurrent use.
+// Documents makes the requests about the documents of one index, or of those behind an alias. If only some of those are
+// closed, searches and refreshes leave them out. It is safe for concurrent use.
 type Documents struct {
 	client *Client
 	index  string
@@ -73,17 +74,18 @@ type searchReply[H, A any] struct {
 // search never returns part of an answer, which would make documents look absent.
 func search[H, A any](ctx context.Context, d *Documents, body object, paths ...string) (searchReply[H, A], error) {
 	var reply searchReply[H, A]
-	preference, err := d.preference(ctx)
+	shards, err := d.shards(ctx)
 	if err != nil {
 		return reply, err
 	}
 	err = d.client.do(ctx, body, &reply, func(body io.Reader) esapi.Request {
 		return esapi.SearchRequest{
-			Index: only(d.index), Body: body, AllowPartialSearchResults: new(false), Preference: preference,
-			FilterPath: append([]string{"timed_out", "_shards"}, paths...),
+			Index: only(d.index), Body: body, AllowPartialSearchResults: new(false), Preference: shards.preference,
+			IgnoreUnavailable: shards.skipsClosed, FilterPath: append([]string{"timed_out", "_shards"}, paths...),
 		}
 	})
-	if err == nil && (reply.TimedOut == nil || *reply.TimedOut || reply.Shards.Failed > 0 || reply.Shards.Successful < reply.Shards.Total) {
+	lacksShards := reply.Shards.Failed > 0 || reply.Shards.Successful < max(reply.Shards.Total, shards.open)
+	if err == nil && (reply.TimedOut == nil || *reply.TimedOut || lacksShards) {
 		err = fmt.Errorf("%s searched only part of %s; check its health", d.client.server, d.index)
 	}
 	return reply, err
@@ -94,7 +96,13 @@ func (d *Documents) Refresh(ctx context.Context) error {
 	var reply struct {
 		Shards shardCounts `json:"_shards"`
 	}
-	err := d.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request { return esapi.IndicesRefreshRequest{Index: only(d.index)} })
+	shards, err := d.shards(ctx)
+	if err != nil {
+		return err
+	}
+	err = d.client.do(ctx, nil, &reply, func(io.Reader) esapi.Request {
+		return esapi.IndicesRefreshRequest{Index: only(d.index), IgnoreUnavailable: shards.skipsClosed}
+	})
 	if err == nil && (reply.Shards.Failed > 0 || reply.Shards.Successful == 0) {
 		err = fmt.Errorf("%s could not refresh all of %s; check its health", d.client.server, d.index)
 	}
@@ -171,12 +179,12 @@ func (d *Documents) Get(ctx context.Context, addresses []Address, whole bool) ([
 	if whole {
 		fields = nil
 	}
-	preference, err := d.preference(ctx)
+	shards, err := d.shards(ctx)
 	if err != nil {
 		return nil, err
 	}
 	err = d.client.do(ctx, object{"docs": addresses}, &reply, func(body io.Reader) esapi.Request {
-		return esapi.MgetRequest{Index: escape(d.index), Body: body, SourceIncludes: fields, Preference: preference}
+		return esapi.MgetRequest{Index: escape(d.index), Body: body, SourceIncludes: fields, Preference: shards.preference}
 	})
 	if err != nil {
 		return nil, err

@@ -17,6 +17,8 @@ const (
 	maxHits = 10_000
 	// maxClauses is below the 1,024 that a query may have by default.
 	maxClauses = 500
+	// maxBuckets is the most that one aggregation returns under the default search.max_buckets.
+	maxBuckets = 65_535
 )
 
 type sum struct {
@@ -39,6 +41,27 @@ func (d *Documents) Fingerprint(ctx context.Context, q Query) (bucket.Fingerprin
 	body := object{"query": All(Ours(), q), "size": 0, "track_total_hits": true, "aggs": sumAggregations}
 	reply, err := search[Hit, sums](ctx, d, body, "hits.total", "aggregations")
 	return reply.Aggregations.fingerprint(reply.Hits.Total.Value), err
+}
+
+// Fingerprints sums up our documents that match, by the own names of their indices. It leaves out an index with none.
+func (d *Documents) Fingerprints(ctx context.Context, q Query) (map[string]bucket.Fingerprint, error) {
+	type terms struct {
+		Indices struct {
+			Buckets []struct {
+				Name string `json:"key"`
+				Rows int64  `json:"doc_count"`
+				sums
+			} `json:"buckets"`
+		} `json:"indices"`
+	}
+	byIndex := object{"terms": object{"field": "_index", "size": maxBuckets}, "aggs": sumAggregations}
+	body := object{"query": All(Ours(), q), "size": 0, "track_total_hits": false, "aggs": object{"indices": byIndex}}
+	reply, err := search[Hit, terms](ctx, d, body, "aggregations")
+	fingerprints := map[string]bucket.Fingerprint{}
+	for _, b := range reply.Aggregations.Indices.Buckets {
+		fingerprints[b.Name] = b.fingerprint(b.Rows)
+	}
+	return fingerprints, err
 }
 
 // Buckets sums up our documents that match, by bucket. They must lie in at most 65,535 buckets.

@@ -44,6 +44,7 @@ func (o *Observer) Index(ctx context.Context, layout *target.Layout) error {
 	facts.Rebuild = layout.Rebuild
 	facts.Clones = layout.Clones
 	facts.Refusals = layout.Refusals()
+	facts.Flaws = layout.Flaws()
 	facts.Warnings = slices.Concat(o.queryWarnings, layout.Warnings(), fitWarnings)
 	return nil
 }
@@ -66,11 +67,12 @@ func (o *Observer) observeDocuments(ctx context.Context, home *target.Index) (er
 	if x.Before, err = target.Tally(ctx, documents, decide.NeedsChecksum(o.request, *facts)); err != nil {
 		return err
 	}
-	x.Intact = home.Record.Jobs[j.Name].Position.Checksum == run.NewChecksum(x.Before, facts.Rejected)
+	o.observeAges(home)
+	x.Intact = home.Record.Jobs[j.Name].Position.Checksum == run.NewChecksum(x.Aged.With(x.Before), facts.Rejected)
 	if x.Foreign, err = documents.Count(ctx, index.Foreign()); err != nil {
 		return err
 	}
-	x.Empty = x.Before.Rows+x.Foreign == 0
+	x.Empty = x.Before.Rows+x.Foreign == 0 && len(facts.Closed) == 0
 	if x.Foreign == 0 {
 		return nil
 	}
@@ -160,7 +162,7 @@ func (o *Observer) observeRecord(ctx context.Context, home *target.Index) (err e
 	if j.Merge {
 		facts.Encoding.Former = set.Former(home)
 	}
-	if facts.Encoding.PipelineEdit, err = set.NotePipelines(ctx, home, facts.Index.Before.Rows == 0); err != nil {
+	if facts.Encoding.PipelineEdit, err = set.NotePipelines(ctx, home, facts.Index.Before.Rows == 0 && len(facts.Closed) == 0); err != nil {
 		return err
 	}
 	o.Conn.Encoder.PipelineEdit = facts.Encoding.PipelineEdit

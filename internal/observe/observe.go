@@ -83,6 +83,11 @@ func (o *Observer) Changes(ctx context.Context) error {
 	if err := o.observeCursor(ctx, strategy); err != nil {
 		return err
 	}
+	if strategy.Read.Rows != run.NoRows {
+		if err := o.observeClosed(ctx); err != nil {
+			return err
+		}
+	}
 	// After the next cursor is known, so that it passes no row that was not measured.
 	return o.observeLosses(ctx, strategy.Read)
 }

@@ -50,8 +50,11 @@ func (o *Observer) countUntouched(ctx context.Context, rejectedIDs []string) (do
 	if decide.Missing(o.request.Job, facts.Record.Exclusive) == run.DeleteMissing {
 		return "", nil
 	}
+	if err := o.observeClosed(ctx); err != nil {
+		return "", err
+	}
 	own, err := documents.Count(ctx, documents.Own())
-	facts.Kept = max(own-facts.Record.Position.Rows, 0)
+	facts.Kept = max(own+facts.Unseen(o.request.Job)-facts.Record.Position.Rows, 0)
 	return "", err
 }
 

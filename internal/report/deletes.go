@@ -12,6 +12,8 @@ import (
 func (t *Totals) AddVerdict(plan run.Plan, extras run.Extras, verdict decide.Verdict) error {
 	isVerify := plan.Write.ComparesBodies
 	t.Left = verdict.Left
+	t.Undeleted = extras.Aged
+	t.Result.NoteBehind(extras.Behind...)
 	if isVerify {
 		t.Result.Extra += extras.Count + extras.Copies
 	}

@@ -19,6 +19,8 @@ type Totals struct {
 	// Left counts the extras that must stay, and Refused means that the guard has said so.
 	Left    int64 `json:"left,omitzero"`
 	Refused bool  `json:"refused,omitzero"`
+	// Undeleted counts those that stay because their indices take no writes.
+	Undeleted int64 `json:"undeleted,omitzero"`
 	// WrittenBefore counts the rows that the run wrote before it found that it must compare everything.
 	WrittenBefore int64 `json:"written_before,omitzero"`
 }
@@ -79,7 +81,7 @@ func (t *Totals) CheckRejected(plan run.Plan, more run.Counts) error {
 	all := t.Result.Counts
 	all.Samples = slices.Clone(all.Samples)
 	all.Add(more)
-	if all.Rejected <= plan.MaxRejected() {
+	if all.Refused() <= plan.MaxRejected() {
 		return nil
 	}
 	cause := fmt.Sprintf("more rows were rejected than the %s that max_rejected allows", run.Number(plan.MaxRejected()))
@@ -125,6 +127,7 @@ func (t *Totals) AddClosing(plan run.Plan, closing run.Closing) {
 	result.Add(run.Counts{Rows: closing.Untouched, Unchanged: closing.Untouched})
 	t.Warn(closing.Warnings...)
 	t.reportLeft(plan, closing.Left)
+	t.reportBehind(plan)
 	switch {
 	case !plan.Write.ComparesBodies:
 	case !plan.Writes() && result.Unclaimed > 0: // until a repair stamps them, rows' own documents are among the foreign ones
@@ -146,9 +149,9 @@ func (t *Totals) warnOfCounts() {
 	warnOf(result.Duplicates, "rows that share a key or an id with another: %s; "+
 		"their pages differ in every run until the key is unique, or latest_by picks one")
 	warnOf(result.Unmet, "rows that fail an expectation: %s; the documents that they had stay until they are mended")
-	refused := result.Rejected - result.Duplicates - result.Unmet
+	refused := result.Refused() - result.Duplicates - result.Unmet
 	warnOf(refused, "rows that were refused: %s; their pages differ in every run until they go in")
-	warnOf(result.Owed-result.Rejected, "rows that an earlier run rejected, and that this one did not read: %s")
+	warnOf(result.Owed-result.Refused(), "rows that an earlier run rejected, and that this one did not read: %s")
 	warnOf(result.Superseded, "rows that a newer row of their key has replaced: %s; latest_by says so, and spares reading them")
 	if result.Embedded > 0 {
 		warnOf(result.Dropped, "rows that the pipeline dropped: %s; their texts are embedded whenever they are read, "+

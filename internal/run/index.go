@@ -28,6 +28,8 @@ type Index struct {
 	ForeignCopies bool `json:"foreign_copies,omitzero"`
 	// Sharing is nil unless other jobs write the index too.
 	Sharing *Sharing `json:"sharing,omitzero"`
+	// Aged is zero for a job with one index. The counts above leave out the closed indices.
+	Aged Aged `json:"aged,omitzero"`
 
 	// RangeFields maps page_by, the cursor's column and those of the run's scope to the fields that are searched for them.
 	RangeFields map[string]string `json:"range_fields,omitempty"`

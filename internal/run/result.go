@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -31,6 +32,12 @@ type Counts struct {
 	Unmet int64 `json:"unmet,omitzero"`
 	// Deferred are rows that a run has left alone, and not counted, until it starts over with every row.
 	Deferred int64 `json:"deferred,omitzero"`
+	// Aged are the rejected rows that wait for an index to take writes again. They have no dead letters.
+	Aged int64 `json:"aged,omitzero"`
+	// Behind names the indices that rows or deletes wait for, in order.
+	Behind []string `json:"behind,omitempty"`
+	// Unseen are the unchanged rows whose index is closed.
+	Unseen int64 `json:"unseen,omitzero"`
 	// Superseded are the unchanged rows that a newer row of their key has replaced, under a cursor.
 	Superseded int64 `json:"superseded,omitzero"`
 	// NonFinite counts the NaNs and infinities that were written as null.
@@ -77,6 +84,9 @@ func (c *Counts) Add(other Counts) {
 	c.Duplicates += other.Duplicates
 	c.Unmet += other.Unmet
 	c.Deferred += other.Deferred
+	c.Aged += other.Aged
+	c.NoteBehind(other.Behind...)
+	c.Unseen += other.Unseen
 	c.Superseded += other.Superseded
 	c.NonFinite += other.NonFinite
 	c.Missing += other.Missing
@@ -87,6 +97,19 @@ func (c *Counts) Add(other Counts) {
 		c.Keep(sample)
 	}
 }
+
+// NoteBehind adds to Behind. It leaves a copy of the counts as it was.
+func (c *Counts) NoteBehind(names ...string) {
+	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(c.Behind, name) }) {
+		c.Behind = Union(c.Behind, names)
+	}
+}
+
+// Refused counts the rejected rows that have dead letters, and that max_rejected limits.
+func (c *Counts) Refused() int64 { return c.Rejected - c.Aged }
+
+// Found counts the documents that searches find of the rows, once those are written.
+func (c *Counts) Found() int64 { return c.Written + c.Unchanged - c.Superseded - c.Unseen }
 
 // Wants reports whether there is room for another sample of a sort.
 func (c *Counts) Wants(sort string) bool {

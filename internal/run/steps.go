@@ -88,6 +88,9 @@ type Extras struct {
 	Copies  int64      `json:"copies,omitzero"`
 	Samples []string   `json:"samples,omitzero"`
 	Buckets bucket.Set `json:"buckets,omitzero"`
+	// Aged is how many more would go, were it not for their indices, which Behind names.
+	Aged   int64    `json:"aged,omitzero"`
+	Behind []string `json:"behind,omitempty"`
 	// Doomed is the fingerprint of the extras that the run would delete.
 	Doomed bucket.Fingerprint `json:"doomed,omitzero"`
 	// Documents is how many of our documents the scope held, extras included, and the foreign ones of marked rows.

@@ -33,6 +33,7 @@ func (s *Set) planClones(ctx context.Context, l *Layout) error {
 	if err != nil {
 		return err
 	}
+	s.planUnmanaging(l, all)
 	s.planHiding(l, all, func(x *Index) bool {
 		related := x.answersTo(name) || namesGenerationOf(x.Name, name) || x.formerName(name) != "" || s.isShrunken(x)
 		return related && x.Record.Member == nil && x.Record.isOwnedBy(s.Job.Name)
@@ -50,6 +51,7 @@ func (s *Set) planClonesOfMembers(ctx context.Context, l *Layout) error {
 	if err != nil {
 		return err
 	}
+	s.planUnmanaging(l, all)
 	var home string
 	members := map[string]*Index{}
 	related := map[string][]*Index{}
@@ -102,7 +104,7 @@ func (sp spec) planHiding(l *Layout, all []*Index, holdsRows func(*Index) bool) 
 		switch {
 		case x.answersTo(sp.Job.Index):
 			serving = x
-		case holdsRows(x) && !x.isClosed():
+		case holdsRows(x) && (!x.IsClosed() || sp.isShrunken(x)): // a closed one may still have aliases, or be the heir
 			others = append(others, x)
 		}
 	}
@@ -111,11 +113,17 @@ func (sp spec) planHiding(l *Layout, all []*Index, holdsRows func(*Index) bool) 
 	}
 	for _, x := range others {
 		aliasChanges := sp.aliasesOffClone(x, serving)
-		if x == serving || (len(aliasChanges) == 0 && x.isHidden()) {
+		if x == serving || (len(aliasChanges) == 0 && (x.isHidden() || x.IsClosed())) {
 			continue
 		}
 		// Only a pattern of the reader's own finds a single index's old generation.
 		doubles := x.Record.Member != nil || sp.isShrunken(x)
+		if x.isReadOnly() {
+			if doubles {
+				l.refusedBy(x, "it cannot be hidden, and searches find its rows a second time")
+			}
+			continue
+		}
 		if doubles {
 			l.Clones = append(l.Clones, x.Name)
 		}
@@ -131,7 +139,11 @@ func (sp spec) planHiding(l *Layout, all []*Index, holdsRows func(*Index) bool) 
 		}
 		l.cloneChanges = append(l.cloneChanges, change{what: "hide " + x.Name, apply: hide})
 	}
-	if serving != nil && holdsRows(serving) && serving.isHiddenByUs() {
+	switch {
+	case serving == nil || !holdsRows(serving) || !serving.isHiddenByUs():
+	case serving.isReadOnly():
+		l.refusedBy(serving, "it stays hidden from patterns")
+	default:
 		l.cloneChanges = append(l.cloneChanges, change{what: "show " + serving.Name, apply: serving.show})
 	}
 }
@@ -151,7 +163,7 @@ func (sp spec) isShrunken(x *Index) bool {
 	}
 	// Under any other name, only its aliases tell it from someone's backup.
 	hasOurs := slices.ContainsFunc(slices.Collect(maps.Keys(sp.aliases())), x.answersTo)
-	return hasOurs && isSource(x.Settings.Text("index.resize.source.name"))
+	return hasOurs && isSource(x.Settings.Text(resizeSource))
 }
 
 // planPromotion picks the newest shrunken index among some to get the spec's name, which is free. It may return nil.
@@ -165,6 +177,9 @@ func (sp spec) planPromotion(l *Layout, candidates []*Index) *Index {
 		return cmp.Compare(a.Settings.Text(created), b.Settings.Text(created))
 	})
 	aliases := sp.aliases()
+	if x.IsClosed() { // it would fail every search of the job's alias
+		delete(aliases, sp.Job.Alias)
+	}
 	aliases[sp.Job.Index] = nil
 	isHeirs := func(alias string) bool { return alias == sp.Job.Index+heirSuffix }
 	changes := append(x.additions(aliases), x.removals(isHeirs)...)

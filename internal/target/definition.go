@@ -119,7 +119,7 @@ func ownDefinition(j job.Job) (own index.Definition, err error) {
 }
 
 func carriedSettings(live *Index) index.Settings {
-	carried := live.untuned()
+	carried := withoutAgeing(live)
 	maps.DeleteFunc(carried, func(name string, _ jsontext.Value) bool { return bound.MatchString(name) })
 	return carried
 }

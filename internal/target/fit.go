@@ -110,7 +110,8 @@ func (s *Set) freshFit(ctx context.Context) (Fit, error) {
 }
 
 // Misfits adds to a layout's refusals each included member whose date formats differ from those that a run uses. The
-// server cannot be left to refuse such rows: it might read a date in the wrong format as another date.
+// server cannot be left to refuse such rows: it might read a date in the wrong format as another date. It also
+// notes which of them are aged.
 func (s *Set) Misfits(ctx context.Context, l *Layout, used document.IndexFormats) error {
 	if l.Home == nil {
 		return nil
@@ -123,6 +124,7 @@ func (s *Set) Misfits(ctx context.Context, l *Layout, used document.IndexFormats
 		if members[name] == nil { // the name was refused, or this is a dry run
 			return nil
 		}
+		l.noteAge(name, members[name])
 		x, err := s.whole(ctx, members[name])
 		if err != nil {
 			return err

@@ -27,7 +27,7 @@ func (x *Index) isHiddenByUs() bool {
 
 // hide takes an index out of the patterns that its own name fits. No pattern finds a closed one.
 func (x *Index) hide(ctx context.Context) error {
-	if x.isHidden() || x.isClosed() {
+	if x.isHidden() || x.IsClosed() {
 		return nil
 	}
 	return x.tune(ctx, hidden)

@@ -137,25 +137,31 @@ func (x *Index) answersTo(name string) bool {
 	return aliased || x.Name == name
 }
 
-// slowMembers is RefreshSeldom for a home. It changes all the members in one request, or none.
+// slowMembers is RefreshSeldom for a home. It changes all the members that take writes, or none.
 func (x *Index) slowMembers(ctx context.Context) error {
 	members, err := Members(ctx, x.indices, x.Name)
 	if err != nil {
 		return err
 	}
+	slowed := []string{x.Name}
 	for _, member := range members {
-		if !member.mayRefreshSeldom() {
+		switch {
+		case member.age() != "":
+		case !member.mayRefreshSeldom():
 			return nil
+		default:
+			slowed = append(slowed, member.Name)
 		}
 	}
 	x.Record.Restore = index.Settings{refreshInterval: nil}
 	if err := x.Save(ctx); err != nil {
 		return err
 	}
-	return x.indices.PutSettings(ctx, MembersAlias(x.Name), seldomAmongMany)
+	return x.setInMembers(ctx, slowed, len(members), seldomAmongMany)
 }
 
-// restoreMembers undoes slowMembers. A member that joined since may have an interval of its own.
+// restoreMembers undoes slowMembers. A member that joined since may have an interval of its own, and one that has
+// become read-only keeps the load's.
 func (x *Index) restoreMembers(ctx context.Context) error {
 	members, err := Members(ctx, x.indices, x.Name)
 	if err != nil {
@@ -163,14 +169,18 @@ func (x *Index) restoreMembers(ctx context.Context) error {
 	}
 	slowed := []string{x.Name}
 	for _, member := range members {
-		if member.Record.Created && member.Settings.Text(refreshInterval) == seldomAmongMany.Text(refreshInterval) {
+		isSlow := member.Settings.Text(refreshInterval) == seldomAmongMany.Text(refreshInterval)
+		if member.Record.Created && isSlow && !member.isReadOnly() {
 			slowed = append(slowed, member.Name)
 		}
 	}
-	if len(slowed) > len(members) {
-		slowed = []string{MembersAlias(x.Name)}
+	return x.setInMembers(ctx, slowed, len(members), x.Record.Restore)
+}
+
+// setInMembers changes the settings of a home and of some of its members, in one request if those are all that it has.
+func (x *Index) setInMembers(ctx context.Context, names []string, members int, settings index.Settings) error {
+	if len(names) > members {
+		names = []string{MembersAlias(x.Name)}
 	}
-	return forEach(ctx, slowed, func(ctx context.Context, name string) error {
-		return x.indices.PutSettings(ctx, name, x.Record.Restore)
-	})
+	return forEach(ctx, names, func(ctx context.Context, name string) error { return x.indices.PutSettings(ctx, name, settings) })
 }

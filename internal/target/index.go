@@ -107,17 +107,26 @@ func explainRefusal(ctx context.Context, indices Indices, name string, err error
 	return err
 }
 
-// CreateHidden is Create for a small index of trino2es's own, which a pattern such as orders* must not find.
+// CreateHidden is Create for a small index of trino2es's own, which a pattern such as orders* must not find,
+// and no lifecycle policy may age.
 func CreateHidden(ctx context.Context, indices Indices, name string, definition index.Definition, record Record) (*Index, error) {
-	definition.Settings = layered(hidden, index.Settings{"index.number_of_shards": []byte("1"), expandReplicas: []byte(`"0-1"`)})
+	own, err := unmanaged(ctx, indices, name)
+	if err != nil {
+		return nil, err
+	}
+	own = layered(hidden, own)
+	definition.Settings = layered(own, index.Settings{"index.number_of_shards": []byte("1"), expandReplicas: []byte(`"0-1"`)})
 	x, err := Create(ctx, indices, name, definition, record)
 	// Try again without the counts: a serverless cluster chooses shards and replicas itself, and a cluster that
 	// balances zones wants a copy in each.
 	if _, refused := errors.AsType[*job.Mistake](err); refused || errors.Is(err, index.ErrRefused) {
-		definition.Settings = hidden
-		return Create(ctx, indices, name, definition, record)
+		definition.Settings = own
+		x, err = Create(ctx, indices, name, definition, record)
 	}
-	return x, err
+	if err != nil {
+		return nil, err
+	}
+	return x, applyAll(ctx, x.unmanaging()) // the credentials may not read templates
 }
 
 func open(indices Indices, info *index.Info) (*Index, error) {
@@ -163,5 +172,3 @@ func (x *Index) Save(ctx context.Context) error {
 func (x *Index) isUnsaved() bool { return x.Record.text() != x.saved }
 
 func (x *Index) saving() change { return change{what: "update the record of " + x.Name, apply: x.Save} }
-
-func (x *Index) isClosed() bool { return x.Settings.Text("index.verified_before_close") == "true" }

@@ -24,7 +24,14 @@ func (s *Set) planMember(ctx context.Context, l *Layout, name string, x *Index) 
 	if err != nil {
 		return err
 	}
+	if s.split && x.isLeftAlone() { // it gets them from the first run that can write it, before any document
+		changes = nil
+		if !x.IsClosed() && s.Job.Alias != "" && !x.answersTo(s.Job.Alias) {
+			l.refusedBy(x, "it cannot be given the alias "+s.Job.Alias)
+		}
+	}
 	l.addMember(name, changes...)
+	l.noteAge(name, x)
 	l.noteForm(name, x)
 	l.warnings.add(name, warnings)
 	return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"trino2es/internal/bucket"
 	"trino2es/internal/run"
 )
 
@@ -38,6 +39,9 @@ type Layout struct {
 	// forms holds one member for each distinct definition, by a digest of that. formOf gives each member's digest.
 	forms  map[string]*Index
 	formOf map[string]string
+	ages   map[string]run.Age
+	sealed map[string]bucket.Fingerprint
+	flaws  []string
 }
 
 // change is one request, or a few, that a run must send before it writes documents.
@@ -56,6 +60,8 @@ func (s *Set) newLayout() *Layout {
 		refusals:      map[string]string{},
 		forms:         map[string]*Index{},
 		formOf:        map[string]string{},
+		ages:          map[string]run.Age{},
+		sealed:        map[string]bucket.Fingerprint{},
 	}
 }
 
@@ -69,6 +75,9 @@ func (s *Set) Inspect(ctx context.Context, request run.Request) (*Layout, error)
 	rebuilds := request.Kind == run.Rebuild
 	live, err := s.live(ctx, rebuilds)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.requireOwnHome(live); err != nil {
 		return nil, err
 	}
 	if rebuilds {

@@ -147,8 +147,8 @@ func (s *Set) claim(ctx context.Context, name string) (x *Index, refusal string,
 	switch {
 	case member != nil && member.Name != name:
 		refusal = "is in use for " + member.Name
-	case x.isClosed():
-		refusal = "is closed"
+	case x.isLeftAlone():
+		refusal = "is " + string(x.age())
 	case member != nil && member.Of == j.Index:
 	case x.Record.DeadLetters:
 		refusal = "holds another job's dead letters"

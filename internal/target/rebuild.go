@@ -18,6 +18,9 @@ func (s *Set) planRebuild(ctx context.Context, l *Layout, live *Index) (err erro
 	changes := remarks{pattern: s.name}
 	var lost memberLosses
 	preview := func(ctx context.Context, name string, x *Index) error {
+		if err := requireMovable(name, x); err != nil {
+			return err
+		}
 		sp := s.specOf(live.Name, name)
 		d, err := sp.nextDesign(ctx, x)
 		if err != nil {
@@ -67,10 +70,10 @@ func plainLoss(name string) string {
 
 func (sp spec) losses(ctx context.Context, live *Index) (losses []string, err error) {
 	switch plain := live.Name == sp.Job.Index; {
-	case plain && live.isClosed():
+	case plain && live.IsClosed():
 		return []string{live.Name + " is closed, so it is deleted without a clone to give its name to the alias, " +
 			"and what is lost with it cannot be told"}, nil
-	case live.isClosed():
+	case live.IsClosed():
 		return []string{live.Name + " is closed, so what is lost with it cannot be told"}, nil
 	case plain:
 		losses = append(losses, plainLoss(live.Name))

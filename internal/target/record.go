@@ -45,6 +45,8 @@ type Record struct {
 	// Pattern is set in the home of a job with an index for each value, and Member in each of those indices.
 	Pattern string  `json:"pattern,omitzero"`
 	Member  *Member `json:"member,omitzero"`
+	// Ageing is set in such a home.
+	Ageing Ageing `json:"ageing,omitzero"`
 }
 
 // Member says which of a job's indices this is. The job's position is in the home.

@@ -62,11 +62,11 @@ func (r Rollback) find(ctx context.Context, name string) (*Index, error) {
 		return nil, fault.Permanentf("the previous generation of %s, %s, is gone, so there is nothing to roll back to", r.Job.Index, name)
 	}
 	for _, member := range members {
-		if member.isClosed() {
+		if member.IsClosed() {
 			x = member
 		}
 	}
-	if x.isClosed() {
+	if x.IsClosed() {
 		return nil, fault.Permanentf("%s is closed; open it to roll back to it", x.Name)
 	}
 	return x, nil
@@ -99,6 +99,7 @@ func (r Rollback) swap(ctx context.Context, live, to *Index) (warnings []string,
 	}
 	moves := []*move{{name: r.Home, from: live, to: to, alias: r.Job.Alias}}
 	var changes []index.AliasChange
+	var moved []*Index
 	if to.Record.Pattern != "" {
 		members, staying, err := r.pair(ctx, live, to)
 		if err != nil {
@@ -106,6 +107,7 @@ func (r Rollback) swap(ctx context.Context, live, to *Index) (warnings []string,
 		}
 		moves[0].alias = "" // the job's alias belongs on the members, not on their home
 		moves = append(moves, members...)
+		moved = staying
 		for _, x := range staying {
 			changes = append(changes, x.additions(memberAliases(to.Name, x.Record.Member.Name))...)
 		}
@@ -116,9 +118,15 @@ func (r Rollback) swap(ctx context.Context, live, to *Index) (warnings []string,
 		}
 	}
 	for _, m := range moves {
-		if m.deletes() && m.from.isClosed() {
+		moved = append(moved, m.from, m.to)
+		if m.deletes() && m.from.IsClosed() {
 			return nil, fault.Permanentf("%s is closed, so it cannot be cloned before it gives up its name; "+
 				"open it or delete it to roll back", m.name)
+		}
+	}
+	for _, x := range moved {
+		if x != nil && x.isReadOnly() {
+			return nil, fault.Permanentf("%s is read-only, so its aliases cannot move; to roll back, %s", x.Name, run.ReadOnly.Remedy(x.Name))
 		}
 	}
 	if err := forEach(ctx, moves, func(ctx context.Context, m *move) error { return m.to.RestoreSettings(ctx) }); err != nil {

@@ -106,7 +106,7 @@ func (s *Set) checkSwap(ctx context.Context, live, next *Index, swap Swap) error
 	if err := accept(lost.list(), swap.Request.ReplaceIndex); err != nil {
 		return err
 	}
-	if live == nil || live.isClosed() {
+	if live == nil || live.IsClosed() {
 		return nil
 	}
 	return s.checkDeletes(ctx, live, next, swap)

@@ -92,7 +92,7 @@ func (s swapper) swap(ctx context.Context, moves []*move, changes []index.AliasC
 			if err := m.from.hide(ctx); err != nil {
 				return err
 			}
-		case !m.from.isClosed():
+		case !m.from.IsClosed():
 			m.kept, err = s.clone(ctx, m.from)
 			lossIsAgreed := s.mayLose && errors.Is(err, index.ErrUnavailable)
 			if err != nil && !lossIsAgreed {

@@ -236,7 +236,7 @@ func (s *Set) VectorSources(ctx context.Context, began run.Index) (sources []Vec
 		if err != nil {
 			return nil, err
 		}
-		if x == nil || x.isClosed() {
+		if x == nil || x.IsClosed() {
 			continue
 		}
 		source := VectorSource{Name: x.Name, Withholds: withholdsVectors(x.Info)}

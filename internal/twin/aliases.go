@@ -54,6 +54,8 @@ func (s indices) ChangeAliases(ctx context.Context, changes []index.AliasChange)
 		switch {
 		case s.indices[c.Index] == nil:
 			return index.ErrNoIndex
+		case s.indices[c.Index].isReadOnly():
+			return errBlocked(s.indices[c.Index])
 		case s.indices[c.Alias] != nil && !freed:
 			return fmt.Errorf("the alias %s has the name of an index", c.Alias)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"trino2es/internal/bucket"
 	"trino2es/internal/document"
 	"trino2es/internal/index"
 )
@@ -80,4 +81,43 @@ func reachesSeveralIndices(t *testing.T, f fixture) {
 	gone := f.name + "-gone"
 	require.ErrorIs(t, f.docs.Write(ctx, index.Ingest{}, []*index.Op{{Action: index.Put, Index: gone, Alias: gone + ".own", ID: []byte("x"), Body: []byte("{}")}}), index.ErrNoIndex)
 	require.Empty(t, must(f.Indices.InspectPrefix(ctx, gone)), "a write brings no index back")
+}
+
+func agesIndices(t *testing.T, f fixture) {
+	ctx, all := t.Context(), f.name+".all"
+	old, young := f.create(f.name+"-old").Name, f.create(f.name+"-young").Name
+	for _, name := range []string{old, young} {
+		require.NoError(t, f.Indices.ChangeAliases(ctx, []index.AliasChange{{Action: index.AddAlias, Index: name, Alias: all}}))
+		f.docs = f.Documents(name)
+		f.put("a", "", `{"trino2es":{"key":1,"high":-2,"low":3}}`)
+	}
+	f.docs = f.Documents(all)
+	one := bucket.Fingerprint{Rows: 1, High: -2, Low: 3}
+	write := func() error {
+		return f.Documents(old).Write(ctx, index.Ingest{}, []*index.Op{{Action: index.Put, ID: []byte("b"), Body: []byte("{}")}})
+	}
+
+	require.NoError(t, f.Indices.PutSettings(ctx, old, index.Settings{index.ReadOnlyBlock: []byte("true")}))
+	require.Equal(t, 2, f.count(index.All()), "it can be refreshed and searched")
+	require.Equal(t, map[string]bucket.Fingerprint{old: one, young: one}, must(f.docs.Fingerprints(ctx, index.All())))
+	require.ErrorContains(t, write(), "blocked")
+	require.ErrorContains(t, f.Indices.PutMapping(ctx, old, document.Mapping{"_meta": map[string]any{"a": "1"}}), "blocked")
+	require.ErrorContains(t, f.Indices.PutSettings(ctx, all, index.Settings{"index.priority": []byte("7")}), "blocked")
+	require.ErrorContains(t, f.Indices.ChangeAliases(ctx, []index.AliasChange{{Action: index.RemoveAlias, Index: old, Alias: all}}), "blocked")
+	require.NoError(t, f.Indices.PutSettings(ctx, old, index.Settings{index.ReadOnlyBlock: nil}))
+
+	f.close(old)
+	infos := must(f.Indices.Behind(ctx, all))
+	require.Equal(t, []bool{true, false}, []bool{infos[0].IsClosed(), infos[1].IsClosed()})
+	require.Equal(t, 1, f.count(index.All()))
+	require.Equal(t, map[string]bucket.Fingerprint{young: one}, must(f.docs.Fingerprints(ctx, index.All())))
+	require.ErrorContains(t, write(), "closed")
+	require.ErrorContains(t, f.Documents(old).Refresh(ctx), "closed")
+	_, err := f.docs.Get(ctx, []index.Address{{Index: old, ID: "a"}}, false)
+	require.ErrorContains(t, err, "closed")
+	require.NoError(t, f.Indices.PutSettings(ctx, all, index.Settings{"index.refresh_interval": nil}))
+
+	f.close(young)
+	_, err = f.docs.Count(ctx, index.All())
+	require.Error(t, err, "documents that cannot be read are not absent")
 }

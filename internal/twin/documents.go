@@ -36,11 +36,11 @@ func (d documents) foundIn(x *storedIndex, doc storedDocument) *storedDocument {
 // search returns the searchable documents that match, in the order of some fields.
 func (d documents) search(q index.Query, order ...string) (found []*storedDocument, _ error) {
 	defer d.lock()()
-	all := d.behind(d.name)
-	query := copyOf[any](q)
-	if len(all) == 0 {
-		return nil, index.ErrNoIndex
+	all, err := d.openBehind(d.name)
+	if err != nil {
+		return nil, err
 	}
+	query := copyOf[any](q)
 	for _, x := range all {
 		for _, doc := range x.searchable {
 			if doc.matches(query) {
@@ -74,7 +74,12 @@ func yielded[T any](items []T, err error) iter.Seq2[T, error] {
 }
 
 func (d documents) Refresh(context.Context) error {
-	return indices{d.Servers}.change(context.Background(), d.name, func(x *storedIndex) { x.searchable = maps.Clone(x.latest) })
+	defer d.lock()()
+	all, err := d.openBehind(d.name)
+	for _, x := range all {
+		x.searchable = maps.Clone(x.latest)
+	}
+	return err
 }
 
 func (d documents) Count(_ context.Context, q index.Query) (int64, error) {
@@ -114,6 +119,9 @@ func (d documents) Get(_ context.Context, addresses []index.Address, whole bool)
 		if x == nil {
 			return nil, index.ErrNoIndex
 		}
+		if x.IsClosed() {
+			return nil, errClosed(x)
+		}
 		var hit *index.Hit
 		if doc := x.latest[x.placeOf(address)]; doc != nil {
 			hit = &d.foundIn(x, *doc).Hit
@@ -150,6 +158,16 @@ func (d documents) Buckets(_ context.Context, q index.Query, bits int) (map[int]
 func (d documents) Fingerprint(ctx context.Context, q index.Query) (bucket.Fingerprint, error) {
 	buckets, err := d.Buckets(ctx, q, 1)
 	return bucket.Sum(slices.Collect(maps.Values(buckets))), err
+}
+
+func (d documents) Fingerprints(_ context.Context, q index.Query) (map[string]bucket.Fingerprint, error) {
+	stamps, err := d.stamps(q)
+	sums := map[string]bucket.Fingerprint{}
+	for _, stamp := range stamps {
+		name := cmp.Or(stamp.Index, d.name)
+		sums[name] = bucket.Sum([]bucket.Fingerprint{sums[name], bucket.One(stamp.Hash)})
+	}
+	return sums, err
 }
 
 func (d documents) Stamps(_ context.Context, keys []int32, withAddresses bool) ([]index.Stamped, error) {

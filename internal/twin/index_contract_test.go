@@ -20,20 +20,23 @@ import (
 )
 
 func TestTheTwinKeepsTheIndexContract(t *testing.T) {
-	cluster, err := New().Cluster(job.Job{})
+	servers := New()
+	cluster, err := servers.Cluster(job.Job{})
 	require.NoError(t, err)
-	indexContract(t, cluster, "contract")
+	indexContract(t, cluster, "contract", func(name string) { servers.SetClosed(name, true) })
 }
 
-// indexContract is what the core relies on in a cluster. Its indices' names begin with prefix.
-func indexContract(t *testing.T, cluster connect.Cluster, prefix string) {
+// indexContract is what the core relies on in a cluster. Its indices' names begin with prefix. closeIndex does
+// what the core never does.
+func indexContract(t *testing.T, cluster connect.Cluster, prefix string, closeIndex func(name string)) {
 	for name, test := range map[string]func(*testing.T, fixture){
 		"definitions": keepsDefinitions, "aliases": movesAliases, "writes": answersWrites,
 		"routing": placesByRouting, "searches": searchesStamps, "leases": heedsTheLease,
 		"clones": clonesABlockedIndex, "several": reachesSeveralIndices, "numbers": guessesTheTypesOfNumbers,
+		"ageing": agesIndices,
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := fixture{t: t, Cluster: cluster, name: prefix + "_" + strings.ToLower(rand.Text())}
+			f := fixture{t: t, Cluster: cluster, close: closeIndex, name: prefix + "_" + strings.ToLower(rand.Text())}
 			f.docs = cluster.Documents(f.name)
 			require.ErrorIs(t, f.docs.Refresh(t.Context()), index.ErrNoIndex)
 			f.create(f.name)
@@ -47,6 +50,8 @@ type fixture struct {
 	t    *testing.T
 	name string
 	docs connect.Documents
+	// close closes an index.
+	close func(name string)
 }
 
 func must[T any](value T, err error) T {

@@ -120,7 +120,7 @@ func (s indices) AwaitReplicas(context.Context, string) error               { re
 
 func (s indices) IsOpenSearch(context.Context, string) (bool, error) { return false, nil }
 
-func (s indices) change(ctx context.Context, name string, change func(*storedIndex)) error {
+func (s indices) change(ctx context.Context, name string, liftsBlock bool, change func(*storedIndex)) error {
 	if err := index.CheckLease(ctx); err != nil {
 		return err
 	}
@@ -129,6 +129,9 @@ func (s indices) change(ctx context.Context, name string, change func(*storedInd
 	if len(all) == 0 {
 		return index.ErrNoIndex
 	}
+	if i := slices.IndexFunc(all, (*storedIndex).isReadOnly); i >= 0 && !liftsBlock {
+		return errBlocked(all[i])
+	}
 	for _, x := range all {
 		change(x)
 	}
@@ -136,7 +139,7 @@ func (s indices) change(ctx context.Context, name string, change func(*storedInd
 }
 
 func (s indices) PutMapping(ctx context.Context, name string, mapping document.Mapping) error {
-	return s.change(ctx, name, func(x *storedIndex) { x.Mapping = extended(x.Mapping, copyOf(mapping)) })
+	return s.change(ctx, name, false, func(x *storedIndex) { x.Mapping = extended(x.Mapping, copyOf(mapping)) })
 }
 
 // extended adds fields at any depth, and replaces every other option.
@@ -155,7 +158,8 @@ func extended(mapping, more document.Mapping) document.Mapping {
 }
 
 func (s indices) PutSettings(ctx context.Context, name string, settings index.Settings) error {
-	return s.change(ctx, name, func(x *storedIndex) { x.set(settings) })
+	_, liftsBlock := settings[index.ReadOnlyBlock]
+	return s.change(ctx, name, liftsBlock, func(x *storedIndex) { x.set(settings) })
 }
 
 func (s indices) Pipeline(_ context.Context, name string) ([]index.Processor, bool, error) {

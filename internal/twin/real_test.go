@@ -39,11 +39,14 @@ func TestTheServersKeepTheIndexContract(t *testing.T) {
 			t.Setenv("ELASTICSEARCH_URL", url)
 			cluster, prefix := must(realServers().Cluster(job.Job{})), "contract_"+strings.ToLower(rand.Text())
 			defer cluster.Close()
-			indexContract(t, cluster, prefix)
-			for _, info := range must(cluster.Indices.InspectPrefix(t.Context(), prefix)) {
-				reply, err := http.DefaultClient.Do(must(http.NewRequest(http.MethodDelete, url+"/"+info.Name, nil)))
+			send := func(method, path string) {
+				reply, err := http.DefaultClient.Do(must(http.NewRequest(method, url+"/"+path, nil)))
 				require.NoError(t, err)
 				require.NoError(t, reply.Body.Close())
+			}
+			indexContract(t, cluster, prefix, func(name string) { send(http.MethodPost, name+"/_close") })
+			for _, info := range must(cluster.Indices.InspectPrefix(t.Context(), prefix)) {
+				send(http.MethodDelete, info.Name)
 			}
 		})
 	}

@@ -260,4 +260,21 @@ func (r relation) Distinct(_ context.Context, scope run.Scope, columns []int, ea
 	return nil
 }
 
+func (r relation) Sums(_ context.Context, scope run.Scope, columns []int, each func([]any, bucket.Fingerprint)) error {
+	groups, sums := map[string][]any{}, map[string]bucket.Fingerprint{}
+	for _, row := range r.in(scope) {
+		values := make([]any, len(row.Values))
+		for _, i := range columns {
+			values[i] = row.Values[i]
+		}
+		text := fmt.Sprintf("%#v", values)
+		groups[text] = values
+		sums[text] = bucket.Sum([]bucket.Fingerprint{sums[text], bucket.One(summedHash(row))})
+	}
+	for text, values := range groups {
+		each(values, sums[text])
+	}
+	return nil
+}
+
 func (r relation) Close() {}

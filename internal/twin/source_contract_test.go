@@ -114,6 +114,10 @@ func sourceContract(t *testing.T, servers connect.Servers) {
 	}
 	require.ElementsMatch(t, [][]any{{int64(1), nil, nil}, {int64(2), nil, nil}}, distinct(plain, 0, run.Range{Column: "seq", To: new("40")}))
 	require.ElementsMatch(t, [][]any{{nil, nil, "a"}, {nil, nil, nil}}, distinct(latest, 2, run.Range{Column: "seq", From: new("25")}))
+	byID := map[any]bucket.Fingerprint{}
+	require.NoError(t, plain.Sums(ctx, nil, []int{0}, func(values []any, sum bucket.Fingerprint) { byID[values[0]] = sum }))
+	require.Len(t, byID, len(distinct(plain, 0)))
+	require.Equal(t, bucket.Sum(must(plain.Buckets(ctx, run.Scope{{Column: "id", In: []string{"1"}}}, bucket.Everything, 1))), byID[int64(1)])
 	sampled := 0
 	require.NoError(t, plain.Sample(ctx, 2, func(source.Row) error { sampled++; return nil }))
 	require.Equal(t, 2, sampled)

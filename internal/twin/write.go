@@ -79,8 +79,10 @@ func (d documents) Write(ctx context.Context, ingest index.Ingest, ops []*index.
 			switch {
 			case x == nil:
 				return fault.Permanentf("%w", index.ErrNoIndex)
-			case x.Settings.Text(index.WriteBlock) == "true":
-				return fault.Permanentf("the index %s is blocked", x.Name)
+			case x.IsClosed():
+				return errClosed(x)
+			case x.Settings.Text(index.WriteBlock) == "true" || x.isReadOnly() || x.Settings.Text(floodBlock) == "true":
+				return errBlocked(x)
 			}
 			sent[i].Outcome, sent[i].Reason = d.apply(x, ingest, &sent[i])
 		}

@@ -1,0 +1,93 @@
+package decide
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"trino2es/internal/bucket"
+	"trino2es/internal/job"
+	"trino2es/internal/run"
+)
+
+// Closed is a closed one of a job's indices.
+type Closed struct {
+	Name string
+	// Documents is nil unless a run saw the index open, and Rows unless this run reads any row.
+	Documents, Rows *bucket.Fingerprint
+}
+
+// isRight reports whether the index is known to be what its rows make it. It is asked only once those are summed up.
+func (c Closed) isRight(j job.Job, missing run.Missing) bool {
+	if c.Rows.Rows == 0 && missing == run.KeepMissing {
+		return true
+	}
+	mayBeStale := len(j.Lookups) > 0 && c.Rows.Rows > 0 // no hash of a row shows a changed entry
+	return c.Documents != nil && *c.Documents == *c.Rows && !mayBeStale
+}
+
+// Unseen counts the rows that are known to have their documents in closed indices.
+func (f Facts) Unseen(j job.Job) (rows int64) {
+	for _, closed := range f.Closed {
+		if closed.Rows != nil && closed.isRight(j, Missing(j, f.Record.Exclusive)) {
+			rows += closed.Rows.Rows
+		}
+	}
+	return rows
+}
+
+// aged adds to what was observed which indices are behind. One stays so until a run has compared every row.
+func aged(plan run.Plan, facts Facts) run.Aged {
+	all := facts.Index.Aged
+	all.Unseen = facts.Unseen(plan.Job)
+	var behind []string
+	for _, name := range facts.Record.Behind {
+		// Only a run that writes looks for the documents that a closed index's rows have left elsewhere.
+		if plan.Read.Rows != run.AllRows || (all.Ages[name] == run.Closed && !plan.Writes()) {
+			behind = append(behind, name)
+		}
+	}
+	for _, closed := range facts.Closed {
+		if closed.Rows != nil && !closed.isRight(plan.Job, plan.Delete.Missing) {
+			behind = append(behind, closed.Name)
+		}
+	}
+	all.Behind = run.Union(behind)
+	return all
+}
+
+// doubtOfAges finds that an index can now be given what earlier runs could not give it, or could not look for.
+func doubtOfAges(j job.Job, facts Facts) string {
+	ages := facts.Index.Aged.Ages
+	for _, name := range facts.Record.Closed {
+		if ages[name] != run.Closed {
+			return name + " is no longer closed"
+		}
+	}
+	for _, name := range facts.Record.Behind {
+		if ages[name] == "" {
+			return name + " missed changes while it took no writes"
+		}
+	}
+	for _, closed := range facts.Closed {
+		if len(j.Lookups) > 0 && !slices.Contains(facts.Record.Closed, closed.Name) {
+			return closed.Name + " has been closed, and its documents no longer say what they looked up"
+		}
+	}
+	return ""
+}
+
+// agedWarnings tells of the closed indices, which searches stumble over. A dry run tells of the other aged ones too.
+func agedWarnings(plan run.Plan, facts Facts) (warnings []string) {
+	if closed := facts.Closed; len(closed) > 0 {
+		warnings = append(warnings, fmt.Sprintf("closed indices: %d, such as %s; they are compared by their last known sums, and "+
+			"a search of an alias that they have needs ignore_unavailable", len(closed), closed[0].Name))
+	}
+	blocked := maps.Clone(facts.Index.Aged.Ages)
+	maps.DeleteFunc(blocked, func(_ string, age run.Age) bool { return age == run.Closed })
+	if len(blocked) > 0 && plan.DryRun && !plan.PreviewOnly {
+		warnings = append(warnings, fmt.Sprintf("indices that take no writes: %d, such as %s; changes to their rows wait",
+			len(blocked), slices.Min(slices.Collect(maps.Keys(blocked)))))
+	}
+	return warnings
+}

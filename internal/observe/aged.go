@@ -1,0 +1,45 @@
+package observe
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"trino2es/internal/bucket"
+	"trino2es/internal/decide"
+	"trino2es/internal/run"
+	"trino2es/internal/target"
+)
+
+// observeAges finds which of the job's indices take no writes, and what the record knows of them.
+func (o *Observer) observeAges(home *target.Index) {
+	facts, sealed := &o.Facts, o.Layout.Sealed()
+	facts.Index.Aged = run.Aged{Ages: o.Layout.Ages(), Sealed: bucket.Sum(slices.Collect(maps.Values(sealed)))}
+	facts.Record.Behind = home.Record.Ageing.Behind
+	facts.Record.Closed = home.Record.Ageing.Closed
+	facts.Closed = nil
+	for _, name := range target.ClosedAmong(facts.Index.Aged.Ages) {
+		closed := decide.Closed{Name: name}
+		if documents, known := sealed[name]; known {
+			closed.Documents = &documents
+		}
+		facts.Closed = append(facts.Closed, closed)
+	}
+}
+
+// observeClosed sums up the rows of the closed indices, once. No search shows which of their documents have lost their
+// rows, so a run asks of all those rows, however few it reads.
+func (o *Observer) observeClosed(ctx context.Context) error {
+	facts := &o.Facts
+	if len(facts.Closed) == 0 || facts.Closed[0].Rows != nil || o.request.PreviewOnly {
+		return nil
+	}
+	sums, err := o.Conn.SumsOf(ctx, target.ClosedAmong(facts.Index.Aged.Ages))
+	if err != nil {
+		return err
+	}
+	for i, closed := range facts.Closed {
+		facts.Closed[i].Rows = new(sums[closed.Name])
+	}
+	return nil
+}
