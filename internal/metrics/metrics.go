@@ -129,7 +129,7 @@ func (m *Metrics) RunEnded(r run.Result) {
 		m.lastCompared.WithLabelValues(r.Job, string(r.Compared), reasonOf(r.Because)).Set(1)
 		m.runTime.WithLabelValues(r.Job).Observe(r.Seconds)
 		m.lastSuccess.WithLabelValues(r.Job).SetToCurrentTime()
-		m.lastRejected.WithLabelValues(r.Job).Set(float64(max(r.Rejected, r.Owed)))
+		m.lastRejected.WithLabelValues(r.Job).Set(float64(max(r.Refused(), r.Owed)))
 		m.lastFlaws.WithLabelValues(r.Job).Set(float64(len(r.LeftWrong())))
 	}
 }

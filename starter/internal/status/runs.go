@@ -140,7 +140,7 @@ func rejectedAfter(success, failure, mend *Ended) (rejected int64) {
 		if e.Error == "" {
 			rejected = 0
 		}
-		rejected = max(rejected, e.Result.Owed, e.Result.Rejected)
+		rejected = max(rejected, e.Result.Owed, e.Result.Refused())
 	}
 	return rejected
 }
