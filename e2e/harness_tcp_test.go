@@ -10,9 +10,10 @@ import (
 
 // tcpProxy passes bytes on until it is cut.
 type tcpProxy struct {
-	mu    sync.Mutex
-	cut   bool
-	conns []net.Conn
+	mu     sync.Mutex
+	target string
+	cut    bool
+	conns  []net.Conn
 }
 
 // ProxyTemporal sends the processes that start from now on to Temporal through a proxy.
@@ -22,7 +23,7 @@ func (e *env) ProxyTemporal() *tcpProxy { return e.ProxyTCP("TEMPORAL_ADDRESS", 
 func (e *env) ProxyTCP(variable, target string) *tcpProxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(e.t, err)
-	p := &tcpProxy{}
+	p := &tcpProxy{target: target}
 	e.t.Cleanup(func() {
 		_ = listener.Close()
 		p.Cut()
@@ -33,15 +34,18 @@ func (e *env) ProxyTCP(variable, target string) *tcpProxy {
 			if err != nil {
 				return
 			}
-			go p.relay(conn, target)
+			go p.relay(conn)
 		}
 	}()
 	e.Setenv(variable, listener.Addr().String())
 	return p
 }
 
-func (p *tcpProxy) relay(near net.Conn, target string) {
+func (p *tcpProxy) relay(near net.Conn) {
 	defer near.Close()
+	p.mu.Lock()
+	target := p.target
+	p.mu.Unlock()
 	far, err := net.Dial("tcp", target)
 	if err != nil {
 		return
@@ -75,4 +79,12 @@ func (p *tcpProxy) Restore() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cut = false
+}
+
+// Redirect closes the open connections, and sends new ones to another server.
+func (p *tcpProxy) Redirect(target string) {
+	p.Cut()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target, p.cut = target, false
 }

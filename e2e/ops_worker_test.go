@@ -14,18 +14,8 @@ import (
 func TestWorkerReportsOnItselfAndDrains(t *testing.T) {
 	e := newEnv(t)
 	search, temporal := e.ProxySearch(), e.ProxyTemporal()
-	worker := e.Worker("--listen", ":0", "--log-format", "json")
+	worker, address := e.listeningWorker()
 	e.Setenv("TEMPORAL_ADDRESS", temporalAddress)
-
-	var address string
-	e.Eventually("the worker to say where it listens", func() bool {
-		for line := range strings.Lines(worker.Stderr()) {
-			if strings.HasSuffix(line, "\n") {
-				address += decodeJSON[struct{ Listen string }](t, []byte(line)).Listen
-			}
-		}
-		return address != ""
-	})
 	require.Regexp(t, `^127\.0\.0\.1:\d+$`, address)
 	get := func(path string) (int, string) {
 		status, body, err := roundTrip("GET", "http://"+address+path, "", http.Header{})
