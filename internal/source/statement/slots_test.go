@@ -2,6 +2,7 @@ package statement
 
 import (
 	"context"
+	"net/http"
 	"testing"
 	"time"
 
@@ -31,7 +32,7 @@ func TestAStatementHasASlotUntilItEnds(t *testing.T) {
 	require.Empty(t, slots)
 	submitted := 0
 	for _, request := range f.requests {
-		if request.Method == "POST" {
+		if request.Method == http.MethodPost {
 			submitted++
 		}
 	}

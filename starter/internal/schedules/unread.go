@@ -46,13 +46,12 @@ func isBusy(err error) bool {
 	return late || refused
 }
 
-// stake is what a plan leaves undone by not knowing a schedule.
+// stake is what a plan leaves undone by not knowing a schedule. Zero is nothing.
 type stake int
 
 const (
-	nothing stake = iota
 	// pruning is for a schedule that --prune might have deleted.
-	pruning
+	pruning stake = iota + 1
 	// applying is for the schedule of a given job.
 	applying
 )
