@@ -16,7 +16,7 @@ const (
 	varsField = "vars"
 	// maxFilledBytes bounds the text that vars put into one job, so that a small file cannot make a huge one.
 	maxFilledBytes = textfile.MaxBytes
-	// maxDoubts bounds the undeclared names of one job that are compared with the declared ones.
+	// maxDoubts bounds the undeclared names of one job that are warned of.
 	maxDoubts = 20
 	// varName cannot begin with a digit, so ${1} in a regular expression is never a var.
 	varName = `[A-Za-z_][A-Za-z0-9_.-]*`
@@ -169,17 +169,15 @@ func (f *filler) lines(written string, first int) (lines []int) {
 	return lines
 }
 
-// doubts names the placeholders that stay in the job although they look as if they were meant to be filled.
+// doubts names the placeholders that stay in a job that has vars. One that is meant to stay can be its own value.
 func (f *filler) doubts() (doubts []string) {
 	names := slices.Sorted(maps.Keys(f.declared))
 	for _, name := range slices.Sorted(maps.Keys(f.undeclared)) {
-		if hint := Suggest(name, names); hint != "" {
-			doubts = append(doubts, fmt.Sprintf("${%s} is not among the job's vars, and stays as it is%s", name, hint))
-		}
+		doubts = append(doubts, fmt.Sprintf("${%s} is not among the job's vars, and stays as it is%s", name, Suggest(name, names)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.used)) {
-		isDeclared := func(found string) bool { return slices.Contains(names, nameIn(found)) }
-		if slices.ContainsFunc(placeholder.FindAllString(f.used[name].Value, maxDoubts), isDeclared) {
+		isOtherVar := func(found string) bool { return nameIn(found) != name && slices.Contains(names, nameIn(found)) }
+		if slices.ContainsFunc(placeholder.FindAllString(f.used[name].Value, maxDoubts), isOtherVar) {
 			doubts = append(doubts, fmt.Sprintf("the value of %s names a var, and stays as it is; vars are not filled into vars", name))
 		}
 	}

@@ -80,6 +80,8 @@ func TestEachGivenVarMustBeDeclaredByOneOfTheJobs(t *testing.T) {
 	require.Equal(t, Vars{"env": {"prod", true}}, set.Files[0].Vars)
 	require.Equal(t, []string{`warning: a.yaml: ${evn} is not among the job's vars, and stays as it is (did you mean "env"?)`}, set.Notes)
 	require.Contains(t, loadWith(map[string]string{"env": "${idle}"}, "a.yaml").Notes[1], "vars are not filled into vars")
+	saveFile(t, "c.yml", leastYAML+"vars: {group: '${group}'}\ncatalog: ${group}${1}${region}")
+	require.Equal(t, []string{"warning: c.yml: ${region} is not among the job's vars, and stays as it is"}, LoadAll("c.yml").Notes)
 
 	requireFindings(t, loadWith(map[string]string{"env": "prod"}, "b.yaml").Mistakes, `--var: no job that was given declares "env"`)
 	requireFindings(t, loadWith(map[string]string{"ENV": "prod"}, ".").Mistakes,
