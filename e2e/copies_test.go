@@ -177,7 +177,7 @@ func TestISMShrinksSomeOfAJobsIndices(t *testing.T) {
 
 	// The policy goes on to delete the indices that it has shrunk.
 	e.Search("DELETE", e.Index+"-a,"+e.Index+"-b", "")
-	require.Contains(t, e.Run(1, "run", job).Error, "lift the block")
+	require.Contains(t, strings.Join(e.Run(3, "run", job).Flaws, " "), "lift the block")
 	e.Search("PUT", e.Index+"-a/_settings", `{"index.blocks.write":null}`)
 	require.Equal(t, 1, e.Sync(job).Written)
 	require.Equal(t, []string{"a_shrunken:1", "a_shrunken:4", "c:3", "small-b:2"}, e.Placed(""))

@@ -108,6 +108,10 @@ func (w *realWorld) CreateIndex(shop string, mapping map[string]any, shards int)
 	w.env.Search("PUT", w.names.IndexOf(shop), encodeJSON(w.t, object{"mappings": mapping, "settings": w.settings(shards)}))
 }
 
+func (w *realWorld) SetAged(shop string, how model.Ageing, aged bool) {
+	w.env.SetAged(w.names.IndexOf(shop), how, aged)
+}
+
 func (w *realWorld) Documents() []model.Document {
 	if status, _ := w.TrySearch("POST", w.Index+"/_refresh", ""); status == http.StatusNotFound {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -250,6 +251,19 @@ var jobFaults = map[string]func(*entry){
 		r.Write(numbered(2), split, object{"max_indices": 2})
 		r.Type(0, "resume JOB.yaml")
 		require.Equal(r.t, 2, r.Count())
+	},
+	"`indices that take no writes, and are behind`": func(r *entry) {
+		split := object{"index": r.Index + "-{id}", "alias": r.Index}
+		r.Write(numbered(2, "0 AS n"), split)
+		r.Sync(r.job)
+		r.Search("PUT", r.Index+"-1/_block/write", "")
+		r.Write(numbered(2, "1 AS n"), split)
+		output := r.CLI(3, "run", r.job).Output()
+		r.Sees(output, "indices that take no writes, and are behind")
+		remedy := regexp.MustCompile("`PUT (\\S+) (.*?)`").FindStringSubmatch(output)
+		r.Search("PUT", remedy[1], remedy[2])
+		r.Type(0, "run JOB")
+		r.RequireIndexEquals(numbered(2, "1 AS n"))
 	},
 	"A rebuild made searches worse": func(r *entry) {
 		r.Write(priced(3, 0))

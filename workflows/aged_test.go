@@ -12,6 +12,7 @@ import (
 
 	"trino2es/internal/check"
 	"trino2es/internal/connect"
+	row "trino2es/internal/explain"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 	"trino2es/internal/reconcile"
@@ -136,6 +137,21 @@ func TestChangesToAnAgedIndexWaitForIt(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestExplainNamesTheAgedIndex(t *testing.T) {
+	eachAgeing(t, func(t *testing.T, l *lab, age run.Age, setAged func(bool)) {
+		l.months(in("old", 1, 1), in("new", 2, 2))
+		l.run(split(nil), nil)
+		setAged(true)
+		l.months(in("old", 1, 10), in("new", 2, 20))
+		for key, want := range map[string]row.Cause{"1": row.Aged, "2": row.NotRun} {
+			report, err := row.Row(t.Context(), &connect.Env{Servers: l.Servers}, row.Question{Job: monthly, Key: []row.Value{{Text: &key}}})
+			require.NoError(t, err)
+			require.Equal(t, want, report.Cause)
+			require.Equal(t, want == row.Aged, strings.Contains(report.Why, age.Remedy("x-old")), report.Why)
+		}
+	})
 }
 
 func TestANewColumnReachesAnAgedIndexLater(t *testing.T) {

@@ -42,7 +42,7 @@ func TestTheModelOnTwins(t *testing.T) {
 		"cancel", "kill", "freeze", "rollback", "alias", "split compared everything", "split compared keys",
 		"deleted with no option", "extra", "guard", "embedded", "rebuilt with stored vectors",
 		"unmet, and compared nothing", "unmet, and compared keys", "unmet, and compared cursor",
-		"held a swap back", "kept a document from a stray row",
+		"held a swap back", "kept a document from a stray row", "left an aged index behind", "right beside an aged index",
 	} {
 		require.Positive(t, total[what], what)
 	}

@@ -95,6 +95,14 @@ func (w *twinWorld) CreateIndex(shop string, mapping map[string]any, shards int)
 	require.NoError(w.t, err)
 }
 
+func (w *twinWorld) SetAged(shop string, how model.Ageing, aged bool) {
+	if how == model.Closed {
+		w.servers.SetClosed(twinNames.IndexOf(shop), aged)
+		return
+	}
+	require.NoError(w.t, w.cluster.Indices.PutSettings(w.t.Context(), twinNames.IndexOf(shop), index.Settings{string(how): fmt.Append(nil, aged)}))
+}
+
 func (w *twinWorld) Documents() []model.Document {
 	if errors.Is(w.cluster.Documents(twinNames.Index).Refresh(w.t.Context()), index.ErrNoIndex) {
 		return nil
@@ -276,6 +284,7 @@ func (w *twinWorld) Run(j model.Job, command model.Command, staged model.Fault) 
 	outcome.Kind, outcome.Error, outcome.Compared, outcome.Because = string(result.Kind), result.Error, string(result.Compared), result.Because
 	outcome.Rows, outcome.Written, outcome.Rejected = int(result.Rows), int(result.Written), int(result.Rejected)
 	outcome.Deleted, outcome.Extra, outcome.Flaws = int(result.Deleted), int(result.Extra), result.Flaws
+	outcome.Behind = result.Behind
 	outcome.Embedded, outcome.Sent = int(result.Embedded), w.servers.Model().Texts()
 	switch {
 	case MistakeOf(err) != nil:

@@ -64,6 +64,8 @@ type check struct {
 	before, after []Document
 	// earlier are the tables as the command began, if a commit landed while it ran.
 	earlier *Tables
+	// agedShop is the one whose index was aged while the command ran, if any.
+	agedShop string
 	// found is what each of the searches found, under each name that people search.
 	found map[string][][]Document
 }
@@ -85,6 +87,8 @@ func (c check) judge() error {
 		return errors.New("it failed")
 	case !c.completed():
 		return errors.Join(c.nothingIsLost(), c.deletesAreGuarded(), c.deletesAreCounted(), c.failingRowsStayOut())
+	case len(c.outcome.Behind) > 0:
+		return c.judgeBehind()
 	}
 	return errors.Join(
 		c.rowsAreRight(), c.rowsAreCounted(), c.extrasAreGoneOrReported(), c.attentionHasACause(),

@@ -58,7 +58,7 @@ func Draw(seed uint64, can Abilities) Sequence {
 		}
 	}
 	d.run(Sync, NoFault)
-	return withExpect(withEmbeddings(withIndices(d.Sequence)))
+	return withAgeing(withExpect(withEmbeddings(withIndices(d.Sequence))))
 }
 
 // drawShape gives the query a shape, or none. It favours the view, as only that has a definition to edit.

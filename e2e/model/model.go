@@ -15,6 +15,8 @@ type World interface {
 	SetPipeline(redacts bool)
 	// CreateIndex creates the index Names.IndexOf(shop), as a person would.
 	CreateIndex(shop string, mapping map[string]any, shards int)
+	// SetAged ages the index Names.IndexOf(shop), or undoes that.
+	SetAged(shop string, how Ageing, aged bool)
 	// Documents refreshes Names.Index, and returns all that it holds.
 	Documents() []Document
 	// Search returns what each query finds through a name, an alias or a pattern. It refreshes nothing.
@@ -129,7 +131,7 @@ type Outcome struct {
 	Because                 string `json:"compared_because"`
 	Rows, Written, Rejected int
 	Deleted, Extra          int
-	Flaws                   []string
+	Flaws, Behind           []string
 	// Embedded is what the result says, and Sent are the texts that the model got.
 	Embedded int
 	Sent     []string

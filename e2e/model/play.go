@@ -237,9 +237,12 @@ func (p *player) command(step Step) error {
 		return p.rollBack()
 	}
 	c := check{player: p, job: p.job(), command: step.Command, fault: step.Fault, before: p.world.Documents()}
-	if step.During != nil {
+	switch {
+	case step.During != nil:
 		c.outcome, c.earlier = p.runDisturbed(step)
-	} else {
+	case step.Ageing != "":
+		c.outcome, c.agedShop = p.runAged(step, c.before)
+	default:
 		c.outcome = p.world.Run(c.job, step.Command, step.Fault)
 	}
 	resumedNothing := strings.Contains(c.outcome.Error, "nothing to resume")
@@ -326,6 +329,7 @@ func (c check) count() {
 		"rebuilt with stored vectors":       c.job.Has(Embeddings) && c.rebuilt() && o.Embedded == 0,
 		"held a swap back":                  c.failedAtSwap(),
 		"unmet, and compared " + o.Compared: c.completed() && slices.ContainsFunc(c.winners(), c.fails),
+		"right beside an aged index":        c.agedShop != "" && o.Status == 0,
 		"guard":                             c.failedAtGuard(),
 	} {
 		if met {

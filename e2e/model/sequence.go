@@ -84,6 +84,8 @@ type Step struct {
 	Table Table
 	// During is a change that lands while the command runs.
 	During *Step
+	// Ageing befalls one of the job's indices while the command runs.
+	Ageing Ageing
 }
 
 // Running returns the step that runs a command.
@@ -94,7 +96,7 @@ func (s Step) String() string {
 	case s.During != nil:
 		return fmt.Sprintf("%s, and meanwhile %s", s.Command, s.During)
 	case s.Action == command:
-		return strings.TrimSpace(fmt.Sprint(s.Command, " ", s.Fault))
+		return strings.TrimSpace(fmt.Sprint(s.Command, " ", s.Fault, s.Ageing))
 	case s.Table != "":
 		return fmt.Sprintf("%s (%s)", strings.TrimSpace(fmt.Sprint(s.Action, " ", s.Chore)), s.Table)
 	}

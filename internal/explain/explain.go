@@ -48,6 +48,7 @@ const (
 	Edited       Cause = "edited"
 	Pipeline     Cause = "pipeline"
 	Marked       Cause = "marked"
+	Aged         Cause = "aged"
 )
 
 // Report is the answer for one key. Every JSON name here is relied on by scripts.

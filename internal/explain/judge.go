@@ -25,6 +25,7 @@ type reason struct {
 
 func (e *evidence) judge() *Report {
 	state, r := e.verdict()
+	r = e.heedAge(state, r)
 	report := &Report{
 		Job:    e.Job.Name,
 		Key:    e.wanted.KeyJSON,
