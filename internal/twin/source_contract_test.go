@@ -69,6 +69,8 @@ func sourceContract(t *testing.T, servers connect.Servers) {
 	require.Equal(t, source.Row{Key: ofKey[0].Key, Values: []any{int64(1), nil, nil}}, key.Row)
 	require.Equal(t, "a", read(latest, source.Selection{Key: &key})[0].Values[2])
 	require.Empty(t, read(plain, source.Selection{Key: new(must(plain.Key(ctx, []*string{nil})))}))
+	require.Equal(t, ofKey, read(plain, source.Selection{Key: new(source.KeyOf(ofKey[0]))}))
+	require.ElementsMatch(t, read(plain, source.Selection{WithDeleted: true}), read(plain, source.Selection{WithDeleted: true, Unordered: true}))
 	_, err := plain.Key(ctx, []*string{new("one")})
 	require.ErrorContains(t, err, "--key")
 	last := rows[len(rows)-1].Key
