@@ -10,14 +10,14 @@ import (
 
 // RollbackPlan is the generations of a rollback, and the servers that have them.
 type RollbackPlan struct {
-	run.Generations
+	run.RollbackPlan
 	Servers run.ServerSet `json:"used_servers,omitempty"`
 }
 
 // PlanRollback finds the generation to go back to.
 func (a *Activities) PlanRollback(ctx context.Context, j job.Job, expected run.ServerSet) (plan RollbackPlan, err error) {
 	plan.Servers, err = a.firstStep(ctx, j, expected, func(ctx context.Context) (err error) {
-		plan.Generations, err = apply.PlanRollback(ctx, a.Env, j)
+		plan.RollbackPlan, err = apply.PlanRollback(ctx, a.Env, j)
 		return err
 	})
 	return plan, err

@@ -17,27 +17,34 @@ import (
 	"trino2es/host"
 	"trino2es/internal/job"
 	"trino2es/internal/observe"
+	"trino2es/internal/run"
 	"trino2es/starter/internal/status"
 )
 
 func statusCommand(a *app) *cobra.Command {
 	var all, check bool
-	var maxAge string
+	var maxAge, maxLag string
 	command := &cobra.Command{
 		Use:   "status [JOB...]",
-		Short: "Show each job's last success, progress, last error and next run",
-		Long: `Show each job's last success, progress, last error and next run.
+		Short: "Show each job's lag, last success, progress, last error and next run",
+		Long: `Show each job's lag, last success, progress, last error and next run.
 
 Without a job, it lists those on this task queue that have a schedule, whoever made it, or
 that have run by hand.
 
-For monitors, the exit status is 3 with --check if a job is failing or needs attention, and
-with --max-age if a job has not succeeded within that time.`,
+For monitors, the exit status is 3 with --check if a job is failing or needs attention,
+with --max-age if a job has not succeeded within that time, and with --max-lag if its index
+is not known to hold every change that is older than that.`,
 		Example: `  trino2es status
   trino2es status orders
+  trino2es status --max-lag 5m
   trino2es status --check --max-age 15m --json`,
 		RunE: func(command *cobra.Command, args []string) error {
 			limit, err := durationFlag(command, "max-age")
+			if err != nil {
+				return err
+			}
+			lagLimit, err := durationFlag(command, "max-lag")
 			if err != nil {
 				return err
 			}
@@ -45,31 +52,36 @@ with --max-age if a job has not succeeded within that time.`,
 			if err != nil {
 				return err
 			}
-			if (check || limit > 0) && len(report.Jobs) == 0 {
+			judges := check || limit > 0 || lagLimit > 0
+			if judges && len(report.Jobs) == 0 {
 				return errors.New("there is no job to check; is TEMPORAL_TASK_QUEUE right? --all looks at every task queue")
 			}
-			var stale, failing, owing, flawed []string
+			var stale, lagging, failing, owing, flawed []string
 			if limit > 0 {
 				stale = report.MarkStale(limit, len(args) > 0)
+			}
+			if lagLimit > 0 {
+				lagging = report.MarkLagging(lagLimit, len(args) > 0)
 			}
 			if check {
 				failing, owing, flawed = report.Troubled()
 			}
 			var unjudged []string
-			if (check || limit > 0) && len(args) == 0 {
+			if judges && len(args) == 0 {
 				unjudged = report.Unread
 			}
 			if err := printStatus(a, report, len(args) > 0); err != nil {
 				return err
 			}
-			return cmp.Or(a.alarm("No success within "+maxAge, stale), a.alarm("Failing", failing),
-				a.alarm("With rejected rows", owing), a.alarm("With an index that differs from the query", flawed),
+			return cmp.Or(a.alarm("No success within "+maxAge, stale), a.alarm("Not known to be right as of "+maxLag+" ago", lagging),
+				a.alarm("Failing", failing), a.alarm("With rejected rows", owing), a.alarm("With an index that differs from the query", flawed),
 				a.alarm("Schedules that could not be read", unjudged))
 		},
 	}
 	command.Flags().BoolVar(&all, "all", false, "list the jobs of every task queue")
 	command.Flags().BoolVar(&check, "check", false, "exit with 3 if a job is failing, or its index differs from its query")
 	command.Flags().StringVar(&maxAge, "max-age", "", "exit with 3 if a job's last success is older than this `duration`")
+	command.Flags().StringVar(&maxLag, "max-lag", "", "exit with 3 if a job's as_of is older than this `duration`, or is unknown")
 	return command
 }
 
@@ -102,11 +114,11 @@ func (a *app) statusReader(ctx context.Context) (*status.Reader, error) {
 		return nil, err
 	}
 	env := sync.OnceValues(a.env)
-	recall := func(ctx context.Context, j job.Job) (at time.Time, rejected int64) {
+	recall := func(ctx context.Context, j job.Job) (recalled run.Recalled) {
 		if env, err := env(); err == nil {
-			at, rejected, _ = observe.LastSuccess(ctx, env, j) // status must work where only Temporal can be reached
+			recalled, _ = observe.Recall(ctx, env, j) // status must work where only Temporal can be reached
 		}
-		return at, rejected
+		return recalled
 	}
 	return &status.Reader{Runs: r, Schedules: store, Recall: recall}, nil
 }

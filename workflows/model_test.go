@@ -39,6 +39,7 @@ func TestTheModelOnTwins(t *testing.T) {
 	}
 	for _, what := range []string{
 		"exit 0", "exit 2", "exit 3", "sync compared cursor", "sync compared nothing", "sync compared keys",
+		"as_of moved, comparing nothing", "as_of moved, comparing keys", "as_of stayed",
 		"cancel", "kill", "freeze", "rollback", "alias", "split compared everything", "split compared keys",
 		"deleted with no option", "extra", "guard", "embedded", "rebuilt with stored vectors",
 		"unmet, and compared nothing", "unmet, and compared keys", "unmet, and compared cursor",

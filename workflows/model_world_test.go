@@ -285,6 +285,7 @@ func (w *twinWorld) Run(j model.Job, command model.Command, staged model.Fault) 
 	outcome.Rows, outcome.Written, outcome.Rejected = int(result.Rows), int(result.Written), int(result.Rejected)
 	outcome.Deleted, outcome.Extra, outcome.Flaws = int(result.Deleted), int(result.Extra), result.Flaws
 	outcome.Behind = result.Behind
+	outcome.AsOf = result.AsOf
 	outcome.Embedded, outcome.Sent = int(result.Embedded), w.servers.Model().Texts()
 	switch {
 	case MistakeOf(err) != nil:

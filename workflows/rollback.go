@@ -20,6 +20,8 @@ func (r *runner) rollBack(ctx workflow.Context) error {
 		r.state.Result.Rollback = &plan.Generations
 		return nil
 	}
+	// From here on the older generation may be the one that serves, even if the step fails.
+	r.state.Result.Freshness = plan.Known
 	var warnings []string
 	r.enter(ctx, "rolling back")
 	in := activities.RollBackInput{Job: j, Plan: plan.Generations, Servers: plan.Servers}

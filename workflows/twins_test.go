@@ -68,7 +68,7 @@ func (s plainSteps) Finish(ctx context.Context, in activities.CountedInput) (run
 	return classified(apply.Finish(ctx, s.env, in.Plan, in.Counts, in.Effect))
 }
 
-func (s plainSteps) PlanRollback(ctx context.Context, j job.Job) (run.Generations, error) {
+func (s plainSteps) PlanRollback(ctx context.Context, j job.Job) (run.RollbackPlan, error) {
 	return classified(apply.PlanRollback(ctx, s.env, j))
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -66,6 +67,8 @@ type check struct {
 	earlier *Tables
 	// agedShop is the one whose index was aged while the command ran, if any.
 	agedShop string
+	// began is when the command did, to the millisecond, as as_of is.
+	began time.Time
 	// found is what each of the searches found, under each name that people search.
 	found map[string][][]Document
 }

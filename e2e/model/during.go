@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"slices"
+	"time"
 )
 
 // runDisturbed runs a command, and makes a commit just before it first reads rows. It returns the tables as they were
@@ -10,6 +11,7 @@ import (
 func (p *player) runDisturbed(step Step) (outcome Outcome, earlier *Tables) {
 	outcome = p.world.(JoinWorld).RunDisturbed(p.job(), step.Command, func() {
 		earlier = new(p.Clone())
+		p.disturbedAt = time.Now()
 		p.changeTable(*step.During)
 	})
 	return outcome, earlier

@@ -116,7 +116,7 @@ func (p *player) rollBack() error {
 		return fmt.Errorf("it brought back %v, and not %v", listed(after), listed(want))
 	}
 	p.history, p.previous = back.history, p.previous[:len(p.previous)-1]
-	return nil
+	return p.asOfIsAnEarlierOne(outcome)
 }
 
 // addressesChanged reports whether the job has had other ids or routing since the previous generation was written.

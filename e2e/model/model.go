@@ -3,6 +3,8 @@
 // nothing of the product. One World is the real programs on real servers, and one the core on twins.
 package model
 
+import "time"
+
 // World is where a sequence is played. It has two tables, a view, a topic, a pipeline and an index.
 type World interface {
 	Names() Names
@@ -132,6 +134,7 @@ type Outcome struct {
 	Rows, Written, Rejected int
 	Deleted, Extra          int
 	Flaws, Behind           []string
+	AsOf                    time.Time `json:"as_of"`
 	// Embedded is what the result says, and Sent are the texts that the model got.
 	Embedded int
 	Sent     []string

@@ -36,6 +36,8 @@ type player struct {
 	Tables
 	// lastRead are the tables as the last command began.
 	lastRead Tables
+	// disturbedAt is when the last commit during a run began.
+	disturbedAt time.Time
 	// undone are the rows before the last commit, while that can be rolled back.
 	undone []Row
 	seq    int
@@ -72,6 +74,8 @@ type history struct {
 	mixedIDs bool
 	// comparedAt is the step of the last run that compared every row.
 	comparedAt int
+	// rightAt has each as_of that a run moved to.
+	rightAt []time.Time
 	// reported are the documents with no row that such a run last complained of. Any run must, while they stay.
 	reported []string
 	// hadMerge means that the job has merged into the index or one before it, and isRebuilt that a rebuild made it.
@@ -237,6 +241,7 @@ func (p *player) command(step Step) error {
 		return p.rollBack()
 	}
 	c := check{player: p, job: p.job(), command: step.Command, fault: step.Fault, before: p.world.Documents()}
+	c.began = time.Now().Truncate(time.Millisecond)
 	switch {
 	case step.During != nil:
 		c.outcome, c.earlier = p.runDisturbed(step)
@@ -261,7 +266,7 @@ func (p *player) command(step Step) error {
 	if c.mayDeleteMissing() && p.hadTemplate[!c.job.Has(Template)] {
 		p.mixedIDs = true
 	}
-	if err := errors.Join(c.judge(), c.vectorsAreOfTexts(), c.textsAreSentOnce()); err != nil {
+	if err := errors.Join(c.judge(), c.asOfPassesNoChange(), c.vectorsAreOfTexts(), c.textsAreSentOnce()); err != nil {
 		return fmt.Errorf("%w (%+v)", err, c.outcome)
 	}
 	if !resumedNothing {
@@ -282,6 +287,9 @@ func (p *player) remember(c check) {
 	if c.rebuilt() {
 		p.previous = append(p.previous, generation{c.before, p.history})
 		p.history = p.afterRebuild()
+	}
+	if c.movedAsOf() {
+		p.rightAt = append(p.rightAt, c.outcome.AsOf)
 	}
 	if c.completed() && c.outcome.Compared == "everything" {
 		p.comparedAt = p.now

@@ -6,6 +6,29 @@ groups:
       - record: job_name:trino2es_last_success_timestamp_seconds:max
         expr: max by (job_name) (max_over_time(trino2es_last_success_timestamp_seconds[1d]))
 
+      # The latest report counts, not the greatest, as a rollback takes as_of back. It is 0 while it is unknown.
+      - record: job_name:trino2es_as_of_timestamp_seconds:latest
+        expr: |
+          max by (job_name) (
+            last_over_time(trino2es_as_of_timestamp_seconds[1d])
+            and last_over_time(trino2es_as_of_reported_timestamp_seconds[1d])
+              == on (job_name) group_left max by (job_name) (last_over_time(trino2es_as_of_reported_timestamp_seconds[1d]))
+          )
+
+      - alert: Trino2esIndexLagging
+        # A job with a cursor is known to be right only as of its daily full comparison, so it is allowed 26 hours.
+        expr: |
+          time() - job_name:trino2es_as_of_timestamp_seconds:latest > 26 * 3600
+          or (
+            time() - job_name:trino2es_as_of_timestamp_seconds:latest > 45 * 60
+            unless on (job_name) last_over_time(trino2es_last_run_compared_info{compared="cursor"}[1d])
+          )
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The index of {{ $labels.job_name }} is not known to be up to date"
+          description: "Run: trino2es status '{{ $labels.job_name }}'"
+
       - alert: Trino2esJobStale
         expr: time() - job_name:trino2es_last_success_timestamp_seconds:max > 3600
         for: 5m

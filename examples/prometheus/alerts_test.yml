@@ -18,6 +18,70 @@ tests:
               summary: orders has not succeeded for over an hour
               description: "Run: trino2es status 'orders'"
 
+  - name: an index lags by the latest report on any worker, even one that is gone
+    interval: 1m
+    input_series:
+      - {series: 'trino2es_as_of_timestamp_seconds{job_name="fresh",instance="a"}', values: 0x90}
+      - {series: 'trino2es_as_of_reported_timestamp_seconds{job_name="fresh",instance="a"}', values: 0x90}
+      - {series: 'trino2es_as_of_timestamp_seconds{job_name="fresh",instance="b"}', values: 0+60x90}
+      - {series: 'trino2es_as_of_reported_timestamp_seconds{job_name="fresh",instance="b"}', values: 1+60x90}
+      - {series: 'trino2es_as_of_timestamp_seconds{job_name="wrong",instance="a"}', values: 600x90}
+      - {series: 'trino2es_as_of_reported_timestamp_seconds{job_name="wrong",instance="a"}', values: 1+60x90}
+      - {series: 'trino2es_as_of_timestamp_seconds{job_name="abandoned",instance="a"}', values: 600x15 stale}
+      - {series: 'trino2es_as_of_reported_timestamp_seconds{job_name="abandoned",instance="a"}', values: 601x15 stale}
+      - {series: 'trino2es_as_of_timestamp_seconds{job_name="undone",instance="a"}', values: 0+60x54 3240x35}
+      - {series: 'trino2es_as_of_reported_timestamp_seconds{job_name="undone",instance="a"}', values: 1+60x54 3241x35}
+      - {series: 'trino2es_as_of_timestamp_seconds{job_name="undone",instance="b"}', values: _x55 60x35}
+      - {series: 'trino2es_as_of_reported_timestamp_seconds{job_name="undone",instance="b"}', values: _x55 3300x35}
+    alert_rule_test:
+      - {eval_time: 54m, alertname: Trino2esIndexLagging}
+      - eval_time: 65m
+        alertname: Trino2esIndexLagging
+        exp_alerts:
+          - exp_labels: {job_name: abandoned, severity: critical}
+            exp_annotations:
+              summary: The index of abandoned is not known to be up to date
+              description: "Run: trino2es status 'abandoned'"
+          - exp_labels: {job_name: undone, severity: critical}
+            exp_annotations:
+              summary: The index of undone is not known to be up to date
+              description: "Run: trino2es status 'undone'"
+          - exp_labels: {job_name: wrong, severity: critical}
+            exp_annotations:
+              summary: The index of wrong is not known to be up to date
+              description: "Run: trino2es status 'wrong'"
+
+  - name: a job lags that has been wrong since its worker started
+    interval: 1m
+    input_series:
+      - {series: 'trino2es_as_of_timestamp_seconds{job_name="orders",instance="a"}', values: _x60 0x10}
+      - {series: 'trino2es_as_of_reported_timestamp_seconds{job_name="orders",instance="a"}', values: _x60 0x10}
+    alert_rule_test:
+      - {eval_time: 62m, alertname: Trino2esIndexLagging}
+      - eval_time: 67m
+        alertname: Trino2esIndexLagging
+        exp_alerts:
+          - exp_labels: {job_name: orders, severity: critical}
+            exp_annotations:
+              summary: The index of orders is not known to be up to date
+              description: "Run: trino2es status 'orders'"
+
+  - name: a job with a cursor lags once it has missed its full comparison
+    interval: 1h
+    input_series:
+      - {series: 'trino2es_as_of_timestamp_seconds{job_name="orders"}', values: 60x27}
+      - {series: 'trino2es_as_of_reported_timestamp_seconds{job_name="orders"}', values: 1+3600x27}
+      - {series: 'trino2es_last_run_compared_info{job_name="orders",compared="cursor"}', values: 1x27}
+    alert_rule_test:
+      - {eval_time: 25h, alertname: Trino2esIndexLagging}
+      - eval_time: 27h
+        alertname: Trino2esIndexLagging
+        exp_alerts:
+          - exp_labels: {job_name: orders, severity: critical}
+            exp_annotations:
+              summary: The index of orders is not known to be up to date
+              description: "Run: trino2es status 'orders'"
+
   - name: a job fails until it next succeeds
     interval: 1m
     input_series:

@@ -11,6 +11,7 @@ import (
 	"trino2es/internal/decide"
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
+	"trino2es/internal/report"
 	"trino2es/internal/run"
 	"trino2es/internal/target"
 )
@@ -62,15 +63,23 @@ func (f *finisher) finish(ctx context.Context) error {
 	f.counts.Add(run.Counts{Rows: f.closing.Untouched, Unchanged: f.closing.Untouched})
 	f.closing.Left = decide.LeftWrong(f.plan, f.counts)
 	if f.plan.Writes() {
-		if err := f.conclude(ctx, home); err != nil {
-			return err
-		}
+		err = f.conclude(ctx, home)
+	} else {
+		err = f.inspect(ctx)
 	}
-	if f.closing.Flaws, err = f.documents.Ignored(ctx); err != nil {
+	if err != nil {
 		return err
 	}
 	f.conn.Metrics.Rows(f.plan.Job.Name, run.Counts{Unchanged: f.closing.Untouched})
 	f.warnOfVolatileColumn()
+	return nil
+}
+
+// inspect finds what is wrong with the documents as they now are.
+func (f *finisher) inspect(ctx context.Context) (err error) {
+	if f.closing.Flaws, err = f.documents.Ignored(ctx); err != nil {
+		return err
+	}
 	return f.countForeign(ctx)
 }
 
@@ -119,7 +128,12 @@ func (f *finisher) conclude(ctx context.Context, home *target.Index) error {
 	if err := requireSamePipelines(ctx, f.conn, plan, home); err != nil {
 		return err
 	}
+	if err := f.inspect(ctx); err != nil {
+		return err
+	}
 	f.record(&home.Record, position, after, rejected)
+	asOf := report.AsOf(plan, f.counts, f.closing).AsOf
+	home.NoteAsOf(plan.Job.Name, asOf, !asOf.Equal(plan.Next.AsOf))
 	if plan.Write.To != run.Generation {
 		return home.Save(ctx)
 	}

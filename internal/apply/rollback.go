@@ -11,10 +11,10 @@ import (
 
 // PlanRollback finds the generation that a rollback leaves, and the one that it goes back to.
 // It is a step of its own, so that RollBack can be tried again without going back twice.
-func PlanRollback(ctx context.Context, env *connect.Env, j job.Job) (run.Generations, error) {
+func PlanRollback(ctx context.Context, env *connect.Env, j job.Job) (run.RollbackPlan, error) {
 	cluster, _, err := env.Cluster(ctx, j)
 	if err != nil {
-		return run.Generations{}, err
+		return run.RollbackPlan{}, err
 	}
 	defer cluster.Close()
 	return rollbackOn(cluster, j).Plan(ctx)

@@ -95,6 +95,7 @@ func (e Ending) cursor(stored run.Position) *run.Cursor {
 		Value:    e.Plan.Next.Cursor,
 		Void:     true,
 	}
+	cursor.ComparedAll = e.Plan.Read.Rows == run.AllRows
 	if cursor.Value == nil && stored.Cursor != nil && stored.Cursor.Column == cursor.Column {
 		cursor.Value = stored.Cursor.Value
 	}

@@ -3,6 +3,7 @@ package decide
 
 import (
 	"cmp"
+	"time"
 
 	"trino2es/internal/job"
 	"trino2es/internal/run"
@@ -87,9 +88,21 @@ func Plan(request run.Request, facts Facts) run.Plan {
 	return plan
 }
 
+// proves returns when a run began, if the rows that it reads are all that may have changed before then. A cursor shows
+// neither a deleted row nor one that arrives behind it, and idle runs after it learn nothing more of those.
+func proves(rows run.Rows, facts Facts) time.Time {
+	cursor := facts.Record.Position.Cursor
+	wasExact := cursor == nil || cursor.ComparedAll
+	if rows == run.AllRows || rows == run.TouchedRows || (rows == run.NoRows && wasExact) {
+		return facts.Now
+	}
+	return time.Time{}
+}
+
 func nextPosition(request run.Request, facts Facts, strategy Strategy) run.NextPosition {
 	next := facts.Next
 	next.Version = facts.Version
+	next.AsOf = proves(strategy.Read.Rows, facts)
 	if !followsCommits(request) {
 		next.Version.Result = ""
 	}

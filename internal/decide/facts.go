@@ -10,6 +10,7 @@ import (
 
 // Facts are all that is known of a job's source and index when its run is planned. Package observe gathers them.
 type Facts struct {
+	// Now was taken before any server was asked anything.
 	Now time.Time
 
 	// Of the query.

@@ -30,7 +30,11 @@ func tenMinutes(t *testing.T) (series []object) {
 	m.Rows("orders", run.Counts{Written: 600, Unchanged: 7, Deleted: 120})
 	m.Bulk("orders", 30*time.Millisecond)
 	m.Retry("orders", "activity")
-	m.RunEnded(run.Result{Job: "orders", Kind: run.Sync, Status: run.Completed, Seconds: 4, Counts: run.Counts{Rejected: 3}})
+	m.RowsRead("orders", 3000)
+	m.RunEnded(run.Result{
+		Job: "orders", Kind: run.Sync, Status: run.Completed, Seconds: 4, Counts: run.Counts{Rejected: 3},
+		Freshness: run.Freshness{AsOf: time.Unix(420, 0), IndexUUID: "v1"},
+	})
 	m.RunEnded(run.Result{Job: "orders", Kind: run.Sync, Status: run.Completed, DryRun: true})
 	m.RunEnded(run.Result{Job: "parts", Kind: run.Sync, Status: run.Failed})
 
@@ -45,6 +49,8 @@ func tenMinutes(t *testing.T) (series []object) {
 		require.NoError(t, err)
 		values := fmt.Sprintf("0+%gx10", value)
 		switch {
+		case strings.Contains(name, "_timestamp_") && value <= 600:
+			values = fmt.Sprintf("%g+0x10", value)
 		case strings.Contains(name, "_timestamp_"): // promtool's clock begins at zero
 			values = "500+0x10"
 		case strings.Contains(name, "_last_") || strings.Contains(name, "_info"):
@@ -60,7 +66,7 @@ func TestTheDashboardShowsWhatAWorkerDid(t *testing.T) {
 	want := map[string]float64{
 		"Workers": 1, "Failing jobs": 1, "Rejected rows": 3, "Time since the last success": 100, "Runs a minute": 2,
 		"Rows written a second": 10, "Documents deleted a second": 2, "Mean time of a run": 4,
-		"Bulk requests, 95th percentile": 0.039, "Retries a minute": 1,
+		"Bulk requests, 95th percentile": 0.039, "Retries a minute": 1, "Lag": 180, "Rows that Trino read a second": 50,
 	}
 	var dashboard struct {
 		Panels []struct {

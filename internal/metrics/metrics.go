@@ -22,12 +22,12 @@ const skipped = "skipped"
 type Metrics struct {
 	Registry *prometheus.Registry
 
-	compared, embedded                     *prometheus.CounterVec
+	compared, embedded, rowsRead           *prometheus.CounterVec
 	lastCompared                           *prometheus.GaugeVec
 	rows, deleted, retries, runs           *prometheus.CounterVec
 	bulk, runTime                          *prometheus.HistogramVec
 	lastSuccess, lastFailure, lastRejected *prometheus.GaugeVec
-	lastFlaws                              *prometheus.GaugeVec
+	lastFlaws, asOf, asOfReported          *prometheus.GaugeVec
 }
 
 // New returns metrics in a registry of their own, with those of the Go runtime and the process.
@@ -49,6 +49,7 @@ func New() *Metrics {
 		rows:     counter("trino2es_rows_total", "Rows by outcome: written, unchanged, rejected or dropped.", "outcome"),
 		deleted:  counter("trino2es_deleted_documents_total", "Documents deleted."),
 		embedded: counter("trino2es_embedded_texts_total", "Texts that a model gave vectors for."),
+		rowsRead: counter("trino2es_rows_read_total", "Rows that Trino read, by its own count."),
 		retries:  counter("trino2es_retries_total", "Requests and steps tried again.", "system"),
 		runs: counter("trino2es_runs_total", "Runs ended, by kind and status: completed, failed or skipped.",
 			"kind", "status", "dry_run"),
@@ -65,6 +66,8 @@ func New() *Metrics {
 		lastFailure:  gauge("trino2es_last_failure_timestamp_seconds", "When a run last failed."),
 		lastRejected: gauge("trino2es_last_run_rejected_rows", "Rejected rows that the last successful run left out of the index."),
 		lastFlaws:    gauge("trino2es_last_run_flaws", "Other ways in which the last successful run left the index wrong."),
+		asOf:         gauge("trino2es_as_of_timestamp_seconds", "Up to when the index is known to equal the query; 0 if that is unknown."),
+		asOfReported: gauge("trino2es_as_of_reported_timestamp_seconds", "When a run last reported that; 0 if none has."),
 	}
 }
 
@@ -95,6 +98,13 @@ func (m *Metrics) Rows(job string, c run.Counts) {
 	m.deleted.WithLabelValues(job).Add(float64(max(c.Deleted, 0)))
 }
 
+// RowsRead adds rows that Trino has read for a job.
+func (m *Metrics) RowsRead(job string, rows int64) {
+	if m != nil {
+		m.rowsRead.WithLabelValues(job).Add(float64(rows))
+	}
+}
+
 // Bulk records one bulk request.
 func (m *Metrics) Bulk(job string, took time.Duration) {
 	if m != nil {
@@ -109,7 +119,7 @@ func (m *Metrics) Retry(job, system string) {
 	}
 }
 
-// RunEnded records a run's outcome. Its rows are reported through Rows.
+// RunEnded records a run's outcome. Its rows are reported through Rows and RowsRead.
 func (m *Metrics) RunEnded(r run.Result) {
 	if m == nil {
 		return
@@ -119,6 +129,9 @@ func (m *Metrics) RunEnded(r run.Result) {
 		status = skipped
 	}
 	m.runs.WithLabelValues(r.Job, string(r.Kind), status, strconv.FormatBool(r.DryRun)).Inc()
+	if !r.DryRun {
+		m.noteFreshness(r.Job, r.Freshness)
+	}
 	switch {
 	case r.DryRun || status == skipped:
 	case status == run.Failed:
@@ -131,6 +144,15 @@ func (m *Metrics) RunEnded(r run.Result) {
 		m.lastSuccess.WithLabelValues(r.Job).SetToCurrentTime()
 		m.lastRejected.WithLabelValues(r.Job).Set(float64(max(r.Refused(), r.Owed)))
 		m.lastFlaws.WithLabelValues(r.Job).Set(float64(len(r.LeftWrong())))
+	}
+}
+
+// noteFreshness gives a job its series even if nothing is known, so that an alert can see a job that is never right.
+func (m *Metrics) noteFreshness(job string, f run.Freshness) {
+	asOf, reported := m.asOf.WithLabelValues(job), m.asOfReported.WithLabelValues(job)
+	if f.IndexUUID != "" {
+		asOf.Set(float64(max(f.AsOf.UnixMilli(), 0)) / 1000)
+		reported.SetToCurrentTime()
 	}
 }
 

@@ -36,6 +36,7 @@ func useAll(m *Metrics) *Metrics {
 	m.Rows("a", run.Counts{Written: 1, Rejected: -1})
 	m.Bulk("a", 250*time.Millisecond)
 	m.Retry("a", "trino")
+	m.RowsRead("a", 70)
 	m.RunEnded(run.Result{Job: "a", Kind: run.Sync, Status: run.Completed, Seconds: 2, Counts: run.Counts{Rejected: 1},
 		Flaws:      []string{"searches see whole numbers"},
 		Comparison: run.Comparison{Compared: run.ComparedRanges, Because: "t has a new commit; the run covers k from 1 to 2"}})
@@ -55,7 +56,9 @@ func TestMetrics(t *testing.T) {
 		"rows_total/a/written": 4, "rows_total/a/unchanged": 2, "rows_total/a/rejected": 1, "deleted_documents_total/a": 4,
 		"bulk_duration_seconds/a": 0.25, "retries_total/a/trino": 1, "run_duration_seconds/a": 2, "last_run_rejected_rows/a": 1,
 		"last_run_flaws/a": 1, "runs_compared_total/ranges/a": 1, "last_run_compared_info/ranges/t has a new commit/a": 1,
-		"runs_total/false/a/sync/completed": 1, "runs_total/false/b/sync/failed": 1,
+		"runs_total/false/a/sync/completed": 1, "runs_total/false/b/sync/failed": 1, "rows_read_total/a": 70,
+		"as_of_timestamp_seconds/a": 0, "as_of_reported_timestamp_seconds/a": 0,
+		"as_of_timestamp_seconds/b": 0, "as_of_reported_timestamp_seconds/b": 0,
 	}, got)
 }
 
@@ -67,8 +70,27 @@ func TestRunsThatLeaveTheIndexBehindAreNoSuccess(t *testing.T) {
 	m.RunEnded(run.Result{Job: "a", Kind: run.Backfill, Status: run.Completed, Ranged: true})
 	require.Equal(t, map[string]float64{
 		"runs_total/true/a/sync/completed": 1, "runs_total/false/a/sync/skipped": 1, "runs_total/false/a/retry/completed": 1,
-		"runs_total/false/a/backfill/completed": 1,
+		"runs_total/false/a/backfill/completed": 1, "as_of_timestamp_seconds/a": 0, "as_of_reported_timestamp_seconds/a": 0,
 	}, values(t, m))
+}
+
+func TestAsOfIsThatOfTheLastRunThatSawTheIndex(t *testing.T) {
+	m := New()
+	for _, step := range []struct {
+		result run.Result
+		want   float64
+	}{
+		{run.Result{Freshness: run.Freshness{AsOf: time.UnixMilli(9500), IndexUUID: "v2"}}, 9.5},
+		{run.Result{Status: run.Failed}, 9.5},
+		{run.Result{DryRun: true, Freshness: run.Freshness{AsOf: time.Unix(5, 0), IndexUUID: "v2"}}, 9.5},
+		{run.Result{Kind: run.Rollback, Freshness: run.Freshness{AsOf: time.Unix(3, 0), IndexUUID: "v1"}}, 3},
+		{run.Result{Kind: run.Rebuild, Freshness: run.Freshness{IndexUUID: "v3"}}, 0},
+	} {
+		step.result.Job = "a"
+		m.RunEnded(step.result)
+		require.InDelta(t, step.want, values(t, m)["as_of_timestamp_seconds/a"], 1e-6)
+		require.Positive(t, values(t, m)["as_of_reported_timestamp_seconds/a"])
+	}
 }
 
 func TestAlertsAndTheManualNameRealMetrics(t *testing.T) {

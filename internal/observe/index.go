@@ -169,6 +169,7 @@ func (o *Observer) observeRecord(ctx context.Context, home *target.Index) (err e
 
 	owner, record := home.Record.Jobs[j.Name], &facts.Record
 	record.Position = owner.Position
+	facts.Index.AsOf = owner.AsOf
 	record.JobDigest = set.Digest()
 	record.Extras = owner.Extras
 	record.Keeps = owner.Keeps

@@ -40,7 +40,7 @@ func Start(ctx context.Context, env *connect.Env, request run.Request) (*Observe
 		return nil, err
 	}
 	o := &Observer{request: request}
-	o.Facts.Now = time.Now().UTC().Truncate(time.Second)
+	o.Facts.Now = time.Now().UTC().Truncate(time.Millisecond)
 	if err := o.start(ctx, env); err != nil {
 		o.Close()
 		return nil, err

@@ -2,10 +2,10 @@ package observe
 
 import (
 	"context"
-	"time"
 
 	"trino2es/internal/connect"
 	"trino2es/internal/job"
+	"trino2es/internal/run"
 	"trino2es/internal/target"
 )
 
@@ -18,17 +18,21 @@ func Recorded(ctx context.Context, cluster connect.Cluster, j job.Job) (target.O
 	return home.Record.Jobs[j.Name], nil
 }
 
-// LastSuccess returns the one that a job's index has on record, or zero, and counts the job's dead letters.
-func LastSuccess(ctx context.Context, env *connect.Env, j job.Job) (succeeded time.Time, rejected int64, err error) {
+// Recall returns what a job's index has on record of its last runs, and counts the job's dead letters.
+func Recall(ctx context.Context, env *connect.Env, j job.Job) (recalled run.Recalled, err error) {
 	cluster, _, err := env.Cluster(ctx, j)
 	if err != nil {
-		return succeeded, 0, err
+		return recalled, err
 	}
 	defer cluster.Close()
-	owner, err := Recorded(ctx, cluster, j)
+	home, err := target.Find(ctx, cluster.Indices, cluster.Home(j))
 	if err != nil {
-		return succeeded, 0, err
+		return recalled, err
 	}
-	rejected, err = cluster.DeadLetters(j).Count(ctx)
-	return owner.Succeeded, rejected, err
+	if home != nil {
+		recalled.Freshness = home.Freshness(j.Name)
+		recalled.Succeeded = home.Record.Jobs[j.Name].Succeeded
+	}
+	recalled.Rejected, err = cluster.DeadLetters(j).Count(ctx)
+	return recalled, err
 }

@@ -40,6 +40,7 @@ func (t *Totals) AddPlan(plan run.Plan) {
 	result.Comparison = plan.Read.Comparison()
 	result.Rebuild = plan.Rebuild
 	result.Flaws = plan.Flaws
+	t.startFreshness(plan)
 	t.NameServers(plan.Servers)
 	t.Warn(plan.Warnings...)
 	if plan.Read.Rows == run.NoRows {
@@ -60,6 +61,7 @@ func (t *Totals) AddSurvey(survey run.Survey) {
 	t.Result.Add(run.Counts{Rows: survey.Unchanged, Unchanged: survey.Unchanged})
 	t.Result.Pages += len(survey.Pages) + survey.Skipped
 	t.Result.PagesSkipped += survey.Skipped
+	t.Result.RowsRead += survey.RowsRead
 	t.Warn(survey.Warnings...)
 }
 
@@ -123,6 +125,7 @@ func (t *Totals) AddClosing(plan run.Plan, closing run.Closing) {
 	result.Cursor = plan.Next.Cursor
 	result.Foreign = closing.Foreign
 	result.Owed = closing.Owed
+	result.RowsRead += closing.RowsRead
 	result.Flaws = append(result.Flaws, closing.Flaws...)
 	result.Add(run.Counts{Rows: closing.Untouched, Unchanged: closing.Untouched})
 	t.Warn(closing.Warnings...)
@@ -137,6 +140,7 @@ func (t *Totals) AddClosing(plan run.Plan, closing run.Closing) {
 		t.keep(run.SampleExtra, closing.ForeignSamples)
 	}
 	t.warnOfCounts()
+	t.endFreshness(plan)
 }
 
 func (t *Totals) warnOfCounts() {

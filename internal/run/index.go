@@ -2,6 +2,7 @@ package run
 
 import (
 	"slices"
+	"time"
 
 	"trino2es/internal/bucket"
 )
@@ -13,6 +14,8 @@ type Index struct {
 	Name string `json:"name,omitzero"`
 	// UUID shows when the index has been dropped or replaced under the run.
 	UUID string `json:"uuid,omitzero"`
+	// AsOf is the latest that earlier runs are known to have reported for it.
+	AsOf time.Time `json:"as_of,omitzero"`
 
 	// Before counts our documents. It has their sums only if the plan tracks the run's effect.
 	Before bucket.Fingerprint `json:"before"`
@@ -38,6 +41,9 @@ type Index struct {
 	// Piped means that documents pass through an ingest pipeline, the job's or the index's.
 	Piped bool `json:"piped,omitzero"`
 }
+
+// Freshness returns what was known of the index before the run.
+func (x Index) Freshness() Freshness { return Freshness{AsOf: x.AsOf, IndexUUID: x.UUID} }
 
 // CanFilter reports whether the index can find the documents of a scope.
 func (x Index) CanFilter(scope Scope) bool {

@@ -86,6 +86,8 @@ type Cursor struct {
 	Value *string `json:"value,omitzero"`
 	// Void means that the rows up to Value may have come from other definitions or commits than Position.AfterRead.
 	Void bool `json:"void,omitzero"`
+	// ComparedAll means that the run which left the cursor took no row behind it on trust.
+	ComparedAll bool `json:"compared_all,omitzero"`
 }
 
 // CursorValue returns nil if there is no cursor, or it is not set.
@@ -122,6 +124,8 @@ type NextPosition struct {
 	CursorHolds bool `json:"cursor_holds,omitzero"`
 	// Newest gives each table's last commit as the run began, which may be one that was rolled back.
 	Newest map[string]string `json:"newest,omitempty"`
+	// AsOf is the index's if the run leaves nothing wrong. It is zero unless the run answers for every row.
+	AsOf time.Time `json:"as_of,omitzero"`
 }
 
 // Changes is what has happened in a source since a position.

@@ -221,6 +221,9 @@ type Result struct {
 	Ranged bool `json:"ranged,omitzero"`
 	Counts
 	Comparison
+	Freshness
+	// RowsRead counts the rows that Trino read for the run, by its own count.
+	RowsRead int64 `json:"rows_read"`
 	// Owed counts the job's rejected rows that are out of the index, whether or not this run read them.
 	Owed     int64        `json:"owed,omitzero"`
 	Rebuild  *Preview     `json:"rebuild,omitzero"`

@@ -25,6 +25,7 @@ type Survey struct {
 	// Later are ranges to survey in their turn, as one payload cannot hold all their pages.
 	Later    []Range  `json:"later,omitzero"`
 	Warnings []string `json:"warnings,omitzero"`
+	RowsRead int64    `json:"rows_read,omitzero"`
 }
 
 // LargeRows is how many rows a run may fetch before it counts as a load.
@@ -41,6 +42,8 @@ type Checkpoint struct {
 	Buckets *bucket.Set `json:"buckets,omitzero"`
 	Counts  Counts      `json:"counts"`
 	Effect  Effect      `json:"effect,omitzero"`
+	// RowsRead counts the rows that Trino has read for all the step's attempts. Steps other than pages keep it too.
+	RowsRead int64 `json:"rows_read,omitzero"`
 }
 
 // Effect is what acknowledged writes did to our documents. The index should end as it began, plus this.
@@ -98,7 +101,8 @@ type Extras struct {
 	// Limit is how many may be deleted.
 	Limit int64 `json:"limit,omitzero"`
 	// Doubt, if set, says why the ranges that the commits touched were not enough to compare.
-	Doubt string `json:"doubt,omitzero"`
+	Doubt    string `json:"doubt,omitzero"`
+	RowsRead int64  `json:"rows_read,omitzero"`
 }
 
 // Total returns how many extras there are, of all kinds.
@@ -117,5 +121,6 @@ type Closing struct {
 	Flaws []string `json:"flaws,omitzero"`
 	// Owed counts the job's dead letters.
 	Owed     int64    `json:"owed,omitzero"`
+	RowsRead int64    `json:"rows_read,omitzero"`
 	Warnings []string `json:"warnings,omitzero"`
 }

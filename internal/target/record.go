@@ -100,6 +100,8 @@ type Owner struct {
 	// Succeeded is when a run last covered the whole job, or up to an hour before. It is kept here because Temporal
 	// forgets old runs.
 	Succeeded time.Time `json:"succeeded,omitzero"`
+	// AsOf is one that a run reported for this index. Later runs may have reported later ones.
+	AsOf time.Time `json:"as_of,omitzero"`
 }
 
 // NoteSuccess moves Succeeded at most once an hour, as each change goes through the cluster's master.
@@ -107,6 +109,20 @@ func (o *Owner) NoteSuccess() {
 	if time.Since(o.Succeeded).Abs() >= time.Hour {
 		o.Succeeded = time.Now().UTC().Truncate(time.Millisecond)
 	}
+}
+
+// NoteAsOf puts a job's as_of in the record. One that has just moved is worth a change of its own only once an hour.
+// One that is stuck is stored at once, as every run will report it until the index is right again.
+func (x *Index) NoteAsOf(name string, asOf time.Time, isStuck bool) {
+	gain := asOf.Sub(x.Record.Jobs[name].AsOf)
+	if gain > 0 && (isStuck || gain >= time.Hour || x.isUnsaved()) {
+		x.Record.Edit(name, func(owner *Owner) { owner.AsOf = asOf })
+	}
+}
+
+// Freshness returns what the record knows of a job's documents.
+func (x *Index) Freshness(name string) run.Freshness {
+	return run.Freshness{AsOf: x.Record.Jobs[name].AsOf, IndexUUID: x.UUID()}
 }
 
 func (r *Record) text() string {

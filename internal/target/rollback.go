@@ -20,30 +20,30 @@ type Rollback struct {
 }
 
 // Plan finds the live generation and the one before it.
-func (r Rollback) Plan(ctx context.Context) (run.Generations, error) {
+func (r Rollback) Plan(ctx context.Context) (run.RollbackPlan, error) {
 	live, err := Find(ctx, r.Indices, r.Home)
 	if err != nil {
-		return run.Generations{}, err
+		return run.RollbackPlan{}, err
 	}
 	if live == nil {
-		return run.Generations{}, fault.Permanentf("%s does not exist, so there is nothing to roll back", r.Job.Index)
+		return run.RollbackPlan{}, fault.Permanentf("%s does not exist, so there is nothing to roll back", r.Job.Index)
 	}
 	if others := live.Record.others(r.Job.Name); len(others) > 0 {
-		return run.Generations{}, job.Mistakef("index", "%s belongs to the job %q, whose documents a rollback would take away; "+
+		return run.RollbackPlan{}, job.Mistakef("index", "%s belongs to the job %q, whose documents a rollback would take away; "+
 			"take it over with `trino2es adopt` first", r.Job.Index, others[0])
 	}
 	name, err := previousGeneration(ctx, r.Indices, r.Home, r.Job, live)
 	if err != nil {
-		return run.Generations{}, err
+		return run.RollbackPlan{}, err
 	}
 	if name == "" {
-		return run.Generations{}, fault.Permanentf("%s has no previous generation to roll back to; a rebuild leaves one", r.Job.Index)
+		return run.RollbackPlan{}, fault.Permanentf("%s has no previous generation to roll back to; a rebuild leaves one", r.Job.Index)
 	}
 	to, err := r.find(ctx, name)
 	if err != nil {
-		return run.Generations{}, err
+		return run.RollbackPlan{}, err
 	}
-	return run.Generations{From: live.Name, To: to.Name}, nil
+	return run.RollbackPlan{Generations: run.Generations{From: live.Name, To: to.Name}, Known: to.Freshness(r.Job.Name)}, nil
 }
 
 // find returns the previous generation, if it can serve.

@@ -14,16 +14,20 @@ import (
 	"trino2es/starter/internal/schedules"
 )
 
-const none = "-"
+const (
+	none    = "-"
+	unknown = "unknown"
+)
 
 // PrintTable writes a line for each job, and under them what is wrong with any.
 func PrintTable(out io.Writer, jobs []Job, now time.Time) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "JOB\tSTATE\tLAST SUCCESS\tROWS\tWRITTEN\tDELETED\tREJECTED\tSKIPPED TICKS\tNEXT RUN\tCOMPARED")
+	fmt.Fprintln(table, "JOB\tSTATE\tLAST SUCCESS\tROWS\tWRITTEN\tDELETED\tREJECTED\tLAG\tSKIPPED TICKS\tNEXT RUN\tCOMPARED")
 	var notes []string
 	for _, j := range jobs {
 		success := "none"
 		counts := []string{none, none, none, none}
+		lag := unknown
 		skipped := none
 		next := none
 		if j.LastSuccess != nil {
@@ -31,6 +35,9 @@ func PrintTable(out io.Writer, jobs []Job, now time.Time) error {
 			if r := j.LastSuccess.Result; r != nil {
 				counts = []string{run.Number(r.Rows), run.Number(r.Written), run.Number(r.Deleted), run.Number(r.Rejected)}
 			}
+		}
+		if j.AsOf != nil {
+			lag = span(now.Sub(*j.AsOf))
 		}
 		if len(j.Schedules) > 0 {
 			var ticks int64
@@ -42,8 +49,8 @@ func PrintTable(out io.Writer, jobs []Job, now time.Time) error {
 		if j.NextRun != nil {
 			next = "in " + span(j.NextRun.Sub(now))
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			Printable(j.Name), j.stateText(), success, strings.Join(counts, "\t"), skipped, next, compared(j.Comparison))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			Printable(j.Name), j.stateText(), success, strings.Join(counts, "\t"), lag, skipped, next, compared(j.Comparison))
 
 		note := func(text string) { notes = append(notes, Printable(j.Name+": "+text)) }
 		if j.State == Failing {
@@ -77,6 +84,11 @@ func PrintJob(out io.Writer, j Job, now time.Time, link func(workflowID, runID s
 
 	line("Job", j.Name)
 	line("State", j.stateText())
+	asOf := unknown
+	if j.AsOf != nil {
+		asOf = ago(*j.AsOf)
+	}
+	line("Right as of", asOf)
 	if j.Owed > 0 {
 		line("Problem", j.rejectedText())
 	}
@@ -146,6 +158,9 @@ func (j Job) stateText() string {
 	}
 	if j.Stale {
 		text += ", stale"
+	}
+	if j.Lagging {
+		text += ", lagging"
 	}
 	return text
 }

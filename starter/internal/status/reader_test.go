@@ -308,7 +308,9 @@ func TestOwedRowsAreThoseOfTheLastRunThatCountedThem(t *testing.T) {
 
 	n.runs = nil
 	reader := n.reader()
-	reader.Recall = func(context.Context, job.Job) (time.Time, int64) { return time.Unix(9, 0), 3 }
+	reader.Recall = func(context.Context, job.Job) run.Recalled {
+		return run.Recalled{Succeeded: time.Unix(9, 0), Rejected: 3}
+	}
 	forgotten, err := reader.Of(t.Context(), jobNamed("a"))
 	require.NoError(t, err)
 	require.EqualValues(t, 3, forgotten.Owed)

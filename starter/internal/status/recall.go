@@ -5,16 +5,16 @@ import (
 	"time"
 
 	"trino2es/internal/job"
+	"trino2es/internal/run"
 )
 
 // recallTimeout keeps status quick where only Temporal can be reached.
 const recallTimeout = 2 * time.Second
 
-// Recall returns when a job's index says that it last succeeded, and how many dead letters it has.
-// Both are zero if the index does not say, or cannot be asked.
-type Recall func(context.Context, job.Job) (succeeded time.Time, rejected int64)
+// Recall returns what a job's index remembers. That is zero if the index cannot be asked.
+type Recall func(context.Context, job.Job) run.Recalled
 
-// recall asks a job's index for its last success and dead letters, if Temporal has no result of a success.
+// recall asks a job's index what it remembers, if Temporal has no result of a success.
 func (r *Reader) recall(ctx context.Context, subjects []*subject) {
 	if r.Recall == nil {
 		return
@@ -34,9 +34,10 @@ func (r *Reader) recall(ctx context.Context, subjects []*subject) {
 		if j == nil {
 			return nil
 		}
-		at, rejected := r.Recall(ctx, *j)
-		s.Owed = max(s.Owed, rejected)
-		if !at.IsZero() && !s.success.isAfter(at) {
+		recalled := r.Recall(ctx, *j)
+		s.Owed = max(s.Owed, recalled.Rejected)
+		s.freshness = s.freshness.Then(recalled.Freshness)
+		if at := recalled.Succeeded; !at.IsZero() && !s.success.isAfter(at) {
 			s.LastSuccess = &Ended{Time: at, FromIndex: true}
 		}
 		return nil

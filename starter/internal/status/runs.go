@@ -67,6 +67,9 @@ func (r *Reader) readRuns(ctx context.Context, subjects []*subject) error {
 			return s.explain(err)
 		}
 		mended, err := r.read(ctx, s.mend)
+		if err == nil {
+			err = r.readFreshness(ctx, s, mended)
+		}
 		s.Owed = rejectedAfter(s.LastSuccess, s.LastFailure, mended)
 		if err == nil && s.failure.Execution != nil && s.mend.isAfter(s.failure.Ended) && s.mend.Kind == s.failure.Kind {
 			s.mended, err = r.Runs.Covers(ctx, s.mend.Execution, s.failure.Execution)
@@ -108,6 +111,7 @@ func (r *Reader) addWriter(ctx context.Context, s *subject, id string) error {
 func (r *Reader) take(ctx context.Context, s *subject, e *runs.Execution) (bool, error) {
 	switch {
 	case e.Kind == run.Rollback: // it moves aliases or is refused, and says nothing of the job's rows
+		s.rollbacks = append(s.rollbacks, e)
 		return false, nil
 	case e.Status != completed:
 		s.failure.keepLater(e)

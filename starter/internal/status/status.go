@@ -49,6 +49,9 @@ type Job struct {
 	AgeSeconds  *float64 `json:"age_seconds"`
 	LastFailure *Ended   `json:"last_failure"`
 	Running     *Current `json:"running"`
+	// AsOf is the instant up to which the index is known to equal the query, and LagSeconds the time since.
+	AsOf       *time.Time `json:"as_of"`
+	LagSeconds *float64   `json:"lag_seconds"`
 	// Owed counts the rejected rows that are out of the index, as the last runs tell.
 	Owed int64 `json:"owed"`
 	// Flaws say what else the last success left wrong.
@@ -57,9 +60,11 @@ type Job struct {
 	run.Comparison
 	// Problems are what keeps the job from running, other than a failed run.
 	Problems []string `json:"problems,omitzero"`
-	// Stale is set by MarkStale.
-	Stale bool `json:"stale"`
+	// Stale is set by MarkStale, and Lagging by MarkLagging.
+	Stale   bool `json:"stale"`
+	Lagging bool `json:"lagging"`
 
+	freshness run.Freshness
 	// mended means that LastFailure covered only a part of the job, and that a later run has done that part.
 	mended bool
 }
@@ -140,6 +145,8 @@ type subject struct {
 	schedules  []schedules.Schedule
 	// mend is the last completed run that covered only a part of the job, such as a retry or a ranged backfill.
 	success, failure, mend latestRun
+	// rollbacks are those since the last success under the index's lock.
+	rollbacks []*runs.Execution
 	// olderTicks are the ids of the schedules whose recent ticks hold no success, so that older ones must be searched.
 	olderTicks []string
 }
@@ -273,17 +280,26 @@ func (r Report) Troubled() (failing, owing, flawed []string) {
 }
 
 // MarkStale marks the jobs that have not succeeded within maxAge, and returns their names.
-// If some jobs are scheduled, those that only run by hand are passed over, unless judgeAll is set.
 func (r Report) MarkStale(maxAge time.Duration, judgeAll bool) (names []string) {
-	isScheduled := func(j Job) bool { return len(j.Schedules) > 0 }
-	judgeAll = judgeAll || !slices.ContainsFunc(r.Jobs, isScheduled)
-	for i, j := range r.Jobs {
-		if (judgeAll || isScheduled(j)) && (j.AgeSeconds == nil || *j.AgeSeconds > maxAge.Seconds()) {
-			r.Jobs[i].Stale = true
+	for _, j := range r.judged(judgeAll) {
+		if j.AgeSeconds == nil || *j.AgeSeconds > maxAge.Seconds() {
+			j.Stale = true
 			names = append(names, j.Name)
 		}
 	}
 	return names
+}
+
+// judged passes over the jobs that only run by hand if some are scheduled, unless judgeAll is set.
+func (r Report) judged(judgeAll bool) (jobs []*Job) {
+	isScheduled := func(j Job) bool { return len(j.Schedules) > 0 }
+	judgeAll = judgeAll || !slices.ContainsFunc(r.Jobs, isScheduled)
+	for i, j := range r.Jobs {
+		if judgeAll || isScheduled(j) {
+			jobs = append(jobs, &r.Jobs[i])
+		}
+	}
+	return jobs
 }
 
 // lastEnded returns the later of the last success and the last failure, or nil.
@@ -296,8 +312,13 @@ func (j Job) lastEnded() *Ended {
 
 // conclude fills in what follows from the job's runs and schedules.
 func (j *Job) conclude(now time.Time) {
+	secondsSince := func(t time.Time) *float64 { return new(max(now.Sub(t).Round(time.Millisecond).Seconds(), 0)) }
 	if j.LastSuccess != nil {
-		j.AgeSeconds = new(max(now.Sub(j.LastSuccess.Time).Round(time.Millisecond).Seconds(), 0))
+		j.AgeSeconds = secondsSince(j.LastSuccess.Time)
+	}
+	if asOf := j.freshness.AsOf; !asOf.IsZero() {
+		j.AsOf = &asOf
+		j.LagSeconds = secondsSince(asOf)
 	}
 	if j.LastSuccess != nil && j.LastSuccess.Result != nil {
 		j.Flaws = j.LastSuccess.Result.LeftWrong()

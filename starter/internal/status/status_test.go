@@ -30,7 +30,7 @@ func TestTable(t *testing.T) {
 	jobs := []Job{
 		{Name: "a", LastSuccess: success, LastFailure: &Ended{Time: now.Add(-time.Minute), Error: "no\n\x1b[2Jtable"}},
 		{Name: "b", LastSuccess: success, LastFailure: &Ended{Time: now.Add(-30 * time.Hour)}, NextRun: new(now.Add(time.Second)),
-			Schedules: []Schedule{{SkippedTicks: 2, MissedTicks: 1}}},
+			Schedules: []Schedule{{SkippedTicks: 2, MissedTicks: 1}}, freshness: run.Freshness{AsOf: now.Add(-27 * time.Hour)}},
 		{Name: "c", Running: &Current{Started: now, Progress: &run.Progress{Kind: run.Sync, Phase: "writing", TotalRows: 9, Pages: 3, SecondsLeft: 4000}}},
 	}
 	for i := range jobs {
@@ -38,10 +38,10 @@ func TestTable(t *testing.T) {
 	}
 	var out strings.Builder
 	require.NoError(t, PrintTable(&out, jobs, now))
-	require.Equal(t, `JOB  STATE    LAST SUCCESS  ROWS    WRITTEN  DELETED  REJECTED  SKIPPED TICKS  NEXT RUN  COMPARED
-a    failing  1d02h ago     15,000  2        0        1         -              -         -
-b    ok       1d02h ago     15,000  2        0        1         3              in 1s     nothing: no table has changed
-c    running  none          -       -        -        -         -              -         -
+	require.Equal(t, `JOB  STATE    LAST SUCCESS  ROWS    WRITTEN  DELETED  REJECTED  LAG      SKIPPED TICKS  NEXT RUN  COMPARED
+a    failing  1d02h ago     15,000  2        0        1         unknown  -              -         -
+b    ok       1d02h ago     15,000  2        0        1         1d03h    3              in 1s     nothing: no table has changed
+c    running  none          -       -        -        -         unknown  -              -         -
 
 a: failed 1m00s ago: no  [2Jtable
 c: running for 0s (sync, writing): 0 of 9 rows, 0 of 3 pages, about 1h06m left

@@ -1,0 +1,30 @@
+package report
+
+import "trino2es/internal/run"
+
+// AsOf returns the freshness with which a run will end, for its last step to store. counts and closing are final.
+func AsOf(plan run.Plan, counts run.Counts, closing run.Closing) run.Freshness {
+	t := Totals{Result: run.Result{Kind: plan.Kind, Counts: counts}}
+	t.AddPlan(plan)
+	t.AddClosing(plan, closing)
+	return t.Result.Freshness
+}
+
+// startFreshness reports what was known before the run. A rebuild's index is not yet the one that people search.
+func (t *Totals) startFreshness(plan run.Plan) {
+	if plan.Kind != run.Rebuild {
+		t.Result.Freshness = plan.Index.Freshness()
+	}
+}
+
+// endFreshness moves as_of only if the run answers for every row and leaves nothing wrong.
+func (t *Totals) endFreshness(plan run.Plan) {
+	result := &t.Result
+	if result.DryRun {
+		return
+	}
+	result.Freshness = plan.Index.Freshness()
+	if !plan.Next.AsOf.IsZero() && !result.NeedsAttention() {
+		result.AsOf = plan.Next.AsOf
+	}
+}
