@@ -69,7 +69,7 @@ func (a *app) temporal(ctx context.Context) (client.Client, error) {
 		a.client = c
 		a.atExit(c.Close)
 	}
-	return a.client, nil
+	return a.client.Client, nil // the SDK makes workers only of its own client
 }
 
 func (a *app) atExit(f func()) { a.closers = append(a.closers, f) }
