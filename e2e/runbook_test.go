@@ -309,6 +309,19 @@ var jobFaults = map[string]func(*entry){
 		r.Type(0, "backfill JOB --rebuild --yes")
 		require.Equal(r.t, 5, r.countFound("n:>9.5"))
 	},
+	"An index lags": func(r *entry) {
+		table := r.MemoryTable(priced(5, 1))
+		r.Write(table.Query, priceIsLong, object{"cursor": object{"column": "id"}})
+		r.Run(3, "run", r.job)
+		r.Eventually("the run to be listed", func() bool { return r.Start("status", r.Name).Wait() == 0 })
+		require.Regexp(r.t, `needs attention, lagging\nRight as of +unknown`, r.Type(3, "status NAME --max-lag 5m"))
+
+		table.Set(priced(5, 0))
+		r.Type(0, "run JOB")
+		require.Regexp(r.t, `ok, lagging(?s:.*)Last compared +cursor`, r.Type(3, "status NAME --max-lag 5m"))
+		r.Type(0, "backfill JOB")
+		r.Type(0, "status NAME --max-lag 5m")
+	},
 	"Stopping and resuming": func(r *entry) {
 		r.Write(numbered(3))
 		run, _ := r.Held("run")
