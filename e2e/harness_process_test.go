@@ -205,6 +205,9 @@ type runResult struct {
 	Compared string
 	Because  string `json:"compared_because"`
 
+	AsOf     time.Time `json:"as_of"`
+	RowsRead int       `json:"rows_read"`
+
 	Dropped, Owed, Embedded              int
 	Pages, Duplicates, Foreign           int
 	Missing, Different, Extra, Unclaimed int

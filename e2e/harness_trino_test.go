@@ -57,7 +57,7 @@ func (e *env) SQLf(format string, args ...any) []object {
 
 type queryInfo struct {
 	ErrorCode  struct{ Name string }
-	QueryStats struct{ PhysicalInputPositions int }
+	QueryStats struct{ PhysicalInputPositions, RawInputPositions int }
 }
 
 // TrinoQuery returns what Trino knows of a recent query.

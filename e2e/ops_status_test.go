@@ -15,6 +15,8 @@ type jobStatus struct {
 		SkippedTicks int `json:"skipped_ticks"`
 	}
 	NextRun     time.Time `json:"next_run"`
+	AsOf        time.Time `json:"as_of"`
+	LagSeconds  float64   `json:"lag_seconds"`
 	LastSuccess *endedRun `json:"last_success"`
 	LastFailure *endedRun `json:"last_failure"`
 	Running     *struct {
