@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"trino2es/internal/bucket"
 	"trino2es/internal/job"
 	"trino2es/internal/run"
 )
@@ -13,24 +12,27 @@ import (
 // Closed is a closed one of a job's indices.
 type Closed struct {
 	Name string
-	// Documents is nil unless a run saw the index open, and Rows unless this run reads any row.
-	Documents, Rows *bucket.Fingerprint
+	// Compared means that the rest is known, as it is in a run that reads any row.
+	Compared bool
+	// Rows counts those that name it. Agrees means that they sum up to what a run saw in it while it was open.
+	Rows   int64
+	Agrees bool
 }
 
-// isRight reports whether the index is known to be what its rows make it. It is asked only once those are summed up.
+// isRight reports whether the index is known to be what its rows make it.
 func (c Closed) isRight(j job.Job, missing run.Missing) bool {
-	if c.Rows.Rows == 0 && missing == run.KeepMissing {
+	if c.Rows == 0 && missing == run.KeepMissing {
 		return true
 	}
-	mayBeStale := len(j.Lookups) > 0 && c.Rows.Rows > 0 // no hash of a row shows a changed entry
-	return c.Documents != nil && *c.Documents == *c.Rows && !mayBeStale
+	mayBeStale := len(j.Lookups) > 0 && c.Rows > 0 // no hash of a row shows a changed entry
+	return c.Agrees && !mayBeStale
 }
 
 // Unseen counts the rows that are known to have their documents in closed indices.
 func (f Facts) Unseen(j job.Job) (rows int64) {
 	for _, closed := range f.Closed {
-		if closed.Rows != nil && closed.isRight(j, Missing(j, f.Record.Exclusive)) {
-			rows += closed.Rows.Rows
+		if closed.Compared && closed.isRight(j, Missing(j, f.Record.Exclusive)) {
+			rows += closed.Rows
 		}
 	}
 	return rows
@@ -48,7 +50,7 @@ func aged(plan run.Plan, facts Facts) run.Aged {
 		}
 	}
 	for _, closed := range facts.Closed {
-		if closed.Rows != nil && !closed.isRight(plan.Job, plan.Delete.Missing) {
+		if closed.Compared && !closed.isRight(plan.Job, plan.Delete.Missing) {
 			behind = append(behind, closed.Name)
 		}
 	}

@@ -19,11 +19,7 @@ func (o *Observer) observeAges(home *target.Index) {
 	facts.Record.Closed = home.Record.Ageing.Closed
 	facts.Closed = nil
 	for _, name := range target.ClosedAmong(facts.Index.Aged.Ages) {
-		closed := decide.Closed{Name: name}
-		if documents, known := sealed[name]; known {
-			closed.Documents = &documents
-		}
-		facts.Closed = append(facts.Closed, closed)
+		facts.Closed = append(facts.Closed, decide.Closed{Name: name})
 	}
 }
 
@@ -31,7 +27,7 @@ func (o *Observer) observeAges(home *target.Index) {
 // rows, so a run asks of all those rows, however few it reads.
 func (o *Observer) observeClosed(ctx context.Context) error {
 	facts := &o.Facts
-	if len(facts.Closed) == 0 || facts.Closed[0].Rows != nil || o.request.PreviewOnly {
+	if len(facts.Closed) == 0 || facts.Closed[0].Compared || o.request.PreviewOnly {
 		return nil
 	}
 	sums, err := o.Conn.SumsOf(ctx, target.ClosedAmong(facts.Index.Aged.Ages))
@@ -39,7 +35,9 @@ func (o *Observer) observeClosed(ctx context.Context) error {
 		return err
 	}
 	for i, closed := range facts.Closed {
-		facts.Closed[i].Rows = new(sums[closed.Name])
+		rows := sums[closed.Name]
+		documents, known := o.Layout.Sealed()[closed.Name]
+		facts.Closed[i] = decide.Closed{Name: closed.Name, Compared: true, Rows: rows.Rows, Agrees: known && documents == rows}
 	}
 	return nil
 }
