@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json/v2"
 	"errors"
@@ -105,9 +106,8 @@ func (ps programs) scheduleIdleJobs(ctx context.Context, tables []string) error 
 
 // jobLag is what status says of a job.
 type jobLag struct {
-	Name     string       `json:"job"`
 	Compared run.Compared `json:"compared"`
-	Seconds  *float64     `json:"lag_seconds"`
+	AsOf     time.Time    `json:"as_of"`
 }
 
 func (ps programs) lags(ctx context.Context) (jobs []jobLag, err error) {
@@ -125,6 +125,8 @@ func (ps programs) watchTicks(ctx context.Context, temporal client.Client, trino
 	log.Printf("watching from %s to %s", from.Format(time.TimeOnly), to.Format(time.TimeOnly))
 	time.Sleep(time.Until(from))
 	trino.takeMost()
+	// Each job's lag peaks between two answers, so the oldest as_of of one is taken to last until the next.
+	var oldest time.Time
 	for tick := time.Tick(lagEvery); time.Now().Before(to); <-tick {
 		jobs, err := ps.lags(ctx)
 		if err != nil {
@@ -133,12 +135,12 @@ func (ps programs) watchTicks(ctx context.Context, temporal client.Client, trino
 		if len(jobs) != f.jobs {
 			return figures, fmt.Errorf("status shows %d of the %d jobs", len(jobs), f.jobs)
 		}
-		for _, j := range jobs {
-			if j.Seconds == nil {
-				return figures, fmt.Errorf("status knows no lag of %s", j.Name)
-			}
-			figures.WorstLag = max(figures.WorstLag, *j.Seconds)
+		before := oldest
+		oldest = slices.MinFunc(jobs, func(a, b jobLag) int { return a.AsOf.Compare(b.AsOf) }).AsOf
+		if oldest.IsZero() {
+			return figures, errors.New("status knows no as_of of some job")
 		}
+		figures.WorstLag = max(figures.WorstLag, time.Since(oldest).Seconds(), time.Since(cmp.Or(before, oldest)).Seconds())
 	}
 	figures.MostQueries = trino.takeMost()
 
