@@ -14,7 +14,7 @@ import (
 )
 
 func TestAMeterGetsEachStatementsTotalOnce(t *testing.T) {
-	totals := []int{0, 40, 30, 70, 100} // by page; Trino's total drops when it discards a task
+	totals := []int{0, 40, 100, 200, 100} // by page; Trino's total overshoots while a query runs
 	for name, c := range map[string]struct {
 		end   string
 		fails bool

@@ -32,8 +32,11 @@ type query struct {
 // follow sends the query's pages, from p on, until the last. If it cannot get that far, it cancels the query.
 func (q *query) follow(ctx context.Context, p *page, pages chan<- *page, keepAlive time.Duration) (err error) {
 	address := ""
+	// Only the last total counts: while a query runs, Trino also counts some rows that its stages pass on.
+	last := p
+	defer func() { q.count(ctx, last) }()
 	for {
-		q.count(ctx, p)
+		last = p
 		if p.Error != nil {
 			return p.Error
 		}
