@@ -58,6 +58,39 @@ func TestPageByTakesTextDecimalsAndTimestamps(t *testing.T) {
 	}
 }
 
+func TestPageByReadsRangesOnlyWhereTrinoPrunesThem(t *testing.T) {
+	t.Parallel()
+	const rows = 1200
+	for name, c := range map[string]struct {
+		layout   string
+		paging   object
+		pages    int
+		loadRead float64
+		isWarned bool
+	}{
+		"one page is enough": {paging: object{}, pages: 1, loadRead: 2},
+		"it cannot prune":    {paging: object{"page_rows": 100, "max_scans": 1}, pages: 1, loadRead: 4, isWarned: true},
+		"it prunes":          {layout: "WITH (partitioning = ARRAY['day']) ", paging: object{"page_rows": 100}, pages: 12, loadRead: 6},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t)
+			e.Worker()
+			table := e.Table(c.layout + "AS " + numbered(rows, "date_add('day', id % 12, DATE '2024-01-01') AS day"))
+			job := e.Job("SELECT * FROM "+table, c.paging, object{"page_by": "day", "compare_all_every": "always"})
+
+			load := e.Sync(job)
+			e.RequireIndexEquals("SELECT * FROM " + table)
+			require.Equal(t, c.pages, load.Pages)
+			require.InDelta(t, c.loadRead, float64(load.RowsRead)/rows, 0.1+1.0/12)
+			require.Equal(t, c.isWarned, strings.Contains(fmt.Sprint(load.Warnings), "page_by day was not used"))
+
+			compared := e.Sync(job)
+			require.Equal(t, tally{Rows: rows, Unchanged: rows}, compared.tally)
+			require.EqualValues(t, rows, compared.RowsRead)
+		})
+	}
+}
+
 func TestARangedBackfillReadsOnlyItsPartitions(t *testing.T) {
 	e := newEnv(t)
 	trino := e.ProxyTrino()

@@ -69,7 +69,9 @@ func TestAMovingWindowKeepsOlderDocumentsAndRewritesNone(t *testing.T) {
 
 			job := e.Job(all+" WHERE id > 1800", paging, keepsMissing)
 			require.Equal(t, tally{Rows: 300, Written: 100, Unchanged: 200}, e.Sync(job).tally)
-			require.Equal(t, tally{Rows: 300, Unchanged: 300}, e.Sync(job).tally)
+			again := e.Sync(job)
+			require.Equal(t, tally{Rows: 300, Unchanged: 300}, again.tally)
+			require.Equal(t, name == "page_by", again.PagesSkipped == again.Pages, "only page_by leaves the old documents out of the sums")
 			require.Equal(t, 2100, e.Writes())
 			e.RequireIndexEquals(all)
 		})

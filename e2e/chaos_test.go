@@ -53,7 +53,8 @@ func TestChaos(t *testing.T) {
 	require.False(t, killsServers && searchServer == "", "only the servers of dev/stack can be killed")
 	searchServer = cmp.Or(searchServer, "search")
 	c.servers = map[string]cuttable{"trino": e.ProxyTrino(), searchServer: c.search, "temporal": e.ProxyTemporal()}
-	c.table = e.Table("AS " + numbered(chaosRows, "date_add('day', id % 30, DATE '2024-01-01') AS day", "CAST('first' AS varchar) AS note"))
+	c.table = e.Table("WITH (partitioning = ARRAY['day']) AS " +
+		numbered(chaosRows, "date_add('day', id % 30, DATE '2024-01-01') AS day", "CAST('first' AS varchar) AS note"))
 	c.worker = e.FastWorker()
 	query := "SELECT * FROM " + c.table
 

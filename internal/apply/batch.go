@@ -107,7 +107,7 @@ func sizeFor(task run.PageTask) batchSize {
 	case page.Rows < bulkyPageRows || plan.Index.ForeignCopies:
 	case plan.Index.Split:
 		return spreadSize(plan, page)
-	case plan.Job.LeavesPaging():
+	case plan.Job.LeavesPaging() && page.Range == nil:
 		return batchSize{2 * batchRows, 2 * batchBytes, batchesAtOnce + 1}
 	}
 	return batchSize{batchRows, batchBytes, batchesAtOnce}

@@ -25,6 +25,9 @@ func TestPagesThatRunTogetherShareTheRowsOfSpreadBatches(t *testing.T) {
 func TestOnlyAJobThatLeavesPagingAloneGetsFewPagesAndLargeBatches(t *testing.T) {
 	inFlight := func(j job.Job) (pages, rowsEach int) {
 		task := run.PageTask{Plan: run.Plan{Request: run.Request{Job: j}}, Page: run.Page{Rows: 1_000_000}}
+		if j.PageBy != "" {
+			task.Page.Range = &run.Range{Column: j.PageBy}
+		}
 		task.Plan.FitPages()
 		size := sizeFor(task)
 		return task.Plan.PagesAtOnce(), size.rows * size.atOnce

@@ -43,15 +43,20 @@ type comparing struct {
 	exact bool
 }
 
-// compareBuckets runs the query once, and asks the index for fine sums only where coarse ones differ.
+// compareBuckets runs the query once.
 func compareBuckets(ctx context.Context, source connect.Source, documents connect.Reader, c comparing) (comparison, error) {
 	bits := bucket.BitsFor(c.documents)
-	coarseBits := max(bits-groupBits, 1)
-	inSpan := index.All(c.stored, index.InSpan(c.span))
 	rows, err := source.Buckets(ctx, c.scope, c.span, bits)
 	if err != nil {
 		return comparison{}, err
 	}
+	return c.with(ctx, rows, bits, documents)
+}
+
+// with compares the rows' fingerprints with the documents'. It asks the index for fine sums only where coarse ones differ.
+func (c comparing) with(ctx context.Context, rows []bucket.Fingerprint, bits int, documents connect.Reader) (comparison, error) {
+	coarseBits := max(bits-groupBits, 1)
+	inSpan := index.All(c.stored, index.InSpan(c.span))
 	result := comparison{bits: bits, rows: bucket.Sum(rows).Rows}
 	share := (float64(c.span.Last) - float64(c.span.First) + 1) / (1 << 32)
 	stored := make([]bucket.Fingerprint, len(rows))

@@ -2,25 +2,13 @@ package apply
 
 import (
 	"context"
-	"fmt"
-	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/connect"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 	"trino2es/internal/run"
-	"trino2es/internal/source"
 	"trino2es/internal/sqltype"
-)
-
-const (
-	// maxPages keeps a survey's result, and the workflow's state, far below Temporal's 2 MiB.
-	maxPages = 500
-	// slicesPerPage is how finely a column is cut before the cuts are joined into pages.
-	slicesPerPage = 8
 )
 
 // surveyor compares fingerprints, and packs what differs into pages.
@@ -33,6 +21,8 @@ type surveyor struct {
 	// current selects the documents to compare with, and documents counts them. With none, every row is fetched.
 	current   index.Query
 	documents int64
+	// window, if set, is a column along which the query may have moved on from documents that the index keeps.
+	window *sqltype.Column
 }
 
 // Survey finds the pages that differ, in the plan's scope or in a range that an earlier survey left for later.
@@ -50,6 +40,7 @@ func Survey(ctx context.Context, env *connect.Env, plan run.Plan, within *run.Ra
 	if err != nil {
 		return run.Survey{}, err
 	}
+	survey.HasHugePages = plan.Job.LeavesPaging() && len(survey.Pages) > 0 && survey.Pages[0].Range == nil
 	if within == nil {
 		warnings, err := includeSurveyed(ctx, conn, plan, survey)
 		if err != nil {
@@ -91,37 +82,15 @@ func findPages(ctx context.Context, conn *connect.Conn, plan run.Plan, within *r
 	if j.PageBy == "" {
 		return v.byHash(ctx)
 	}
-	// A commit usually touches few rows. Comparing them by hash takes one query, and by range several.
-	if plan.Read.Rows == run.TouchedRows && within == nil {
-		survey, err := v.byHash(ctx)
-		if err != nil || !survey.IsLarge() {
-			return survey, err
-		}
+	column := conn.Column(j.PageBy)
+	if within != nil {
+		return v.byRange(ctx, column, within)
+	}
+	if plan.KeepsMissing() && plan.Index.RangeFields[column.Name] != "" {
+		v.window = &column
 	}
 	keyHasOneValue := j.LatestBy != "" || sqltype.Find(conn.Encoder.Key(), j.PageBy) >= 0
-	return v.byColumn(ctx, conn.Column(j.PageBy), within, keyHasOneValue)
-}
-
-// byColumn makes pages of a column's ranges, or of buckets where ranges would be wrong.
-func (v surveyor) byColumn(ctx context.Context, column sqltype.Column, within *run.Range, keyHasOneValue bool) (run.Survey, error) {
-	obstacle := "the index cannot search it by range"
-	if v.documents == 0 || v.index.RangeFields[column.Name] != "" {
-		survey, err := v.byRange(ctx, column, within)
-		isOneRange := len(survey.Pages)+survey.Skipped == 1
-		maySplitKey := !keyHasOneValue && within == nil && len(survey.Pages) > 0 && !isOneRange
-		if err != nil || !maySplitKey {
-			return survey, err
-		}
-		// Duplicates can be seen only if all rows of a key are in one page.
-		spans, err := v.source.KeySpansValues(ctx, v.scope, column)
-		if err != nil || !spans {
-			return survey, err
-		}
-		obstacle = "rows with the same key have different values of it"
-	}
-	survey, err := v.byHash(ctx)
-	survey.Warnings = append(survey.Warnings, fmt.Sprintf("page_by %s was not used, as %s", column.Name, obstacle))
-	return survey, err
+	return v.byColumn(ctx, column, keyHasOneValue)
 }
 
 // byHash makes pages of buckets.
@@ -130,12 +99,7 @@ func (v surveyor) byHash(ctx context.Context) (run.Survey, error) {
 		rows, err := v.source.Count(ctx, v.scope)
 		return run.Survey{Rows: rows, Pages: v.shares(nil, rows, false)}, err
 	}
-	c, err := compareBuckets(ctx, v.source, v.stored, comparing{
-		scope:     v.scope,
-		span:      bucket.Everything,
-		stored:    v.current,
-		documents: v.documents,
-	})
+	c, err := v.compare(ctx)
 	if err != nil {
 		return run.Survey{}, err
 	}
@@ -145,6 +109,24 @@ func (v surveyor) byHash(ctx context.Context) (run.Survey, error) {
 		survey.Unchanged -= page.Rows
 	}
 	return survey, nil
+}
+
+// compare leaves out the documents that a moving window has passed, which would make every bucket differ.
+func (v surveyor) compare(ctx context.Context) (comparison, error) {
+	c := comparing{scope: v.scope, span: bucket.Everything, stored: v.current, documents: v.documents}
+	if v.window == nil {
+		return compareBuckets(ctx, v.source, v.stored, c)
+	}
+	bits := bucket.BitsFor(c.documents)
+	rows, lowest, err := v.source.BucketsFrom(ctx, v.scope, *v.window, bits)
+	if err != nil {
+		return comparison{}, err
+	}
+	c.stored = index.All(c.stored, v.stored.Filter(run.Scope{{Column: v.window.Name, From: lowest, Nulls: run.AndNulls}}))
+	if c.documents, err = v.stored.Count(ctx, c.stored); err != nil {
+		return comparison{}, err
+	}
+	return c.with(ctx, rows, bits, v.stored)
 }
 
 // shares splits a range's rows by their key hashes.
@@ -158,85 +140,6 @@ func (v surveyor) shares(r *run.Range, rows int64, narrow bool) []run.Page {
 		pages[i] = run.Page{Range: r, Buckets: bucket.Share(i, len(pages)), Rows: rows / int64(len(pages)), Narrow: narrow}
 	}
 	return pages
-}
-
-// summedRange is a range of page_by with the fingerprints of both sides.
-type summedRange struct {
-	run.Range
-	rows, stored bucket.Fingerprint
-}
-
-// byRange makes pages of page_by's ranges.
-func (v surveyor) byRange(ctx context.Context, column sqltype.Column, within *run.Range) (run.Survey, error) {
-	ranges, err := v.cut(ctx, column, within, v.documents > 0)
-	if err != nil {
-		return run.Survey{}, err
-	}
-	if v.documents > 0 {
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(4)
-		for _, r := range ranges {
-			group.Go(func() (err error) {
-				r.stored, err = v.stored.Fingerprint(ctx, index.All(v.current, v.stored.Filter(run.Scope{r.Range})))
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return run.Survey{}, err
-		}
-	}
-
-	var survey run.Survey
-	room := maxPages
-	for _, r := range ranges {
-		survey.Rows += r.rows.Rows
-		pages := v.shares(&r.Range, r.rows.Rows, r.stored.Rows > 0)
-		matches := r.rows.Matches(r.stored)
-		if room <= 0 && !matches {
-			survey.Later = append(survey.Later, r.Range)
-			room = maxPages
-		}
-		switch {
-		case len(survey.Later) > 0:
-			survey.Later[len(survey.Later)-1].To = r.To
-		case matches:
-			survey.Unchanged += r.rows.Rows
-			survey.Skipped += len(pages)
-		default:
-			survey.Pages = append(survey.Pages, pages...)
-		}
-		if !matches {
-			room -= len(pages)
-		}
-	}
-	return survey, nil
-}
-
-// cut divides a column into ranges of about a page each, with that of NULL first.
-func (v surveyor) cut(ctx context.Context, column sqltype.Column, within *run.Range, hashes bool) ([]*summedRange, error) {
-	var ranges []*summedRange
-	var open *summedRange
-	pageRows := v.limits.PageRows
-	err := v.source.Slices(ctx, v.scope.And(within), column, max(pageRows/slicesPerPage, 1), hashes, func(slice source.Slice) {
-		if slice.First == nil {
-			nulls := &summedRange{Range: run.Range{Column: column.Name, Nulls: run.OnlyNulls}, rows: slice.Fingerprint}
-			ranges = slices.Insert(ranges, 0, nulls)
-			return
-		}
-		if open == nil || open.rows.Rows >= pageRows || slice.Rows > pageRows {
-			if open != nil {
-				open.To = slice.First
-			}
-			// Beginning at the first row leaves out the documents that a moving window has passed.
-			open = &summedRange{Range: run.Range{Column: column.Name, From: slice.First}}
-			ranges = append(ranges, open)
-		}
-		open.rows.Add(slice.Fingerprint)
-	})
-	if within != nil && open != nil {
-		open.To = within.To
-	}
-	return ranges, err
 }
 
 // surveyKeys makes one page of the rows with some key hashes, which are in order.

@@ -54,6 +54,8 @@ type Source interface {
 	changes.Source
 	Count(ctx context.Context, scope run.Scope) (int64, error)
 	Buckets(ctx context.Context, scope run.Scope, span bucket.Span, bits int) ([]bucket.Fingerprint, error)
+	BucketsFrom(ctx context.Context, scope run.Scope, column sqltype.Column, bits int) ([]bucket.Fingerprint, *string, error)
+	Prunes(ctx context.Context, scope run.Scope, column sqltype.Column, rows int64) (bool, error)
 	Deleted(ctx context.Context, scope run.Scope, bits int) ([]int, error)
 	Slices(ctx context.Context, scope run.Scope, column sqltype.Column, rows int64, hashes bool, each func(source.Slice)) error
 	KeySpansValues(ctx context.Context, scope run.Scope, column sqltype.Column) (bool, error)

@@ -128,8 +128,10 @@ type Limits struct {
 	// maxScans is the most pages that may share one range of the source, each scanning all of it.
 	maxScans int
 	// autoPaging means that the job sets neither page_rows nor max_scans, so Scans may choose fewer, larger pages.
-	autoPaging  bool
-	PagesAtOnce int
+	autoPaging bool
+	// leavesPaging means that it does not set pages_at_once either.
+	leavesPaging bool
+	PagesAtOnce  int
 	// DocsPerSecond is over the whole run. Zero is no limit.
 	DocsPerSecond int
 	MaxAttempts   int
@@ -145,6 +147,7 @@ func (j Job) Limits() Limits {
 		PageRows:      cmp.Or(j.PageRows, 100_000),
 		maxScans:      cmp.Or(j.MaxScans, 4),
 		autoPaging:    j.MaxScans == 0 && j.PageRows == 0,
+		leavesPaging:  j.LeavesPaging(),
 		PagesAtOnce:   cmp.Or(j.PagesAtOnce, 4),
 		DocsPerSecond: j.DocsPerSecond,
 		MaxAttempts:   cmp.Or(j.MaxAttempts, 8),
@@ -157,11 +160,17 @@ func (j Job) Limits() Limits {
 	return limits
 }
 
+// One page scans the source once, and gives the index all its ids in order. More are worth their scans only when they
+// spare Trino a very large sort.
+const sortRows = 1_000_000
+
+// FitOnePage reports whether some rows are too few to be worth dividing into ranges.
+func (l Limits) FitOnePage(rows int64) bool {
+	return rows <= l.PageRows || (l.leavesPaging && rows <= 2*sortRows)
+}
+
 // Scans returns how many pages should share some rows, given that each runs the query again.
 func (l Limits) Scans(rows int64) int {
-	// One page scans the source once, and gives the index all its ids in order. More are worth their scans only when
-	// they spare Trino a very large sort.
-	const sortRows = 1_000_000
 	pages := min((rows+l.PageRows-1)/l.PageRows, int64(l.maxScans))
 	switch {
 	case l.autoPaging && rows <= 2*sortRows:
@@ -172,9 +181,10 @@ func (l Limits) Scans(rows int64) int {
 	return int(pages)
 }
 
-// LeavesPaging reports whether the job sets none of the fields that shape its pages. It then gets few and large ones.
+// LeavesPaging reports whether the job sets none of the fields that size its pages. Unless they are ranges, it then gets few
+// and large ones.
 func (j Job) LeavesPaging() bool {
-	return j.PageBy == "" && j.PageRows == 0 && j.MaxScans == 0 && j.PagesAtOnce == 0
+	return j.PageRows == 0 && j.MaxScans == 0 && j.PagesAtOnce == 0
 }
 
 // AsksToDeleteMissing reports whether the job says delete_missing: true.

@@ -202,11 +202,14 @@ func (p Plan) RowsMove() bool { return p.Job.Routing != "" || p.Index.Split }
 // PagesAtOnce returns how many pages may be in progress.
 func (p Plan) PagesAtOnce() int { return cmp.Or(p.MostPages, p.Job.Limits().PagesAtOnce) }
 
+// HugePagesAtOnce is for pages that may have millions of rows. Trino holds the rows of all that are in progress, and two
+// keep the index busy.
+const HugePagesAtOnce = 2
+
 // FitPages sets MostPages where the job's own limit is too high.
 func (p *Plan) FitPages() {
-	// Trino holds the rows of every page in progress, and these pages may have millions. Two keep the index busy.
-	if p.Job.LeavesPaging() {
-		p.MostPages = 2
+	if p.Job.LeavesPaging() && p.Job.PageBy == "" {
+		p.MostPages = HugePagesAtOnce
 	}
 	// Temporal takes 4 MiB for all the steps that a workflow starts at one moment, and each has a copy of the plan.
 	const room, pageBytes = 3 << 20, 2 << 10

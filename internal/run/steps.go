@@ -23,9 +23,11 @@ type Survey struct {
 	Skipped   int    `json:"skipped,omitzero"`
 	Pages     []Page `json:"pages,omitzero"`
 	// Later are ranges to survey in their turn, as one payload cannot hold all their pages.
-	Later    []Range  `json:"later,omitzero"`
-	Warnings []string `json:"warnings,omitzero"`
-	RowsRead int64    `json:"rows_read,omitzero"`
+	Later []Range `json:"later,omitzero"`
+	// HasHugePages means that each page may have millions of rows.
+	HasHugePages bool     `json:"has_huge_pages,omitzero"`
+	Warnings     []string `json:"warnings,omitzero"`
+	RowsRead     int64    `json:"rows_read,omitzero"`
 }
 
 // LargeRows is how many rows a run may fetch before it counts as a load.

@@ -38,6 +38,22 @@ func (r *Relation) Buckets(ctx context.Context, scope run.Scope, span bucket.Spa
 	return buckets, err
 }
 
+// BucketsFrom is Buckets for all key hashes. It also returns a bound that no value of a column is below, or nil if it has none.
+func (r *Relation) BucketsFrom(
+	ctx context.Context, scope run.Scope, column sqltype.Column, bits int,
+) (buckets []bucket.Fingerprint, lowest *string, err error) {
+	buckets = make([]bucket.Fingerprint, 1<<bits)
+	sql := fmt.Sprintf("SELECT b, %s, %s FROM (SELECT %s AS b, %s AS v, %s AS h %s) GROUP BY b",
+		boundSQL("min(min(v)) OVER ()", column.Type), fingerprintSQL,
+		bucketSQL(r.keyHash, bits), shortSQL(column), r.summedHash(), r.from(scope, liveRows))
+	err = r.client.query(ctx, sql, func(values []any) error {
+		lowest = text(values[1])
+		buckets[integer(values[0])] = fingerprint(values[2:])
+		return nil
+	})
+	return buckets, lowest, err
+}
+
 // Deleted returns the buckets in which a scope has rows that deleted_when marks.
 func (r *Relation) Deleted(ctx context.Context, scope run.Scope, bits int) (buckets []int, err error) {
 	if r.client.condition == "" {

@@ -202,6 +202,10 @@ func TestAPageThatIsTooMuchForOneSortIsReadInHalves(t *testing.T) {
 	require.EqualValues(t, 3, queries.Swap(0))
 
 	starved.Store(2)
+	require.Equal(t, readRows(t, whole, page), readRows(t, r, page))
+	require.EqualValues(t, 5, queries.Swap(0), "the first half is read in quarters")
+
+	starved.Store(3)
 	require.ErrorContains(t, r.Rows(t.Context(), page, func(Row) error { return nil }), "make pages smaller")
 }
 

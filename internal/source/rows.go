@@ -66,22 +66,32 @@ func (r *Relation) Rows(ctx context.Context, s Selection, each func(Row) error) 
 		each = Bury(r.shape, s.WithDeleted, each)
 	}
 	each = inOrder(each)
+	hull, _ := s.Buckets.Hull()
 	sorted := func(span bucket.Span) rowQuery {
-		inSpan := append(slices.Clip(conditions), spanSQL(r.keyHash, span))
+		inSpan := slices.Clip(conditions)
+		if span != hull {
+			inSpan = append(inSpan, spanSQL(r.keyHash, span))
+		}
 		return rowQuery{from: r.from(s.Scope, which, inSpan...), ordered: true, keysOnly: s.KeysOnly}
 	}
 	if s.Rows < packRows || s.KeysOnly {
-		return r.read(ctx, sorted(bucket.Everything), each)
+		return r.read(ctx, sorted(hull), each)
 	}
+	return r.readInHalves(ctx, sorted, hull, s.Rows, each)
+}
 
-	begun, err := r.readPacked(ctx, sorted(bucket.Everything), each)
-	if begun || !IsOutOfMemory(err) {
+// readInHalves reads a span that has about so many rows. Pages are sized by their rows, so wide rows may be too much
+// for one sort. Each half is then read in the same way.
+func (r *Relation) readInHalves(
+	ctx context.Context, sorted func(bucket.Span) rowQuery, span bucket.Span, rows int64, each func(Row) error,
+) error {
+	const fewRows = 50_000
+	begun, err := r.readPacked(ctx, sorted(span), each)
+	if begun || !IsOutOfMemory(err) || rows <= fewRows {
 		return err
 	}
-	// Pages are sized by their rows, so wide rows may be too much for one sort.
-	span, _ := s.Buckets.Hull()
 	for _, half := range span.Halves() {
-		if _, err := r.readPacked(ctx, sorted(half), each); err != nil {
+		if err := r.readInHalves(ctx, sorted, half, rows/2, each); err != nil {
 			return err
 		}
 	}

@@ -24,11 +24,8 @@ type Slice struct {
 func (r *Relation) Slices(
 	ctx context.Context, scope run.Scope, column sqltype.Column, rows int64, hashes bool, each func(Slice),
 ) error {
-	// Text is cut short because it goes into history, as the bounds of pages.
-	value := "substr(" + quoteName(column.Name) + ", 1, 64)"
 	slice := "v"
 	if column.Type.Kind != sqltype.Varchar {
-		value = quoteName(column.Name)
 		width, err := r.sliceWidth(ctx, scope, column, rows)
 		if err != nil {
 			return err
@@ -40,11 +37,19 @@ func (r *Relation) Slices(
 		hash = r.summedHash()
 	}
 	sql := fmt.Sprintf("SELECT %s, %s FROM (SELECT %s AS v, %s AS h %s) GROUP BY %s ORDER BY min(v) NULLS LAST",
-		boundSQL("min(v)", column.Type), fingerprintSQL, value, hash, r.from(scope, liveRows), slice)
+		boundSQL("min(v)", column.Type), fingerprintSQL, shortSQL(column), hash, r.from(scope, liveRows), slice)
 	return r.client.query(ctx, sql, func(values []any) error {
 		each(Slice{text(values[0]), fingerprint(values[1:])})
 		return nil
 	})
+}
+
+// shortSQL cuts a column's text short, because the bounds of pages go into history.
+func shortSQL(column sqltype.Column) string {
+	if column.Type.Kind == sqltype.Varchar {
+		return "substr(" + quoteName(column.Name) + ", 1, 64)"
+	}
+	return quoteName(column.Name)
 }
 
 // numberSQL maps a column to doubles, keeping its order. Times count in whole seconds, so that

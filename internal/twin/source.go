@@ -119,6 +119,23 @@ func (r relation) Buckets(_ context.Context, scope run.Scope, span bucket.Span, 
 	return buckets, nil
 }
 
+func (r relation) BucketsFrom(
+	ctx context.Context, scope run.Scope, column sqltype.Column, bits int,
+) (buckets []bucket.Fingerprint, lowest *string, err error) {
+	for _, row := range r.in(scope) {
+		if value := r.value(row, column.Name); value != nil && (lowest == nil || order(value, *lowest) < 0) {
+			lowest = new(fmt.Sprint(value))
+		}
+	}
+	buckets, err = r.Buckets(ctx, scope, bucket.Everything, bits)
+	return buckets, lowest, err
+}
+
+// Prunes is true of any column that has a value, as a twin has no files to read in vain.
+func (r relation) Prunes(_ context.Context, scope run.Scope, column sqltype.Column, _ int64) (bool, error) {
+	return slices.ContainsFunc(r.in(scope), func(row source.Row) bool { return r.value(row, column.Name) != nil }), nil
+}
+
 func (r relation) Deleted(_ context.Context, scope run.Scope, bits int) (buckets []int, _ error) {
 	for _, row := range r.everyIn(scope) {
 		if row.Deleted {

@@ -85,6 +85,11 @@ func sourceContract(t *testing.T, servers connect.Servers) {
 		}
 	}
 	require.Equal(t, sums, must(plain.Buckets(ctx, nil, bucket.Everything, 8)))
+	windowed, lowest, err := plain.BucketsFrom(ctx, nil, seq, 8)
+	require.NoError(t, err)
+	require.Equal(t, sums, windowed)
+	require.Equal(t, new("10"), lowest)
+	require.False(t, must(plain.Prunes(ctx, run.Scope{{Column: "seq", Nulls: run.OnlyNulls}}, seq, 2)))
 	var sliced []bucket.Fingerprint
 	var firsts []*string
 	require.NoError(t, plain.Slices(ctx, nil, seq, 1, true, func(s source.Slice) { sliced, firsts = append(sliced, s.Fingerprint), append(firsts, s.First) }))

@@ -8,9 +8,15 @@ type Meter func(rows int64)
 type meterKey struct{}
 
 // WithMeter counts every statement that is run under the context. One that fails, or is cut short, counts as far as
-// Trino's last reply.
+// Trino's last reply. A meter that the context has already goes on counting too.
 func WithMeter(ctx context.Context, meter Meter) context.Context {
-	return context.WithValue(ctx, meterKey{}, meter)
+	outer, hasOuter := ctx.Value(meterKey{}).(Meter)
+	return context.WithValue(ctx, meterKey{}, Meter(func(rows int64) {
+		meter(rows)
+		if hasOuter {
+			outer(rows)
+		}
+	}))
 }
 
 // count passes on what a page adds to the query's running total.
