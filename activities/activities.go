@@ -3,7 +3,9 @@
 package activities
 
 import (
+	"cmp"
 	"context"
+	"sync/atomic"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
@@ -45,12 +47,13 @@ type PrepareInput struct {
 // Prepare checks the job, and creates or adopts its index.
 func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (run.Plan, error) {
 	var plan run.Plan
-	used, err := a.firstStep(ctx, in.Request.Job, in.Expected, func(ctx context.Context) (err error) {
+	used, rowsRead, err := a.firstStep(ctx, in.Request.Job, in.Expected, func(ctx context.Context) (err error) {
 		plan, err = reconcile.Prepare(ctx, a.Env, in.Request)
 		return err
 	})
 	plan.RunID = in.RunID
 	plan.Servers = used
+	plan.RowsRead = rowsRead
 	// On a command's own task queue, a page that waited for a slot would look like a command that has been killed.
 	ownQueue := activity.GetInfo(ctx).TaskQueue != a.Directory.Config.TaskQueue
 	if ownQueue && plan.PagesAtOnce() > LargeSlots {
@@ -59,19 +62,23 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (run.Plan, er
 	return plan, err
 }
 
-// PlanIfIdle returns the plan of a job's sync if that has nothing to do, and otherwise nil.
+// PlanIfIdle returns the plan of a job's sync if that has nothing to do. Otherwise the plan only says what was
+// read to find that out, or is nil in a guest.
 func (a *Activities) PlanIfIdle(ctx context.Context, j job.Job) (*run.Plan, error) {
 	if a.Guest {
 		return nil, nil
 	}
 	var plan *run.Plan
-	err := a.Idle.inTurn(ctx, func(ctx context.Context) (err error) {
+	var rowsRead atomic.Int64
+	err := a.Idle.inTurn(a.metered(ctx, j.Name, &rowsRead), func(ctx context.Context) (err error) {
 		plan, err = reconcile.PlanIfIdle(ctx, a.Env, j)
 		if plan != nil {
 			plan.Servers, err = a.Directory.Identified(ctx, j)
 		}
 		return err
 	})
+	plan = cmp.Or(plan, &run.Plan{Version: run.PlanVersion})
+	plan.RowsRead = rowsRead.Load()
 	return plan, err
 }
 
@@ -90,7 +97,8 @@ func (a *Activities) Survey(ctx context.Context, in SurveyInput) (run.Survey, er
 		return run.Survey{}, classify(ctx, err)
 	}
 	survey, err := apply.Survey(ctx, a.Env, in.Plan, in.Within)
-	return survey, classify(ctx, err)
+	survey.RowsRead = h.rowsRead.Load()
+	return survey, h.classify(ctx, err, run.Checkpoint{})
 }
 
 // SyncPage writes what differs in one page. A retry goes on from the last heartbeat's checkpoint.
@@ -114,7 +122,8 @@ func (a *Activities) SyncPage(ctx context.Context, task run.PageTask) (run.PageO
 	h.tellProgress(task.Number)
 	attempt.Report = h.report
 	outcome, err := apply.Page(ctx, a.Env, task, attempt)
-	return outcome, classify(ctx, err, outcome.Checkpoint)
+	outcome.RowsRead = h.rowsRead.Load()
+	return outcome, h.classify(ctx, err, outcome.Checkpoint)
 }
 
 // CountedInput is the input of the steps that follow the pages.
@@ -132,7 +141,8 @@ func (a *Activities) FindExtras(ctx context.Context, in CountedInput) (run.Extra
 		return run.Extras{}, classify(ctx, err)
 	}
 	extras, err := apply.FindExtras(ctx, a.Env, in.Plan, in.Counts)
-	return extras, classify(ctx, err)
+	extras.RowsRead = h.rowsRead.Load()
+	return extras, h.classify(ctx, err, run.Checkpoint{})
 }
 
 // SweepInput is the input of Sweep.
@@ -142,14 +152,15 @@ type SweepInput struct {
 }
 
 // Sweep deletes the extras that a second look in Trino confirms, and returns how many.
-func (a *Activities) Sweep(ctx context.Context, in SweepInput) (int64, error) {
+func (a *Activities) Sweep(ctx context.Context, in SweepInput) (run.Swept, error) {
 	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
 	defer h.end()
 	if err := a.admit(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
-		return 0, classify(ctx, err)
+		return run.Swept{}, classify(ctx, err)
 	}
 	deleted, err := apply.Sweep(ctx, a.Env, in.Plan, in.Extras, activity.GetInfo(ctx).Attempt > 1)
-	return deleted, classify(ctx, err, run.Checkpoint{Counts: run.Counts{Deleted: deleted}})
+	swept := run.Swept{Deleted: deleted, RowsRead: h.rowsRead.Load()}
+	return swept, h.classify(ctx, err, run.Checkpoint{Counts: run.Counts{Deleted: deleted}})
 }
 
 // Finish makes the documents searchable, stores the job's position, and moves a rebuild's aliases.
@@ -160,5 +171,6 @@ func (a *Activities) Finish(ctx context.Context, in CountedInput) (run.Closing, 
 		return run.Closing{}, classify(ctx, err)
 	}
 	closing, err := apply.Finish(ctx, a.Env, in.Plan, in.Counts, in.Effect)
-	return closing, classify(ctx, err)
+	closing.RowsRead = h.rowsRead.Load()
+	return closing, h.classify(ctx, err, run.Checkpoint{})
 }

@@ -34,6 +34,8 @@ type PageProgress struct {
 type heartbeat struct {
 	ctx        context.Context
 	checkpoint atomic.Pointer[run.Checkpoint]
+	// rowsRead counts the rows that Trino has read for the step, in its earlier attempts too.
+	rowsRead atomic.Int64
 	// servers are those that a run's first step has written to.
 	servers atomic.Pointer[run.ServerSet]
 	// accepted is when the last heartbeat that Temporal accepted was sent.
@@ -51,16 +53,23 @@ func (a *Activities) begin(ctx context.Context, job string, from *run.Checkpoint
 	h := &heartbeat{ctx: ctx}
 	h.running, h.stop = context.WithCancel(ctx)
 	h.checkpoint.Store(from)
+	earlier := from
+	if earlier == nil {
+		_ = activity.GetHeartbeatDetails(ctx, &earlier) // a first attempt has none
+	}
+	if earlier != nil {
+		h.rowsRead.Store(earlier.RowsRead)
+	}
 	h.accepted.Store(&time.Time{}) // a frozen worker is still handed tasks, which are others' by the time it wakes
 	h.every(func() time.Duration { return HeartbeatInterval }, func() { _ = h.send(h.running) })
-	return index.WithLease(ctx, h.checkLease), h
+	return index.WithLease(a.metered(ctx, job, &h.rowsRead), h.checkLease), h
 }
 
 func (h *heartbeat) details() []any {
 	if servers := h.servers.Load(); servers != nil {
-		return []any{h.checkpoint.Load(), servers}
+		return []any{h.counted(), servers}
 	}
-	return []any{h.checkpoint.Load()}
+	return []any{h.counted()}
 }
 
 // send asks Temporal directly, as the SDK's own heartbeat does not say whether it was accepted.
@@ -130,7 +139,7 @@ func (h *heartbeat) report(at run.Checkpoint) { h.checkpoint.Store(&at) }
 func (h *heartbeat) end() {
 	h.stop()
 	h.loops.Wait()
-	if at := h.checkpoint.Load(); at != nil {
-		activity.RecordHeartbeat(h.ctx, at)
+	if h.checkpoint.Load() != nil {
+		activity.RecordHeartbeat(h.ctx, h.details()...)
 	}
 }

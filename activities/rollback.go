@@ -16,7 +16,7 @@ type RollbackPlan struct {
 
 // PlanRollback finds the generation to go back to.
 func (a *Activities) PlanRollback(ctx context.Context, j job.Job, expected run.ServerSet) (plan RollbackPlan, err error) {
-	plan.Servers, err = a.firstStep(ctx, j, expected, func(ctx context.Context) (err error) {
+	plan.Servers, _, err = a.firstStep(ctx, j, expected, func(ctx context.Context) (err error) {
 		plan.RollbackPlan, err = apply.PlanRollback(ctx, a.Env, j)
 		return err
 	})

@@ -52,15 +52,15 @@ func (a *Activities) welcome(ctx context.Context, j job.Job, expected run.Server
 	return err
 }
 
-// firstStep carries out the step that plans a run, and returns the servers that the run is pinned to.
-// ServersOf finds them in its error.
+// firstStep carries out the step that plans a run, and returns the servers that the run is pinned to and the rows that
+// Trino read. ServersOf finds the servers in its error.
 func (a *Activities) firstStep(
 	ctx context.Context, j job.Job, expected run.ServerSet, step func(context.Context) error,
-) (run.ServerSet, error) {
+) (run.ServerSet, int64, error) {
 	_, h := a.begin(ctx, j.Name, nil)
 	defer h.end()
-	failed := func(err error) (run.ServerSet, error) {
-		return nil, classify(ctx, err, run.Checkpoint{}, a.Directory.Configured(j))
+	failed := func(err error) (run.ServerSet, int64, error) {
+		return nil, 0, h.classify(ctx, err, run.Checkpoint{}, a.Directory.Configured(j))
 	}
 	var earlier run.ServerSet
 	_ = activity.GetHeartbeatDetails(ctx, new(*run.Checkpoint), &earlier) // a first attempt has none
@@ -83,7 +83,7 @@ func (a *Activities) firstStep(
 		h.servers.Store(&used)
 		return h.send(ctx)
 	})
-	err := step(index.WithLease(ctx, func(ctx context.Context) error {
+	err := step(index.WithLease(a.metered(ctx, j.Name, &h.rowsRead), func(ctx context.Context) error {
 		if err := pin(); err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func (a *Activities) firstStep(
 	if err != nil {
 		return failed(err)
 	}
-	return used, nil
+	return used, h.rowsRead.Load(), nil
 }
 
 // ServersOf returns the servers that a run's first step failed on. It returns nil if the step did not say.

@@ -50,6 +50,8 @@ func TestWorkerReportsOnItselfAndDrains(t *testing.T) {
 		`trino2es_runs_total{dry_run="false",job_name=%q,kind="sync",status="completed"} 2` + "\n",
 		`trino2es_last_run_rejected_rows{job_name=%q} 1` + "\n",
 		`trino2es_last_success_timestamp_seconds{job_name=%q}`,
+		`trino2es_rows_read_total{job_name=%q}`,
+		`trino2es_as_of_timestamp_seconds{job_name=%q} 0` + "\n",
 		`trino2es_bulk_duration_seconds_count{job_name=%q}`,
 		`task_queue=%q`,
 	} {

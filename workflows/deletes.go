@@ -20,10 +20,11 @@ func (r *runner) deleteExtras(ctx workflow.Context) error {
 	}
 	var extras run.Extras
 	r.enter(ctx, "looking for documents with no row")
-	err := execute(forStep(ctx, plan.Job, "Find documents with no row"), steps.FindExtras, r.counted(), &extras)
+	err := r.execute(forStep(ctx, plan.Job, "Find documents with no row"), steps.FindExtras, r.counted(), &extras)
 	if err != nil {
 		return err
 	}
+	s.Result.RowsRead += extras.RowsRead
 	if extras.Doubt != "" {
 		return r.startOver(ctx, decide.Widen(plan, extras.Doubt))
 	}
@@ -43,14 +44,15 @@ func (r *runner) sweep(ctx workflow.Context, extras run.Extras) error {
 		return nil
 	}
 	r.enter(ctx, "deleting")
-	var deleted int64
+	var swept run.Swept
 	summary := fmt.Sprintf("Delete %s documents", run.Number(extras.Total()))
 	in := activities.SweepInput{Plan: *r.state.Plan, Extras: extras}
-	err := execute(forStep(ctx, r.request.Job, summary), steps.Sweep, in, &deleted)
+	err := r.execute(forStep(ctx, r.request.Job, summary), steps.Sweep, in, &swept)
 	if at, ok := checkpointOf(err); ok {
-		deleted = at.Counts.Deleted
+		swept.Deleted = at.Counts.Deleted
 	}
-	r.state.AddSweep(extras, deleted)
+	r.state.AddSweep(extras, swept.Deleted)
+	r.state.Result.RowsRead += swept.RowsRead
 	return err
 }
 

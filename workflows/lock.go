@@ -29,7 +29,7 @@ func (r *runner) delegate(ctx workflow.Context) (run.Result, error) {
 		WaitForCancellation: true,
 		StaticSummary:       Summary(j),
 		StaticDetails:       Details(j),
-		Memo:                Memo(r.request),
+		Memo:                r.childMemo(),
 	})
 	for pause := time.Second; ; pause = min(pause*3/2, 15*time.Second) {
 		var result run.Result

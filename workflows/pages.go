@@ -20,6 +20,8 @@ type runningPage struct {
 	// counts are the last that the page reported.
 	counts run.Counts
 	effect run.Effect
+	// rowsRead are those of all the page's activities and attempts.
+	rowsRead int64
 }
 
 // pageWindow keeps several pages running until all are done or one fails.
@@ -107,6 +109,7 @@ func (w *pageWindow) start(page *runningPage) {
 			page.counts = at.Counts
 			outcome.Checkpoint = at
 		}
+		page.rowsRead = max(page.rowsRead, outcome.RowsRead)
 		if err == nil {
 			page.counts = outcome.Counts
 			page.effect = outcome.Effect
@@ -133,6 +136,7 @@ func (w *pageWindow) settle(page *runningPage, err error) {
 	}
 	s := &w.runner.state
 	s.AddPage(page.task.Page, page.counts, page.effect)
+	s.Result.RowsRead += page.rowsRead
 	if isSecondRead := page.task.Page.MayDelete > 0; isSecondRead {
 		return
 	}

@@ -45,6 +45,8 @@ type runner struct {
 	request run.Request
 	state   State
 	phase   string
+	// known is what the run was handed of the index's freshness.
+	known run.Freshness
 	// running are the pages in progress.
 	running []*runningPage
 	// pagesHere counts the pages started since the last continue-as-new.
@@ -61,6 +63,8 @@ func newRunner(ctx workflow.Context, in RunInput) *runner {
 		return r
 	}
 	execution := workflow.GetInfo(ctx).WorkflowExecution
+	prior := priorOf(ctx, in.Job.Name)
+	r.known = prior.Freshness
 	r.state.Started = r.now
 	r.state.Result = run.Result{
 		Job:        in.Job.Name,
@@ -70,6 +74,7 @@ func newRunner(ctx workflow.Context, in RunInput) *runner {
 		Ranged:     in.IsRanged(),
 		WorkflowID: execution.ID,
 		RunID:      execution.RunID,
+		RowsRead:   prior.RowsRead,
 	}
 	return r
 }
@@ -140,7 +145,11 @@ func (r *runner) prepare(ctx workflow.Context) error {
 
 func (r *runner) take(plan *run.Plan) {
 	requireKnown(plan)
+	if plan.Index.UUID != "" {
+		plan.Index.AsOf = r.known.Then(plan.Index.Freshness()).AsOf
+	}
 	r.state.Plan = plan
+	r.state.Result.RowsRead += plan.RowsRead
 	r.state.AddPlan(*plan)
 }
 
@@ -153,7 +162,7 @@ func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 	var survey run.Survey
 	r.enter(ctx, "surveying")
 	in := activities.SurveyInput{Plan: *s.Plan, Within: within}
-	if err := execute(forStep(ctx, r.request.Job, summary), steps.Survey, in, &survey); err != nil {
+	if err := r.execute(forStep(ctx, r.request.Job, summary), steps.Survey, in, &survey); err != nil {
 		return err
 	}
 	if within == nil {
@@ -172,11 +181,17 @@ func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 func (r *runner) finish(ctx workflow.Context) error {
 	var closing run.Closing
 	r.enter(ctx, "finishing")
-	if err := execute(forStep(ctx, r.request.Job, "Refresh and conclude"), steps.Finish, r.counted(), &closing); err != nil {
+	if err := r.execute(forStep(ctx, r.request.Job, "Refresh and conclude"), steps.Finish, r.counted(), &closing); err != nil {
 		return err
 	}
 	r.state.AddClosing(*r.state.Plan, closing)
 	return nil
+}
+
+// countFailed takes in the rows that were read for a step that failed, if it said so.
+func (r *runner) countFailed(err error) {
+	at, _ := checkpointOf(err)
+	r.state.Result.RowsRead += at.RowsRead
 }
 
 func (r *runner) counted() activities.CountedInput {

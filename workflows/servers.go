@@ -42,5 +42,6 @@ func routed(ctx workflow.Context, options workflow.ActivityOptions) workflow.Con
 // failedToPlan names the servers that a run's first step had tried, and returns the step's error.
 func (r *runner) failedToPlan(err error) error {
 	r.state.NameServers(activities.ServersOf(err))
+	r.countFailed(err)
 	return err
 }

@@ -28,9 +28,10 @@ func wasLeft(err error) bool {
 }
 
 // execute carries out a step that works from the plan, however often old workers leave it.
-func execute(ctx workflow.Context, step, input, output any) error {
+func (r *runner) execute(ctx workflow.Context, step, input, output any) error {
 	for {
 		if err := workflow.ExecuteActivity(ctx, step, input).Get(ctx, output); !wasLeft(err) {
+			r.countFailed(err)
 			return err
 		}
 	}

@@ -90,6 +90,10 @@ func (r *runner) isIdle(ctx workflow.Context) bool {
 	if err != nil || plan == nil {
 		return false
 	}
+	if plan.Read.Rows != run.NoRows {
+		r.state.Result.RowsRead += plan.RowsRead
+		return false
+	}
 	r.take(plan)
 	return true
 }

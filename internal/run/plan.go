@@ -37,6 +37,9 @@ type Plan struct {
 	Delete Deleting     `json:"delete"`
 	Next   NextPosition `json:"next,omitzero"`
 
+	// RowsRead counts the rows that Trino read for the plan.
+	RowsRead int64 `json:"rows_read,omitzero"`
+
 	// MostPages, if set, is how many pages may be in progress, in place of the job's own limit.
 	MostPages int `json:"most_pages,omitzero"`
 	// Rebuild says what a rebuild changes and loses.

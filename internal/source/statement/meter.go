@@ -2,7 +2,7 @@ package statement
 
 import "context"
 
-// Meter is told of each further number of rows that Trino says it has read. It must be safe for concurrent use.
+// Meter is told how many rows Trino has read for each statement that ends. It must be safe for concurrent use.
 type Meter func(rows int64)
 
 type meterKey struct{}
@@ -19,11 +19,9 @@ func WithMeter(ctx context.Context, meter Meter) context.Context {
 	}))
 }
 
-// count passes on what a page adds to the query's running total.
-func (q *query) count(ctx context.Context, p *page) {
-	meter, isMetered := ctx.Value(meterKey{}).(Meter)
-	if more := p.Stats.RowsRead - q.rowsRead; isMetered && more > 0 {
-		q.rowsRead += more
-		meter(more)
+// count passes on the total in a query's last page.
+func count(ctx context.Context, last *page) {
+	if meter, isMetered := ctx.Value(meterKey{}).(Meter); isMetered && last.Stats.RowsRead > 0 {
+		meter(last.Stats.RowsRead)
 	}
 }

@@ -25,8 +25,6 @@ type query struct {
 	id        string
 	submitted *http.Request
 	transport http.RoundTripper
-	// rowsRead is how many have been counted so far.
-	rowsRead int64
 }
 
 // follow sends the query's pages, from p on, until the last. If it cannot get that far, it cancels the query.
@@ -34,7 +32,7 @@ func (q *query) follow(ctx context.Context, p *page, pages chan<- *page, keepAli
 	address := ""
 	// Only the last total counts: while a query runs, Trino also counts some rows that its stages pass on.
 	last := p
-	defer func() { q.count(ctx, last) }()
+	defer func() { count(ctx, last) }()
 	for {
 		last = p
 		if p.Error != nil {

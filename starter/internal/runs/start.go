@@ -45,6 +45,7 @@ func (r *Runs) Start(ctx context.Context, request run.Request, launch run.Launch
 		StaticSummary: workflows.Summary(request.Job), StaticDetails: workflows.Details(request.Job), Memo: workflows.Memo(request),
 	}
 	options.Memo[workflows.MemoLaunch] = launch
+	options.Memo[workflows.MemoPrior] = r.prior(ctx, request.Job)
 	if request.DryRun { // it writes nothing, so it needs no lock
 		options.ID = fmt.Sprintf("%s-%s-dry-run-%s", request.Job.Name, request.Kind, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"))
 	}
@@ -57,6 +58,15 @@ func (r *Runs) Start(ctx context.Context, request run.Request, launch run.Launch
 		return Ref{}, err
 	}
 	return Ref{started.GetID(), started.GetRunID()}, nil
+}
+
+// prior returns what the last run under a job's lock knew. A run can do without it.
+func (r *Runs) prior(ctx context.Context, j job.Job) (prior run.Prior) {
+	last, _ := r.Outcome(ctx, Ref{WorkflowID: workflows.WriterID(j)})
+	if last != nil && last.Result != nil && last.Result.Job == j.Name {
+		prior.Freshness = last.Result.Freshness
+	}
+	return prior
 }
 
 func (r *Runs) startInTurn(
