@@ -113,6 +113,7 @@ func (t *pageTry) newPipeline(ctx context.Context) (*pipeline, error) {
 		pageBy:      -1,
 		newestBy:    t.conn.NewestBy(),
 		picker:      t.conn.Picker(plan),
+		ages:        plan.Index.Aged.Ages,
 		stages:      t.stages(size),
 		advance:     t.advance,
 		rejected:    t.at.Counts.Refused(),

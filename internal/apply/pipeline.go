@@ -38,6 +38,7 @@ type pipeline struct {
 	// superseded, if set, reports whether a key's older rows are skipped instead of rejected as duplicates.
 	// Under a cursor, a newer row replaces an older one with the same key, so meeting the older one again is no error.
 	superseded func(key int32) bool
+	ages       map[string]run.Age
 	// stages compare, write and count a batch. Several batches pass through them at once.
 	stages []stage
 	// advance moves the checkpoint over rows that are acknowledged.
@@ -131,6 +132,9 @@ func (p *pipeline) add(b *batch, recent *recentKeys, in source.Row) error {
 	switch {
 	case older && p.superseded != nil && p.superseded(in.Key):
 		b.counts.Add(run.Counts{Rows: 1, Unchanged: 1, Superseded: 1})
+		if name := string(r.Index); p.ages[name] == run.Closed { // it has this row's document, or its sums differ anyway
+			b.counts.NoteBehind(name)
+		}
 		return nil
 	case older:
 		r.unmet = false // to mend it would change nothing

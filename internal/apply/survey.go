@@ -71,7 +71,8 @@ func findPages(ctx context.Context, conn *connect.Conn, plan run.Plan, within *r
 	if keys, listed := plan.Read.Scope.ListedKeys(conn.Encoder.Key()); listed && keys <= narrowRows {
 		return run.Survey{Rows: keys, Pages: v.shares(nil, keys, false)}, nil
 	}
-	if !plan.Index.Empty && !plan.Write.ComparesBodies {
+	sumsMayHideCopies := plan.Index.Aged.MayDouble && plan.Read.Rows == run.AllRows
+	if !plan.Index.Empty && !plan.Write.ComparesBodies && !sumsMayHideCopies {
 		if err := v.stored.Refresh(ctx); err != nil {
 			return run.Survey{}, err
 		}

@@ -35,3 +35,15 @@ func (c *Conn) SumsOf(ctx context.Context, indices []string) (map[string]bucket.
 	})
 	return sums, err
 }
+
+// MarkedAmong returns those of some indices that a row which deleted_when marks names.
+func (c *Conn) MarkedAmong(ctx context.Context, indices []string) (map[string]bool, error) {
+	names, marked := c.Encoder.Indices, map[string]bool{}
+	err := c.Source.DistinctDeleted(ctx, names.Columns(), func(values []any) error {
+		if name := names.Of(values); slices.Contains(indices, name) {
+			marked[name] = true
+		}
+		return nil
+	})
+	return marked, err
+}

@@ -33,7 +33,7 @@ type Picker struct {
 func (c *Conn) Picker(plan run.Plan) *Picker { return &Picker{conn: c, plan: plan} }
 
 // Pick keeps, of the rows of each key that are not refused, the one that its document was made from. Failing that it keeps the
-// one that differs from the document in the fewest fields, and failing that the first.
+// one that differs from the document in the fewest fields, then one whose document may be in a closed index, then the first.
 func (p *Picker) Pick(ctx context.Context, all []*Rivals) error {
 	var open []*Rivals
 	for _, rivals := range all {
@@ -47,10 +47,15 @@ func (p *Picker) Pick(ctx context.Context, all []*Rivals) error {
 	}
 	for _, rivals := range all {
 		if rivals.Kept == nil {
-			rivals.Kept = append(rivals.writable(), rivals.Rows[0])[0]
+			rows := append(rivals.writable(), rivals.Rows[0])
+			rivals.Kept = rows[max(slices.IndexFunc(rows, p.mayBeUnseen), 0)]
 		}
 	}
 	return nil
+}
+
+func (p *Picker) mayBeUnseen(row *document.Document) bool {
+	return row.Refusal == "" && p.plan.Index.Aged.Ages[string(row.Index)] == run.Closed
 }
 
 func (r *Rivals) writable() []*document.Document {

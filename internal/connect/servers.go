@@ -64,6 +64,7 @@ type Source interface {
 	Rows(ctx context.Context, selection source.Selection, each func(source.Row) error) error
 	Hashes(ctx context.Context, rows [][]jsontext.Value) ([]int64, error)
 	Distinct(ctx context.Context, scope run.Scope, columns []int, each func(values []any) error) error
+	DistinctDeleted(ctx context.Context, columns []int, each func(values []any) error) error
 	Sums(ctx context.Context, scope run.Scope, columns []int, each func(values []any, sum bucket.Fingerprint)) error
 	Close()
 }

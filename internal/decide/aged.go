@@ -17,11 +17,13 @@ type Closed struct {
 	// Rows counts those that name it. Agrees means that they sum up to what a run saw in it while it was open.
 	Rows   int64
 	Agrees bool
+	// HasMarked means that rows which deleted_when marks name it. They are not among Rows.
+	HasMarked bool
 }
 
 // isRight reports whether the index is known to be what its rows make it.
 func (c Closed) isRight(j job.Job, missing run.Missing) bool {
-	if c.Rows == 0 && missing == run.KeepMissing {
+	if c.Rows == 0 && !c.HasMarked && missing == run.KeepMissing {
 		return true
 	}
 	mayBeStale := len(j.Lookups) > 0 && c.Rows > 0 // no hash of a row shows a changed entry
@@ -55,6 +57,8 @@ func aged(plan run.Plan, facts Facts) run.Aged {
 		}
 	}
 	all.Behind = run.Union(behind)
+	isOpen := func(name string) bool { return all.Ages[name] != run.Closed }
+	all.MayDouble = plan.Job.LatestBy == "" && slices.ContainsFunc(run.Union(facts.Record.Closed, facts.Record.Behind), isOpen)
 	return all
 }
 

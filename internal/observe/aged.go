@@ -30,14 +30,24 @@ func (o *Observer) observeClosed(ctx context.Context) error {
 	if len(facts.Closed) == 0 || facts.Closed[0].Compared || o.request.PreviewOnly {
 		return nil
 	}
-	sums, err := o.Conn.SumsOf(ctx, target.ClosedAmong(facts.Index.Aged.Ages))
+	j, names := o.request.Job, target.ClosedAmong(facts.Index.Aged.Ages)
+	sums, err := o.Conn.SumsOf(ctx, names)
 	if err != nil {
 		return err
+	}
+	var marked map[string]bool
+	// Elsewhere the sums show a marked row's document.
+	if j.DeletedWhen != "" && decide.Missing(j, facts.Record.Exclusive) == run.KeepMissing && len(sums) < len(names) {
+		if marked, err = o.Conn.MarkedAmong(ctx, names); err != nil {
+			return err
+		}
 	}
 	for i, closed := range facts.Closed {
 		rows := sums[closed.Name]
 		documents, known := o.Layout.Sealed()[closed.Name]
-		facts.Closed[i] = decide.Closed{Name: closed.Name, Compared: true, Rows: rows.Rows, Agrees: known && documents == rows}
+		facts.Closed[i] = decide.Closed{
+			Name: closed.Name, Compared: true, Rows: rows.Rows, Agrees: known && documents == rows, HasMarked: marked[closed.Name],
+		}
 	}
 	return nil
 }

@@ -43,6 +43,9 @@ type Aged struct {
 	Sealed bucket.Fingerprint `json:"sealed,omitzero"`
 	// Unseen counts the rows of the closed ones that are not behind. It is set if the run reads any row.
 	Unseen int64 `json:"unseen,omitzero"`
+	// MayDouble means that an open one may have kept the document of a key's other row. Both rows then have documents,
+	// so fingerprints match and prove nothing.
+	MayDouble bool `json:"may_double,omitzero"`
 }
 
 // With returns the fingerprint of all our documents, given that of the ones that searches find.

@@ -261,8 +261,16 @@ func (r relation) Sample(_ context.Context, rows int, each func(source.Row) erro
 }
 
 func (r relation) Distinct(_ context.Context, scope run.Scope, columns []int, each func([]any) error) error {
+	return distinct(r.passingIn(scope), columns, each)
+}
+
+func (r relation) DistinctDeleted(_ context.Context, columns []int, each func([]any) error) error {
+	return distinct(slices.DeleteFunc(r.everyIn(nil), func(row source.Row) bool { return !row.Deleted }), columns, each)
+}
+
+func distinct(rows []source.Row, columns []int, each func([]any) error) error {
 	seen := map[string]bool{}
-	for _, row := range r.passingIn(scope) {
+	for _, row := range rows {
 		values := make([]any, len(row.Values))
 		for _, i := range columns {
 			values[i] = row.Values[i]
