@@ -101,12 +101,19 @@ func (o Options) otherVars(s Schedule) job.Vars {
 		if value, given := o.GivenVars[name]; given {
 			return keptValue(value) == held.Value
 		}
-		for _, vars := range o.JobVars {
-			if v, used := vars[name]; used && keptValue(v.Value) == held.Value {
-				return true
-			}
-		}
-		return !held.Given
+		return !held.Given || o.jobsAgreeOn(name, held.Value)
 	})
 	return other
+}
+
+// jobsAgreeOn reports whether some jobs use a var, all with one kept value. A job that sets its own speaks for no other.
+func (o Options) jobsAgreeOn(name, kept string) (agree bool) {
+	for _, vars := range o.JobVars {
+		v, used := vars[name]
+		if used && keptValue(v.Value) != kept {
+			return false
+		}
+		agree = agree || used
+	}
+	return agree
 }

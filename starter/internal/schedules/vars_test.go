@@ -57,3 +57,15 @@ func TestOneEnvironmentLeavesAnothersSchedulesAlone(t *testing.T) {
 		require.Empty(t, step.want.changesFrom(old), "an update replaces the vars: %+v", c)
 	}
 }
+
+func TestOneJobWithAnotherEnvironmentsValueDoesNotClaimItsSchedules(t *testing.T) {
+	d, err := desiredFor(orders("@daily"), "queue")
+	require.NoError(t, err)
+	d.vars = envOf("--prod")
+	held := Schedule{ID("prod-orders"), &workflowservice.DescribeScheduleResponse{Schedule: d.over(nil)}}
+	o := Options{JobVars: map[string]job.Vars{"staging-orders": envOf("staging"), "prod-audit": envOf("prod"), "plain": nil}}
+	require.Equal(t, d.vars, o.otherVars(held))
+
+	delete(o.JobVars, "staging-orders")
+	require.Empty(t, o.otherVars(held))
+}
