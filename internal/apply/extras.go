@@ -94,6 +94,7 @@ func newExtraFinder(conn *connect.Conn, plan run.Plan) extraFinder {
 		source:       conn.Source,
 		encoder:      conn.Encoder,
 		stored:       conn.Stored(plan.Index),
+		deadLetters:  conn.DeadLetters(),
 		keysOnly:     conn.Encoder.AddressFollowsKey(),
 		foreign:      plan.Delete.Marked && plan.Index.Foreign > 0,
 		routingIsKey: sqltype.Find(conn.Encoder.Key(), plan.Job.Routing) >= 0,

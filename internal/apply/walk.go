@@ -11,6 +11,7 @@ import (
 	"trino2es/internal/connect"
 	"trino2es/internal/document"
 	"trino2es/internal/index"
+	"trino2es/internal/rejects"
 	"trino2es/internal/run"
 	"trino2es/internal/source"
 )
@@ -35,6 +36,8 @@ type walker struct {
 	source  connect.Source
 	encoder *document.Encoder
 	stored  connect.Stored
+	// deadLetters tell which rows the server has refused.
+	deadLetters *rejects.Store
 	// documents selects those that may be extras, and rows is where their rows are looked for.
 	documents index.Query
 	rows      run.Scope
@@ -44,17 +47,25 @@ type walker struct {
 	foreign, routingIsKey bool
 }
 
-// rowsAt are the addresses of the rows with one key hash. unmet has those of the live ones that fail an expectation.
-type rowsAt struct{ live, deleted, unmet []index.Address }
+// rowsAt are the rows with one key hash.
+type rowsAt struct {
+	live, deleted []index.Address
+	// keys has the key of each live row, and rejected those of the live rows that may have been rejected.
+	keys, rejected []string
+}
 
 // each visits the extras in some buckets.
 func (w walker) each(ctx context.Context, buckets bucket.Set, visit func(index.Stamped, extra) error) error {
 	if buckets.IsEmpty() {
 		return nil
 	}
+	lettered, err := w.deadLetters.KeyHashes(ctx)
+	if err != nil {
+		return err
+	}
 	next, stop := iter.Pull2(w.stored.ScanBuckets(ctx, w.documents, buckets))
 	defer stop()
-	m := &merge{walker: w, visit: visit, nextDocument: next, key: math.MinInt64}
+	m := &merge{walker: w, visit: visit, lettered: lettered, nextDocument: next, key: math.MinInt64}
 	m.advance()
 	selection := source.Selection{Scope: w.rows, Buckets: buckets, KeysOnly: w.keysOnly, WithDeleted: true}
 	if err := w.source.Rows(ctx, selection, func(row source.Row) error { return m.addRow(ctx, row) }); err != nil {
@@ -67,6 +78,8 @@ func (w walker) each(ctx context.Context, buckets bucket.Set, visit func(index.S
 type merge struct {
 	walker
 	visit func(index.Stamped, extra) error
+	// lettered are the key hashes that have dead letters, in order.
+	lettered []int32
 
 	// document is the first that is yet to be judged, if hasDocument is set.
 	document     index.Stamped
@@ -96,11 +109,14 @@ func (m *merge) addRow(ctx context.Context, row source.Row) error {
 	address := index.Address{Index: m.encoder.Indices.Of(row.Values), ID: id, Routing: routing}
 	if row.Deleted {
 		m.atKey.deleted = append(m.atKey.deleted, address)
-	} else {
-		m.atKey.live = append(m.atKey.live, address)
+		return nil
 	}
-	if row.Unmet != "" && !row.Deleted {
-		m.atKey.unmet = append(m.atKey.unmet, address)
+	key := m.encoder.IDs.KeyID(row.Values)
+	m.atKey.live = append(m.atKey.live, address)
+	m.atKey.keys = append(m.atKey.keys, key)
+	// A dry run leaves no dead letter for a row that fails an expectation.
+	if _, hasLetter := slices.BinarySearch(m.lettered, row.Key); hasLetter || row.Unmet != "" {
+		m.atKey.rejected = append(m.atKey.rejected, key)
 	}
 	return nil
 }
@@ -133,7 +149,7 @@ func (m *merge) passTo(ctx context.Context, end int64) error {
 		}
 	}
 	m.key = end
-	m.atKey = rowsAt{live: m.atKey.live[:0], deleted: m.atKey.deleted[:0], unmet: m.atKey.unmet[:0]}
+	m.atKey = rowsAt{live: m.atKey.live[:0], deleted: m.atKey.deleted[:0], keys: m.atKey.keys[:0]}
 	return m.scanErr
 }
 
@@ -188,14 +204,21 @@ func (w walker) eachForeign(ctx context.Context, gone []index.Stamped, visit fun
 	return nil
 }
 
+// hasDocument reports whether one of some documents has the id of one of a key's live rows.
+func (r rowsAt) hasDocument(key string, group []index.Stamped) bool {
+	for i, address := range r.live {
+		if r.keys[i] == key && slices.ContainsFunc(group, func(doc index.Stamped) bool { return doc.ID == address.ID }) {
+			return true
+		}
+	}
+	return false
+}
+
 // judge visits the extras among the documents of the rows' key hash. A document at the wrong routing or index is
 // a copy only if the right one is there too; if that was rejected, the old one stays.
 func (r rowsAt) judge(group []index.Stamped, visit func(index.Stamped, extra) error) (err error) {
-	// A row that fails an expectation may have another id now than its last good document.
-	lacksDocument := func(a index.Address) bool {
-		return !slices.ContainsFunc(group, func(doc index.Stamped) bool { return doc.ID == a.ID })
-	}
-	mayBeLastGood := slices.ContainsFunc(r.unmet, lacksDocument)
+	// A rejected row may have another id now than its last good document.
+	mayBeLastGood := slices.ContainsFunc(slices.Compact(r.rejected), func(key string) bool { return !r.hasDocument(key, group) })
 	for _, doc := range group {
 		hasID := func(a index.Address) bool { return a.ID == doc.ID }
 		replaces := func(other index.Stamped) bool { return other.ID == doc.ID && slices.Contains(r.live, other.Address) }

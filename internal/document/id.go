@@ -164,6 +164,9 @@ func (ids *IDs) Append(dst []byte, values []any) (_ []byte, err error) {
 	return dst, nil
 }
 
+// KeyID returns a row's Document.KeyID.
+func (ids *IDs) KeyID(values []any) string { return string(ids.appendKeyID(nil, values)) }
+
 // appendKeyID writes the default id. Elasticsearch stores URL-safe base64 as the 16 bytes that it stands for.
 func (ids *IDs) appendKeyID(dst []byte, values []any) []byte {
 	start := len(dst)
