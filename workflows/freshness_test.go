@@ -76,6 +76,19 @@ func TestRunsThatDoNotMakeTheIndexRightReportTheEarlierAsOf(t *testing.T) {
 	l.movesAsOf(j, nil)
 }
 
+func TestARepairThatLeavesForeignDocumentsDoesNotMoveAsOf(t *testing.T) {
+	l := newLab(t)
+	l.commit(liveFrom(1, 20)...)
+	loaded := l.movesAsOf(nil, nil)
+	theirs := &index.Op{Action: index.Put, ID: []byte("theirs"), Body: []byte(`{"k":99}`)}
+	require.NoError(t, l.Documents("x").Write(t.Context(), index.Ingest{}, []*index.Op{theirs}))
+	l.commit(liveFrom(2, 20)...)
+	repaired := l.run(nil, repairing)
+	require.EqualValues(t, 1, repaired.Deleted)
+	require.Equal(t, loaded.AsOf, repaired.AsOf)
+	require.Equal(t, loaded.AsOf, l.owner().AsOf)
+}
+
 func TestAnIdleRunDoesNotMoveAsOfPastDocumentsWithNoRow(t *testing.T) {
 	l, j := newLab(t), fields{"merge": true}
 	l.commit(liveFrom(1, 5)...)

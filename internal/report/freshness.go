@@ -4,6 +4,7 @@ import "trino2es/internal/run"
 
 // AsOf returns the freshness with which a run will end, for its last step to store. counts and closing are final.
 func AsOf(plan run.Plan, counts run.Counts, closing run.Closing) run.Freshness {
+	counts.Deleted = 0 // counts.Extra has only the extras that are left, so the deleted ones must not offset others
 	t := Totals{Result: run.Result{Kind: plan.Kind, Counts: counts}}
 	t.AddPlan(plan)
 	t.AddClosing(plan, closing)
