@@ -42,13 +42,15 @@ type PrepareInput struct {
 	RunID   string      `json:"run_id"`
 	// Expected are the servers that the run's command names.
 	Expected run.ServerSet `json:"expected_servers,omitempty"`
+	// Observed is from the tick that started the run.
+	Observed *run.Observed `json:"observed,omitzero"`
 }
 
 // Prepare checks the job, and creates or adopts its index.
 func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (run.Plan, error) {
 	var plan run.Plan
 	used, rowsRead, err := a.firstStep(ctx, in.Request.Job, in.Expected, func(ctx context.Context) (err error) {
-		plan, err = reconcile.Prepare(ctx, a.Env, in.Request)
+		plan, err = reconcile.Prepare(ctx, a.Env, in.Request, a.trusted(ctx, in))
 		return err
 	})
 	plan.RunID = in.RunID
@@ -62,22 +64,35 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (run.Plan, er
 	return plan, err
 }
 
+// trusted returns what the tick observed, unless that was on other servers, or may be what an attempt failed of.
+func (a *Activities) trusted(ctx context.Context, in PrepareInput) *run.Observed {
+	isRetry := activity.GetInfo(ctx).Attempt > 1
+	if in.Observed == nil || isRetry || a.Directory.Match(ctx, in.Request.Job, in.Observed.Servers) != nil {
+		return nil
+	}
+	return in.Observed
+}
+
 // PlanIfIdle returns the plan of a job's sync if that has nothing to do. Otherwise the plan only says what was
-// read to find that out, or is nil in a guest.
+// read and observed to find that out, or is nil in a guest.
 func (a *Activities) PlanIfIdle(ctx context.Context, j job.Job) (*run.Plan, error) {
 	if a.Guest {
 		return nil, nil
 	}
 	var plan *run.Plan
+	var observed *run.Observed
 	var rowsRead atomic.Int64
 	err := a.Idle.inTurn(a.metered(ctx, j.Name, &rowsRead), func(ctx context.Context) (err error) {
-		plan, err = reconcile.PlanIfIdle(ctx, a.Env, j)
+		plan, observed, err = reconcile.PlanIfIdle(ctx, a.Env, j)
 		if plan != nil {
 			plan.Servers, err = a.Directory.Identified(ctx, j)
 		}
+		if observed != nil {
+			observed.Servers = a.Directory.Configured(j)
+		}
 		return err
 	})
-	plan = cmp.Or(plan, &run.Plan{Version: run.PlanVersion})
+	plan = cmp.Or(plan, &run.Plan{Version: run.PlanVersion, Observed: observed})
 	plan.RowsRead = rowsRead.Load()
 	return plan, err
 }

@@ -43,7 +43,7 @@ func (b *bench) writeBlindly(ctx context.Context, j job.Job) error {
 		return err
 	}
 	env := servers.Env(connections, nil, nil)
-	plan, err := reconcile.Prepare(ctx, env, run.Request{Job: j, Kind: run.Sync})
+	plan, err := reconcile.Prepare(ctx, env, run.Request{Job: j, Kind: run.Sync}, nil)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ var monthly = job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x
 
 func (l *lab) requireIdle() {
 	l.t.Helper()
-	plan, err := reconcile.PlanIfIdle(l.t.Context(), &connect.Env{Servers: l.Servers}, monthly)
+	plan, _, err := reconcile.PlanIfIdle(l.t.Context(), &connect.Env{Servers: l.Servers}, monthly)
 	require.NoError(l.t, err)
 	require.NotNil(l.t, plan, "a tick is idle")
 }

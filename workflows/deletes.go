@@ -25,6 +25,7 @@ func (r *runner) deleteExtras(ctx workflow.Context) error {
 		return err
 	}
 	s.Result.RowsRead += extras.RowsRead
+	s.noteReads(extras.AtVersion)
 	if extras.Doubt != "" {
 		return r.startOver(ctx, decide.Widen(plan, extras.Doubt))
 	}
@@ -51,6 +52,7 @@ func (r *runner) sweep(ctx workflow.Context, extras run.Extras) error {
 	if at, ok := checkpointOf(err); ok {
 		swept.Deleted = at.Counts.Deleted
 	}
+	r.state.noteReads(false)
 	r.state.AddSweep(extras, swept.Deleted)
 	r.state.Result.RowsRead += swept.RowsRead
 	return err

@@ -10,6 +10,8 @@ import (
 type RunInput struct {
 	run.Request
 	State *State `json:"state,omitzero"`
+	// Observed is set by the tick that starts the run.
+	Observed *run.Observed `json:"observed,omitzero"`
 	// mistake is what was wrong with the JSON.
 	mistake error
 }

@@ -33,7 +33,9 @@ func (r *runner) delegate(ctx workflow.Context) (run.Result, error) {
 	})
 	for pause := time.Second; ; pause = min(pause*3/2, 15*time.Second) {
 		var result run.Result
-		err := workflow.ExecuteChildWorkflow(asChild, TypeOf(r.request.Kind), RunInput{Request: r.request}).Get(ctx, &result)
+		in := RunInput{Request: r.request, Observed: r.observed}
+		r.observed = nil // whoever holds the lock may move the job past it
+		err := workflow.ExecuteChildWorkflow(asChild, TypeOf(r.request.Kind), in).Get(ctx, &result)
 		if err == nil {
 			workflow.SetCurrentDetails(ctx, describeEnd(result))
 			return result, nil

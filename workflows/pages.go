@@ -110,6 +110,7 @@ func (w *pageWindow) start(page *runningPage) {
 			outcome.Checkpoint = at
 		}
 		page.rowsRead = max(page.rowsRead, outcome.RowsRead)
+		s.noteReads(outcome.AtVersion)
 		if err == nil {
 			page.counts = outcome.Counts
 			page.effect = outcome.Effect

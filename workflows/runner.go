@@ -41,12 +41,17 @@ type State struct {
 	Fetched  int64     `json:"fetched,omitzero"`
 }
 
+// noteReads takes in whether a step's reads were all of the plan's version.
+func (s *State) noteReads(atVersion bool) { s.Plan.Next.AtVersion = s.Plan.Next.AtVersion && atVersion }
+
 type runner struct {
 	request run.Request
 	state   State
 	phase   string
 	// known is what the run was handed of the index's freshness.
 	known run.Freshness
+	// observed is what a tick has learnt of the query.
+	observed *run.Observed
 	// running are the pages in progress.
 	running []*runningPage
 	// pagesHere counts the pages started since the last continue-as-new.
@@ -56,7 +61,7 @@ type runner struct {
 }
 
 func newRunner(ctx workflow.Context, in RunInput) *runner {
-	r := &runner{request: in.Request, now: workflow.Now(ctx)}
+	r := &runner{request: in.Request, observed: in.Observed, now: workflow.Now(ctx)}
 	if in.State != nil {
 		r.state = *in.State
 		requireKnown(r.state.Plan)
@@ -135,7 +140,7 @@ func (r *runner) takeSteps(ctx workflow.Context) error {
 func (r *runner) prepare(ctx workflow.Context) error {
 	var plan run.Plan
 	r.enter(ctx, "preparing")
-	in := activities.PrepareInput{Request: r.request, RunID: r.state.Result.RunID, Expected: launchOf(ctx).Expected}
+	in := activities.PrepareInput{Request: r.request, RunID: r.state.Result.RunID, Expected: launchOf(ctx).Expected, Observed: r.observed}
 	if err := workflow.ExecuteActivity(forPrepare(ctx, r.request.Job), steps.Prepare, in).Get(ctx, &plan); err != nil {
 		return r.failedToPlan(err)
 	}
@@ -175,6 +180,7 @@ func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 	s.Pages = append(s.Pages, survey.Pages...)
 	s.Later = append(survey.Later, s.Later...)
 	s.AddSurvey(survey)
+	s.noteReads(survey.AtVersion)
 	return nil
 }
 

@@ -289,7 +289,7 @@ func TestALargePageWritesEveryRowInFewRequests(t *testing.T) {
 	}
 	l.SetResult(theQuery, tenants(values...))
 	env := &connect.Env{Servers: l.Servers}
-	plan, err := reconcile.Prepare(t.Context(), env, run.Request{Kind: run.Sync, Job: job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}"}})
+	plan, err := reconcile.Prepare(t.Context(), env, run.Request{Kind: run.Sync, Job: job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}"}}, nil)
 	require.NoError(t, err)
 	var sizes []int
 	l.Intercept(func(_ string, ops []*index.Op, apply func() error) error {
@@ -324,7 +324,7 @@ func TestAJobWithAnIndexForEachValueFollowsCommits(t *testing.T) {
 	// A scheduled run that has no rows to read still puts the alias back.
 	idle := func() bool {
 		j := job.Job{Name: "a", Query: theQuery, Key: job.Names{"k"}, Index: "x-{t}", Alias: "all", PageBy: "v", DeleteMissing: new(true)}
-		plan, err := reconcile.PlanIfIdle(t.Context(), &connect.Env{Servers: l.Servers}, j)
+		plan, _, err := reconcile.PlanIfIdle(t.Context(), &connect.Env{Servers: l.Servers}, j)
 		require.NoError(t, err)
 		return plan != nil
 	}

@@ -39,7 +39,7 @@ func classified[T any](value T, err error) (T, error) {
 }
 
 func (s plainSteps) Prepare(ctx context.Context, in activities.PrepareInput) (run.Plan, error) {
-	plan, err := reconcile.Prepare(ctx, s.env, in.Request)
+	plan, err := reconcile.Prepare(ctx, s.env, in.Request, in.Observed)
 	plan.RunID = in.RunID
 	return classified(plan, err)
 }

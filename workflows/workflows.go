@@ -92,6 +92,7 @@ func (r *runner) isIdle(ctx workflow.Context) bool {
 	}
 	if plan.Read.Rows != run.NoRows {
 		r.state.Result.RowsRead += plan.RowsRead
+		r.observed = plan.Observed
 		return false
 	}
 	r.take(plan)

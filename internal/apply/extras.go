@@ -41,6 +41,7 @@ func FindExtras(ctx context.Context, env *connect.Env, plan run.Plan, counts run
 			return run.Extras{}, err
 		}
 	}
+	extras.AtVersion = conn.StaysAtVersion(ctx, plan)
 	extras.Limit = decide.DeleteLimit(plan, counts, extras.Documents)
 	// The run will not get to Finish, and a cursor would take the next one past these documents.
 	if verdict := decide.Guard(plan, counts, extras); verdict.Fails && plan.Writes() {

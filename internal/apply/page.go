@@ -70,7 +70,8 @@ func Page(ctx context.Context, env *connect.Env, task run.PageTask, attempt Atte
 	if err == nil && t.again { // an earlier try may have deleted past its checkpoint
 		t.at.Counts.Deleted = max(t.at.Counts.Deleted, task.Page.MayDelete-t.at.Counts.Outdated)
 	}
-	return run.PageOutcome{Checkpoint: t.at}, err
+	atVersion := err == nil && !t.again && t.conn.StaysAtVersion(ctx, task.Plan) // nothing is known of an earlier try's reads
+	return run.PageOutcome{Checkpoint: t.at, AtVersion: atVersion}, err
 }
 
 // run sends the page through the pipeline. Cancelling the context reading stops only the read, so batches in

@@ -58,6 +58,7 @@ func Survey(ctx context.Context, env *connect.Env, plan run.Plan, within *run.Ra
 		}
 	}
 	conn.Metrics.Rows(plan.Job.Name, run.Counts{Unchanged: survey.Unchanged})
+	survey.AtVersion = conn.StaysAtVersion(ctx, plan)
 	return survey, nil
 }
 

@@ -56,15 +56,12 @@ func (e Ending) Position(ctx context.Context, stored run.Position) (run.Position
 		return position, nil
 	}
 
-	// The run may have read any version between its start and now. A version that cannot be had matches none.
-	now, err := e.Explain(ctx)
-	if source.IsBusy(err) {
+	now, furthest, err := e.lastRead(ctx)
+	if err != nil {
 		return run.Position{}, err
 	}
-	position.AfterRead = now.Version
-	if position.AfterRead.Tables, err = e.furthestRead(ctx, now.Tables); err != nil {
-		return run.Position{}, err
-	}
+	position.AfterRead = now
+	position.AfterRead.Tables = furthest
 	if holdsCommits && now.Result == began.Version.Result {
 		position.BeforeRead = began.Version
 		position.Rows = e.Counts.Rows - e.Counts.Rejected
@@ -75,12 +72,26 @@ func (e Ending) Position(ctx context.Context, stored run.Position) (run.Position
 	if !began.CursorHolds {
 		return position, nil
 	}
-	err = continues(ctx, e.Source, began.Version, now.Version)
+	err = continues(ctx, e.Source, began.Version, now)
 	if source.IsBusy(err) {
 		return run.Position{}, err
 	}
 	position.Cursor.Void = err != nil
 	return position, nil
+}
+
+// lastRead returns the last version that the run may have read, and the last snapshots. Unless each read has shown its
+// own, that is any up to the current one. A version that cannot be had matches none.
+func (e Ending) lastRead(ctx context.Context) (_ run.Version, furthest map[string]string, err error) {
+	if began := e.Plan.Next; began.AtVersion {
+		return began.Version, began.Version.Tables, nil
+	}
+	now, err := e.Explain(ctx)
+	if source.IsBusy(err) {
+		return run.Version{}, nil, err
+	}
+	furthest, err = e.furthestRead(ctx, now.Tables)
+	return now.Version, furthest, err
 }
 
 // cursor returns the job's cursor after the run, which is void until it is shown to hold.

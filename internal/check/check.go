@@ -59,7 +59,7 @@ type ReportSample struct {
 // Job tries a job against the servers, and writes nothing. readOnly means that the credentials are not those of a worker.
 func Job(ctx context.Context, env *connect.Env, j job.Job, readOnly bool) (*Report, error) {
 	request := run.Request{Job: j, Kind: run.Backfill, DryRun: true}
-	o, err := observe.Start(ctx, env, request)
+	o, err := observe.Start(ctx, env, request, nil)
 	if err != nil {
 		return nil, err
 	}

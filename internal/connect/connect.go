@@ -142,7 +142,12 @@ func (c *Conn) OpenLookups(ctx context.Context) (all []string, err error) {
 
 // Explain returns the version of the job's query now.
 func (c *Conn) Explain(ctx context.Context) (source.Explained, error) {
-	return c.servers.Explain(ctx, c.job)
+	return c.servers.Explain(ctx, c.job, source.Description{})
+}
+
+// StaysAtVersion reports whether a run's reads, with those of this step, are all known to be of its plan's version.
+func (c *Conn) StaysAtVersion(ctx context.Context, plan run.Plan) bool {
+	return plan.Next.AtVersion && c.Source.WasReadAt(ctx, plan.Next.Version)
 }
 
 // Column returns one that the job names, and that the query is known to have.

@@ -29,9 +29,9 @@ type Env struct {
 
 // Servers connects a job to what it reads and writes.
 type Servers interface {
-	Columns(ctx context.Context, j job.Job) ([]sqltype.Column, error)
-	// Explain returns the version of the query's result, or why it has none.
-	Explain(ctx context.Context, j job.Job) (source.Explained, error)
+	Describe(ctx context.Context, j job.Job) (source.Description, error)
+	// Explain returns the version of the query's result, or why it has none. description may be zero.
+	Explain(ctx context.Context, j job.Job, description source.Description) (source.Explained, error)
 	Style(j job.Job, columns []sqltype.Column) (document.Style, error)
 	Source(j job.Job, shape source.Shape) (Source, error)
 	Cluster(j job.Job) (Cluster, error)
@@ -66,6 +66,7 @@ type Source interface {
 	Distinct(ctx context.Context, scope run.Scope, columns []int, each func(values []any) error) error
 	DistinctDeleted(ctx context.Context, columns []int, each func(values []any) error) error
 	Sums(ctx context.Context, scope run.Scope, columns []int, each func(values []any, sum bucket.Fingerprint)) error
+	WasReadAt(ctx context.Context, version run.Version) bool
 	Close()
 }
 

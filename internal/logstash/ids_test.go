@@ -38,8 +38,9 @@ func readRows(t *testing.T, literals ...map[string]string) []row {
 	client, err := trino.NewClient(trino.Connection{URL: "http://127.0.0.1:8080", User: "logstash-test"}, job.Job{Query: "SELECT " + strings.Join(list, ", ")})
 	require.NoError(t, err)
 	defer client.Close()
-	columns, err := client.Describe(t.Context())
+	description, err := client.Describe(t.Context())
 	require.NoError(t, err)
+	columns := description.Columns
 	var values []any
 	require.NoError(t, client.Relation(trino.Shape{Columns: columns, Key: columns[:1]}).Sample(t.Context(), 1, func(r trino.Row) error {
 		values = slices.Clone(r.Values)

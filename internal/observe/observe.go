@@ -35,23 +35,35 @@ type Observer struct {
 }
 
 // Start observes a request's query and its index, and finds the mistakes in its job. The caller closes the observer.
-func Start(ctx context.Context, env *connect.Env, request run.Request) (*Observer, error) {
-	if err := request.Validate(); err != nil {
+// earlier is nil unless the tick that started the run has observed the query.
+func Start(ctx context.Context, env *connect.Env, request run.Request, earlier *run.Observed) (*Observer, error) {
+	o, err := StartWithQuery(ctx, env, request, earlier)
+	if err != nil {
 		return nil, err
 	}
-	o := &Observer{request: request}
-	o.Facts.Now = time.Now().UTC().Truncate(time.Millisecond)
-	if err := o.start(ctx, env); err != nil {
+	if err := o.Inspect(ctx); err != nil {
 		o.Close()
 		return nil, err
 	}
 	return o, nil
 }
 
-func (o *Observer) start(ctx context.Context, env *connect.Env) error {
-	if err := o.observeQuery(ctx, env); err != nil {
-		return err
+// StartWithQuery is the first half of Start.
+func StartWithQuery(ctx context.Context, env *connect.Env, request run.Request, earlier *run.Observed) (*Observer, error) {
+	if err := request.Validate(); err != nil {
+		return nil, err
 	}
+	o := &Observer{request: request}
+	o.Facts.Now = time.Now().UTC().Truncate(time.Millisecond)
+	if err := o.observeQuery(ctx, env, earlier); err != nil {
+		o.Close()
+		return nil, err
+	}
+	return o, nil
+}
+
+// Inspect is the second half of Start: it finds the job's indices, and observes them.
+func (o *Observer) Inspect(ctx context.Context) error {
 	layout, err := o.Conn.Set.Inspect(ctx, o.request)
 	if err != nil {
 		return err
@@ -89,7 +101,13 @@ func (o *Observer) Changes(ctx context.Context) error {
 		}
 	}
 	// After the next cursor is known, so that it passes no row that was not measured.
-	return o.observeLosses(ctx, strategy.Read)
+	if err := o.observeLosses(ctx, strategy.Read); err != nil {
+		return err
+	}
+	// Only a run that follows changed rows sends so few statements that their accounts are worth fetching.
+	isSmall := strategy.Read.Rows == run.TouchedRows && strategy.To != run.Nowhere
+	o.Facts.Next.AtVersion = isSmall && o.query.Now.ShowsReads && o.Conn.Source.WasReadAt(ctx, o.Facts.Version)
+	return nil
 }
 
 // observeListings completes the query's version, if the run will compare or store it.

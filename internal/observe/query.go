@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"slices"
 
@@ -16,15 +17,19 @@ import (
 )
 
 // observeQuery opens the connections, and gathers the facts of the query.
-func (o *Observer) observeQuery(ctx context.Context, env *connect.Env) (err error) {
+func (o *Observer) observeQuery(ctx context.Context, env *connect.Env, earlier *run.Observed) (err error) {
 	j, facts := o.request.Job, &o.Facts
-	// This request goes before any other, so that a wrong password is sent only once: a second try may lock the account.
-	if facts.Columns, err = env.Servers.Columns(ctx, j); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	version := o.askVersion(ctx, env)
+	version := make(chan explained, 1)
+	if earlier.IsFresh(facts.Now) {
+		err = o.recall(*earlier, version)
+	} else {
+		err = o.ask(ctx, env, version)
+	}
+	if err != nil {
+		return err
+	}
 
 	if err := o.open(ctx, env); err != nil {
 		return err
@@ -64,18 +69,45 @@ type explained struct {
 	err error
 }
 
-// askVersion asks Trino in the background, as that takes longer than all the rest.
-func (o *Observer) askVersion(ctx context.Context, env *connect.Env) <-chan explained {
-	answer := make(chan explained, 1)
+// ask finds the query's columns. The version follows in the background, as that takes longer than all the rest.
+func (o *Observer) ask(ctx context.Context, env *connect.Env, version chan<- explained) error {
+	// This request goes before any other, so that a wrong password is sent only once: a second try may lock the account.
+	description, err := env.Servers.Describe(ctx, o.request.Job)
+	if err != nil {
+		return err
+	}
+	o.Facts.Columns = description.Columns
 	if !decide.NeedsVersion(o.request) {
-		answer <- explained{err: errors.New("the run follows no commits")}
-		return answer
+		version <- explained{err: errors.New("the run follows no commits")}
+		return nil
 	}
 	go func() {
-		version, err := env.Servers.Explain(ctx, o.request.Job)
-		answer <- explained{version, err}
+		now, err := env.Servers.Explain(ctx, o.request.Job, description)
+		version <- explained{now, err}
 	}()
-	return answer
+	return nil
+}
+
+// recall is ask for a run whose tick has asked. The run then counts as begun with the tick.
+func (o *Observer) recall(earlier run.Observed, version chan<- explained) error {
+	var then source.Explained
+	if err := json.Unmarshal(earlier.Explained, &then); err != nil {
+		return err
+	}
+	o.Facts.Now = earlier.At
+	o.Facts.Columns = earlier.Columns
+	version <- explained{Explained: then}
+	return nil
+}
+
+// Observed returns what a tick hands to its run. It is nil if the query has no version, or is too large for that.
+func (o *Observer) Observed() *run.Observed {
+	const maxBytes = 128 << 10
+	now, err := json.Marshal(o.query.Now)
+	if err != nil || o.Facts.NoVersion != "" || len(now) > maxBytes {
+		return nil
+	}
+	return &run.Observed{Version: run.PlanVersion, At: o.Facts.Now, Columns: o.Facts.Columns, Explained: now}
 }
 
 func (o *Observer) open(ctx context.Context, env *connect.Env) error {

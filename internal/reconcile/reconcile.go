@@ -14,11 +14,12 @@ import (
 )
 
 // Prepare is the first step of a run. It finds the mistakes in the job, sets up its indices, and returns the plan.
-func Prepare(ctx context.Context, env *connect.Env, request run.Request) (run.Plan, error) {
+// earlier is nil unless a tick has started the run.
+func Prepare(ctx context.Context, env *connect.Env, request run.Request, earlier *run.Observed) (run.Plan, error) {
 	if request.DryRun {
 		return Plan(ctx, env, request)
 	}
-	o, err := observe.Start(ctx, env, request)
+	o, err := observe.Start(ctx, env, request, earlier)
 	if err != nil {
 		return run.Plan{}, err
 	}
@@ -54,7 +55,7 @@ func setUp(ctx context.Context, o *observe.Observer) error {
 
 // Plan returns what a run would do, and changes nothing. A dry run, check and explain go by it.
 func Plan(ctx context.Context, env *connect.Env, request run.Request) (run.Plan, error) {
-	o, err := observe.Start(ctx, env, request)
+	o, err := observe.Start(ctx, env, request, nil)
 	if err != nil {
 		return run.Plan{}, err
 	}
@@ -73,39 +74,43 @@ func PlanFrom(ctx context.Context, o *observe.Observer) (run.Plan, error) {
 	return decide.Plan(o.Request(), o.Facts), nil
 }
 
-// PlanIfIdle returns the plan of a job's sync if that has nothing to do, and otherwise nil. It changes nothing, so it
-// needs no lock, and it reads no row.
-func PlanIfIdle(ctx context.Context, env *connect.Env, j job.Job) (*run.Plan, error) {
-	if recorded, err := hasRecordedCommits(ctx, env, j); err != nil || !recorded {
-		return nil, err
+// PlanIfIdle returns the plan of a job's sync if that has nothing to do. Otherwise it may return what it has observed,
+// for Prepare. It changes nothing, so it needs no lock, and it reads no row.
+func PlanIfIdle(ctx context.Context, env *connect.Env, j job.Job) (*run.Plan, *run.Observed, error) {
+	position, err := recordedPosition(ctx, env, j)
+	if err != nil || !position.BeforeRead.FixesRows() { // Trino is spared the question for a job that is never idle
+		return nil, nil, err
 	}
 	request := run.Request{Job: j, Kind: run.Sync, DryRun: true, PreviewOnly: true}
-	o, err := observe.Start(ctx, env, request)
+	o, err := observe.StartWithQuery(ctx, env, request, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer o.Close()
-	if !decide.MayBeIdle(request, o.Facts) {
-		return nil, nil
+	observed := o.Observed()
+	if !position.IsAt(j, o.Facts.Version) {
+		return nil, observed, nil
+	}
+	if err := o.Inspect(ctx); err != nil || !decide.MayBeIdle(request, o.Facts) {
+		return nil, observed, err
 	}
 	if err := o.Changes(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	plan := decide.Plan(request, o.Facts)
 	if plan.Read.Rows != run.NoRows {
-		return nil, nil
+		return nil, observed, nil
 	}
 	env.Metrics.Rows(j.Name, run.Counts{Unchanged: plan.Read.Unread, Rejected: plan.Read.Unmet})
-	return &plan, nil
+	return &plan, nil, nil
 }
 
-// hasRecordedCommits spares Trino the question for a job that is never idle.
-func hasRecordedCommits(ctx context.Context, env *connect.Env, j job.Job) (bool, error) {
+func recordedPosition(ctx context.Context, env *connect.Env, j job.Job) (run.Position, error) {
 	cluster, _, err := env.Cluster(ctx, j)
 	if err != nil {
-		return false, err
+		return run.Position{}, err
 	}
 	defer cluster.Close()
 	owner, err := observe.Recorded(ctx, cluster, j)
-	return owner.Position.BeforeRead.FixesRows(), err
+	return owner.Position, err
 }

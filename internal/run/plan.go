@@ -40,6 +40,9 @@ type Plan struct {
 	// RowsRead counts the rows that Trino read for the plan.
 	RowsRead int64 `json:"rows_read,omitzero"`
 
+	// Observed is set only by a tick that is not idle, whose plan has nothing else but RowsRead.
+	Observed *Observed `json:"observed,omitzero"`
+
 	// MostPages, if set, is how many pages may be in progress, in place of the job's own limit.
 	MostPages int `json:"most_pages,omitzero"`
 	// Rebuild says what a rebuild changes and loses.

@@ -118,6 +118,9 @@ func (p Position) IsAt(j job.Job, now Version) bool {
 type NextPosition struct {
 	// Version was taken before any row was read. It has a Result only if the run leaves every commit in the index.
 	Version Version `json:"version,omitzero"`
+	// AtVersion means that all the run's reads so far are known to have been of Version. While each step can say so,
+	// the run need not ask at its end what was committed meanwhile.
+	AtVersion bool `json:"at_version,omitzero"`
 	// Cursor is where the cursor moves once everything is acknowledged. Nil leaves it.
 	Cursor *string `json:"cursor,omitzero"`
 	// CursorHolds means that the rows behind the cursor will have come from Version.

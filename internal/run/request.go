@@ -51,8 +51,9 @@ func RequestFromJSON(data []byte) (Request, error) {
 	var in struct {
 		Request
 		Job jsontext.Value `json:"job"`
-		// State is the workflow's own, after continue-as-new.
-		State jsontext.Value `json:"state"`
+		// The workflows themselves pass these on.
+		State    jsontext.Value `json:"state"`
+		Observed jsontext.Value `json:"observed"`
 	}
 	if jsontext.Value(data).Kind() != '{' {
 		return Request{}, job.Mistakef("", "the input must be an object with the fields job and kind")

@@ -28,6 +28,8 @@ type Survey struct {
 	HasHugePages bool     `json:"has_huge_pages,omitzero"`
 	Warnings     []string `json:"warnings,omitzero"`
 	RowsRead     int64    `json:"rows_read,omitzero"`
+	// AtVersion is NextPosition.AtVersion after the step.
+	AtVersion bool `json:"at_version,omitzero"`
 }
 
 // LargeRows is how many rows a run may fetch before it counts as a load.
@@ -79,6 +81,8 @@ type PageOutcome struct {
 	Checkpoint
 	// Unfinished means that the worker is stopping, or that too many rows were rejected.
 	Unfinished bool `json:"unfinished,omitzero"`
+	// AtVersion is NextPosition.AtVersion after the step.
+	AtVersion bool `json:"at_version,omitzero"`
 }
 
 // Extras are the documents that trino2es wrote and that no row calls for.
@@ -105,6 +109,8 @@ type Extras struct {
 	// Doubt, if set, says why the ranges that the commits touched were not enough to compare.
 	Doubt    string `json:"doubt,omitzero"`
 	RowsRead int64  `json:"rows_read,omitzero"`
+	// AtVersion is NextPosition.AtVersion after the step.
+	AtVersion bool `json:"at_version,omitzero"`
 }
 
 // Total returns how many extras there are, of all kinds.

@@ -21,13 +21,14 @@ import (
 
 // Env returns what the steps need to run on real servers. m may be nil.
 func Env(cfg *config.Config, views *table.Views, m *metrics.Metrics) *connect.Env {
-	return &connect.Env{Servers: configured{cfg, views, m}, Metrics: m}
+	return &connect.Env{Servers: configured{cfg, views, m, source.NewProofs()}, Metrics: m}
 }
 
 type configured struct {
 	config  *config.Config
 	views   *table.Views
 	metrics *metrics.Metrics
+	proofs  *source.Proofs
 }
 
 func (c configured) trino(j job.Job) (*source.Client, error) {
@@ -38,22 +39,22 @@ func (c configured) trino(j job.Job) (*source.Client, error) {
 	return source.NewClient(conn, j)
 }
 
-func (c configured) Columns(ctx context.Context, j job.Job) ([]sqltype.Column, error) {
+func (c configured) Describe(ctx context.Context, j job.Job) (source.Description, error) {
 	client, err := c.trino(j)
 	if err != nil {
-		return nil, err
+		return source.Description{}, err
 	}
 	defer client.Close()
 	return client.Describe(ctx)
 }
 
-func (c configured) Explain(ctx context.Context, j job.Job) (source.Explained, error) {
+func (c configured) Explain(ctx context.Context, j job.Job, description source.Description) (source.Explained, error) {
 	client, err := c.trino(j)
 	if err != nil {
 		return source.Explained{}, err
 	}
 	defer client.Close()
-	return client.Explain(ctx)
+	return client.Explain(ctx, description)
 }
 
 func (c configured) Style(j job.Job, columns []sqltype.Column) (style document.Style, err error) {
@@ -71,6 +72,7 @@ func (c configured) Source(j job.Job, shape source.Shape) (connect.Source, error
 	if err != nil {
 		return nil, err
 	}
+	client.Proofs = c.proofs
 	return client.Relation(shape), nil
 }
 

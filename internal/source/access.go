@@ -59,6 +59,20 @@ func (c *Client) checkAccess(ctx context.Context, reads []*tableRead) error {
 	return nil
 }
 
+// sawWhole is checkAccess for the direct reads so far, which were all of one table. It goes by their accounts.
+func (c *Client) sawWhole(ctx context.Context, read *tableRead) bool {
+	columns := read.columns()
+	isOther := func(column versioned.Column) bool {
+		return !slices.Contains(columns, column) && column.Name != iceberg.PathColumn
+	}
+	return c.directReads.all(ctx, c, func(a account) bool {
+		p := newPlanned(a.fragments)
+		scanned := p.fields[read.name]
+		isAlone := len(p.snapshots) == 1 && len(p.others) == 0 && len(scanned) > 0
+		return isAlone && !slices.ContainsFunc(scanned, isOther) && !slices.ContainsFunc(a.uses.Tables, reference.isRestricted)
+	})
+}
+
 func holdsRows(column versioned.Column) bool { return strings.Contains(column.TypeName, "row(") }
 
 func (c *Client) checkColumns(ctx context.Context, reads []*tableRead) error {

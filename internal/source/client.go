@@ -32,6 +32,10 @@ type Client struct {
 	user, catalog string
 	// inline are the functions that a query may have to declare.
 	inline []inlineFunction
+	// queries has what may have read the job's query, and directReads what read its tables to find changed rows.
+	queries, directReads journal
+	// Proofs may be nil.
+	Proofs *Proofs
 }
 
 // NewClient prepares a connection for a job. It does not contact the server.
@@ -118,17 +122,24 @@ func (c *Client) hasRows(ctx context.Context, sql string) (found bool, err error
 	return found, err
 }
 
-// run runs some SQL with the inline functions that it calls.
+// run runs some SQL that may read the job's query.
 func (c *Client) run(ctx context.Context, sql string, each func(*statement.Row) error) error {
+	result, err := c.runDeclared(ctx, sql, each)
+	c.queries.add(result, err)
+	return err
+}
+
+// runDeclared runs some SQL with the inline functions that it calls.
+func (c *Client) runDeclared(ctx context.Context, sql string, each func(*statement.Row) error) (statement.Result, error) {
 	declared := sql
 	if strings.HasPrefix(sql, "SELECT") {
 		declared = c.declare(sql)
 	}
-	_, err := c.trino.Run(ctx, statement.Statement{SQL: declared}, each)
+	result, err := c.trino.Run(ctx, statement.Statement{SQL: declared}, each)
 	// Trino 434 refuses lambdas in inline functions, before it reads any row.
 	refusesLambdas := statement.FailedWith(err, "INVALID_ARGUMENTS") && strings.Contains(err.Error(), "declared DETERMINISTIC")
 	if refusesLambdas && declared != sql {
-		_, err = c.trino.Run(ctx, statement.Statement{SQL: c.expand(sql)}, each)
+		return c.trino.Run(ctx, statement.Statement{SQL: c.expand(sql)}, each)
 	}
-	return err
+	return result, err
 }

@@ -2,9 +2,6 @@ package source
 
 import (
 	"context"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,54 +29,6 @@ type definitions struct {
 	// opaque, if set, names a function that comes from a connector, and so has no text.
 	opaque  string
 	lookups int
-}
-
-// analysis is what Trino says that a query uses.
-type analysis struct {
-	Tables  []reference `json:"referencedTables"`
-	Session struct {
-		Path struct {
-			Text string `json:"rawPath"`
-		} `json:"path"`
-	} `json:"session"`
-}
-
-// reference is one use of a table or a view.
-type reference struct {
-	Catalog  string             `json:"catalog"`
-	Schema   string             `json:"schema"`
-	Table    string             `json:"table"`
-	Filters  []string           `json:"filters"`
-	Columns  []referencedColumn `json:"columns"`
-	ViewText string             `json:"viewText"`
-	// Chain is missing in a Trino that does not give the texts of views, such as 434.
-	Chain jsontext.Value `json:"referenceChain"`
-}
-
-type referencedColumn struct {
-	Name string `json:"column"`
-	Mask string `json:"mask"`
-}
-
-// isRestricted reports whether a row filter or a mask applies.
-func (r reference) isRestricted() bool {
-	return len(r.Filters) > 0 || slices.ContainsFunc(r.Columns, func(column referencedColumn) bool { return column.Mask != "" })
-}
-
-// analyze takes what follows FROM in a query. It returns nil if Trino will not say what that uses.
-func (c *Client) analyze(ctx context.Context, from string) (*analysis, error) {
-	var found analysis
-	err := c.trino.Inspect(ctx, "SELECT * FROM "+from+" LIMIT 0", func(details []byte) error {
-		// A gateway may answer with a page of its own.
-		if json.Unmarshal(details, &found, jsontext.AllowInvalidUTF8(true)) != nil || found.Tables == nil {
-			return statement.ErrNoDetails
-		}
-		return nil
-	})
-	if errors.Is(err, statement.ErrNoDetails) {
-		return nil, nil
-	}
-	return &found, err
 }
 
 // define gathers a query's definitions. scanned has the names that are known to be tables.

@@ -13,7 +13,7 @@ import (
 	"trino2es/internal/sqltype"
 )
 
-// hashedRows is the size of table up to which hashing all its rows costs Trino less than planning one more statement.
+// hashedRows is the number of rows up to which hashing them all costs Trino less than planning one more statement.
 const hashedRows = 100_000
 
 // tableRead is a table that is read directly, and not through the job's query.
@@ -55,7 +55,7 @@ func (c *Client) changedValues(ctx context.Context, read *tableRead) (columnValu
 		among = files.Among("file")
 	}
 	// A large file may have lost a few rows. Counting its rows finds those at a fraction of the cost of hashing them.
-	if files != nil && files.Thinned && read.changes.Rows > hashedRows {
+	if files != nil && files.Thinned && min(files.Size, read.changes.Rows) > hashedRows {
 		suspects, err := c.differing(ctx, read, comparison{measure: "count(*)", groups: []string{"file"}, where: among})
 		if err != nil || suspects.isEmpty() {
 			return suspects, err

@@ -1,12 +1,8 @@
 package source
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"strings"
-
-	"trino2es/internal/job"
 )
 
 // unmetColumn has the number, from 1, of the first expectation that a row fails. It is 0 if the row fails none.
@@ -46,25 +42,4 @@ func (r *Relation) summedHash() string {
 		return r.rowHash
 	}
 	return fmt.Sprintf("bitwise_xor(%s, IF(%s > 0, -1, 0))", r.rowHash, unmetColumn)
-}
-
-// tryExpectations has Trino plan them together and, only if it refuses, each alone.
-func (c *Client) tryExpectations(ctx context.Context) error {
-	if len(c.expectations) == 0 {
-		return nil
-	}
-	conditions := make([]string, len(c.expectations))
-	for i, expectation := range c.expectations {
-		conditions[i] = meetsSQL(expectation)
-	}
-	_, together := c.try(ctx, "expect", where(conditions))
-	if _, refused := errors.AsType[*job.Mistake](together); !refused {
-		return together
-	}
-	for i, expectation := range c.expectations {
-		if _, err := c.try(ctx, job.ExpectField(i), " WHERE try((\n"+expectation+"\n))"); err != nil {
-			return err
-		}
-	}
-	return together
 }

@@ -18,23 +18,29 @@ import (
 // printedTime matches a date or a timestamp in a plan, which may be the clock's.
 var printedTime = regexp.MustCompile(`\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?`)
 
-// Explained identifies a query's result.
+// Explained identifies a query's result. Its JSON goes from a tick to the run that the tick starts.
 type Explained struct {
 	run.Version
-	// fields are the columns that the query reads of each Iceberg table.
-	fields map[string][]versioned.Column
-	// live are its other tables, and catalogs the kinds by which their scans are read.
-	live     liveTables
-	catalogs catalogs
+	// Fields are the columns that the query reads of each Iceberg table.
+	Fields map[string][]versioned.Column `json:"fields,omitempty"`
+	// Live are its other tables, and Catalogs the kinds by which their scans are read.
+	Live     liveTables `json:"live,omitempty"`
+	Catalogs catalogs   `json:"catalogs,omitempty"`
+	// ShowsReads means that a statement's details will show at which version it read: Trino gives them, and every
+	// table is Iceberg's.
+	ShowsReads bool `json:"shows_reads,omitzero"`
+	// IsBare means that no view, row filter or mask stands between the query and its tables.
+	IsBare bool `json:"is_bare,omitzero"`
 }
 
 // Explain returns the version of the query's result. Where nothing identifies the result, the error says why. The
-// version may still have Definitions then, as a query of any tables has those.
-func (c *Client) Explain(ctx context.Context) (Explained, error) {
+// version may still have Definitions then, as a query of any tables has those. description may be zero; one that was
+// just made saves a statement.
+func (c *Client) Explain(ctx context.Context, description Description) (Explained, error) {
 	var uses *analysis
 	var analyzeErr error
 	var analyzing sync.WaitGroup
-	analyzing.Go(func() { uses, analyzeErr = c.analyze(ctx, c.marked()) })
+	analyzing.Go(func() { uses, analyzeErr = c.analyzeQuery(ctx, description) })
 	p, err := c.plan(ctx)
 	analyzing.Wait()
 	if err != nil {
@@ -43,6 +49,11 @@ func (c *Client) Explain(ctx context.Context) (Explained, error) {
 	if analyzeErr != nil {
 		return Explained{}, fmt.Errorf("Trino did not say what the query uses (%w)", analyzeErr)
 	}
+	return c.identify(ctx, p, uses)
+}
+
+// identify makes a version from a plan of the query and, unless it is nil, from what Trino says that the query uses.
+func (c *Client) identify(ctx context.Context, p *planned, uses *analysis) (Explained, error) {
 	live, noLive := c.findLive(ctx, p, uses)
 	if IsBusy(noLive) {
 		return Explained{}, noLive
@@ -66,7 +77,7 @@ func (c *Client) Explain(ctx context.Context) (Explained, error) {
 		printed = strings.Join(p.printed, "\n")
 	}
 	defined := digestOf(d.texts, schemas, user, printedTime.ReplaceAllString(printed, ""))
-	explained := Explained{Version: run.Version{Definitions: defined, Tables: p.snapshots}, fields: p.fields}
+	explained := Explained{Version: run.Version{Definitions: defined, Tables: p.snapshots}, Fields: p.fields}
 
 	if err := cmp.Or(p.unversioned, noLive); err != nil {
 		return explained, err
@@ -83,7 +94,9 @@ func (c *Client) Explain(ctx context.Context) (Explained, error) {
 	if err := c.addVersions(ctx, &explained, live, d); err != nil {
 		return explained, err
 	}
-	explained.catalogs = p.catalogs
+	explained.Catalogs = p.catalogs
+	explained.ShowsReads = d.listed && len(p.others) == 0
+	explained.IsBare = d.listed && !d.hasViews && !slices.ContainsFunc(uses.Tables, reference.isRestricted)
 	var files map[string]string
 	if sql.has(term.isHiddenColumn) { // it changes with a compaction too
 		files = explained.Tables

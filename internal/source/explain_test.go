@@ -72,7 +72,7 @@ func (s scratch) run(statements ...string) {
 func (s scratch) drop() { s.run("DROP SCHEMA {i} CASCADE", "DROP SCHEMA {s} CASCADE") }
 
 func (s scratch) explain(conn Connection, query string) (Explained, error) {
-	return connect(s.t, conn, job.Job{Query: s.names.Replace(query)}).Explain(s.t.Context())
+	return connect(s.t, conn, job.Job{Query: s.names.Replace(query)}).Explain(s.t.Context(), Description{})
 }
 
 // version requires the query to have one.

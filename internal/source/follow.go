@@ -11,6 +11,7 @@ import (
 
 	"trino2es/internal/run"
 	"trino2es/internal/source/lineage"
+	"trino2es/internal/source/statement"
 	"trino2es/internal/source/versioned"
 	"trino2es/internal/sqltype"
 )
@@ -196,6 +197,27 @@ func (f *follower) follow(ctx context.Context, tables []string) (changed []strin
 	if err := f.checkCost(graph, tables); err != nil {
 		return nil, err
 	}
+	changedRows, err := f.changedRows(ctx, tables, reads)
+	if err != nil {
+		return nil, err
+	}
+	changed = slices.DeleteFunc(slices.Clone(tables), func(table string) bool { return changedRows[table].isEmpty() })
+	return changed, f.takeAll(ctx, trace.Routes, changedRows)
+}
+
+// changedRows finds those of some tables, once it is sure of all the reads that they and their routes need.
+func (f *follower) changedRows(ctx context.Context, tables []string, reads []*tableRead) (_ map[string]columnValues, err error) {
+	// A table that is alone on its route, and hides nothing from the query, is checked by its read's own account.
+	isAlone := len(tables) == 1 && len(reads) == 1 && len(reads[0].lookedUp) == 0
+	if isAlone && f.since.Now.ShowsReads && f.since.Now.IsBare && !slices.ContainsFunc(reads[0].compared, holdsRows) {
+		values, err := f.client.changedValues(ctx, reads[0])
+		switch {
+		case err == nil && f.client.sawWhole(ctx, reads[0]):
+			return map[string]columnValues{tables[0]: values}, nil
+		case err != nil && !statement.Refused(err):
+			return nil, err
+		}
+	}
 	if err := f.client.checkAccess(ctx, reads); err != nil {
 		return nil, err
 	}
@@ -204,18 +226,15 @@ func (f *follower) follow(ctx context.Context, tables []string) (changed []strin
 		if changedRows[table], err = f.client.changedValues(ctx, f.reads[table]); err != nil {
 			return nil, err
 		}
-		if !changedRows[table].isEmpty() {
-			changed = append(changed, table)
-		}
 	}
-	return changed, f.takeAll(ctx, trace.Routes, changedRows)
+	return changedRows, nil
 }
 
 // withoutUnchanged leaves out the tables whose commits have changed no column that the query reads.
 func (f *follower) withoutUnchanged(ctx context.Context, graph *lineage.Graph, tables []string) (changed []string, err error) {
 	for _, table := range tables {
 		read := f.reads[table]
-		read.compared = f.since.Now.fields[table]
+		read.compared = f.since.Now.Fields[table]
 		// Any column will do to group the rows by.
 		link := slices.IndexFunc(read.compared, func(column versioned.Column) bool { return lineage.CanTrace(column.Type()) })
 		if read.isLive() || read.onlyGainedRows() || link < 0 || f.checkCost(graph, []string{table}) != nil {

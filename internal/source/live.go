@@ -55,13 +55,13 @@ func (t liveTable) Changes(ctx context.Context, history versioned.History) (*ver
 
 // liveUse is how a query uses a live table.
 type liveUse struct {
-	kind kind
-	// columns are those that the table's version must cover.
-	columns []versioned.Column
-	// named are the columns that the definitions name.
+	Kind kind `json:"kind"`
+	// Columns are those that the table's version must cover.
+	Columns []versioned.Column `json:"columns,omitempty"`
+	// MayBeFiltered means that a direct read is not known to give every row.
+	MayBeFiltered bool `json:"may_be_filtered,omitzero"`
+	// named are the columns that the definitions name. They matter only while the version is taken.
 	named []string
-	// mayBeFiltered means that a direct read is not known to give every row.
-	mayBeFiltered bool
 }
 
 // liveTables are those of a query, by name.
@@ -93,9 +93,9 @@ func (c *Client) findLive(ctx context.Context, p *planned, uses *analysis) (live
 		case !isUnderstood:
 			return nil, fmt.Errorf("%s has no snapshot or other version", other.name())
 		case tables[scan.Table] == nil:
-			tables[scan.Table] = &liveUse{kind: k, columns: scan.Columns}
+			tables[scan.Table] = &liveUse{Kind: k, Columns: scan.Columns}
 		default:
-			tables[scan.Table].columns = lineage.Distinct(slices.Concat(tables[scan.Table].columns, scan.Columns))
+			tables[scan.Table].Columns = lineage.Distinct(slices.Concat(tables[scan.Table].Columns, scan.Columns))
 		}
 	}
 	if len(summed) == 0 {
@@ -118,7 +118,7 @@ func (c *Client) findLive(ctx context.Context, p *planned, uses *analysis) (live
 func (tables liveTables) addUses(uses *analysis, d *definitions, kinds catalogs, snapshots map[string]string) {
 	if uses == nil {
 		for _, table := range tables {
-			table.mayBeFiltered = true
+			table.MayBeFiltered = true
 		}
 		return
 	}
@@ -128,13 +128,13 @@ func (tables liveTables) addUses(uses *analysis, d *definitions, kinds catalogs,
 		name := use.Catalog + "." + use.Schema + "." + use.Table
 		isSummed := kinds[use.Catalog] == checksumKind && slices.Contains(d.tables, name) && snapshots[name] == ""
 		if isSummed && tables[name] == nil {
-			tables[name] = &liveUse{kind: checksumKind}
+			tables[name] = &liveUse{Kind: checksumKind}
 		}
 		table := tables[name]
 		if table == nil {
 			continue
 		}
-		table.mayBeFiltered = table.mayBeFiltered || len(use.Filters) > 0
+		table.MayBeFiltered = table.MayBeFiltered || len(use.Filters) > 0
 		var names []string
 		for _, column := range use.Columns {
 			names = append(names, column.Name)
@@ -147,7 +147,7 @@ func (tables liveTables) addUses(uses *analysis, d *definitions, kinds catalogs,
 			names = append(names, checksum.AllColumns)
 		}
 		for _, name := range names {
-			table.columns = append(table.columns, versioned.Column{Name: name})
+			table.Columns = append(table.Columns, versioned.Column{Name: name})
 		}
 	}
 }
@@ -157,7 +157,7 @@ func (tables liveTables) beside(snapshots map[string]string) map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, snapshots)
 	for name, table := range tables {
-		all[name] = string(table.kind)
+		all[name] = string(table.Kind)
 	}
 	return all
 }
@@ -179,17 +179,17 @@ func (c *Client) addVersions(ctx context.Context, to *Explained, tables liveTabl
 		group.Go(func() error { return c.checkUnrestricted(ctx, tables) })
 	}
 	for i, name := range names {
-		table := c.openLive(tables[name].kind, name)
+		table := c.openLive(tables[name].Kind, name)
 		to.MayRecur = to.MayRecur || !table.isLogged()
 		group.Go(func() (err error) {
-			versions[i], err = table.version(ctx, tables[name].columns)
+			versions[i], err = table.version(ctx, tables[name].Columns)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	to.live = tables
+	to.Live = tables
 	for i, name := range names {
 		to.Tables[name] = versions[i]
 	}

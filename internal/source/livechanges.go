@@ -15,7 +15,7 @@ import (
 func (f *follower) scanParser(ctx context.Context) (func(string, []string) (versioned.Scan, error), error) {
 	now := f.since.Now
 	names := map[string]map[string]string{}
-	for name := range now.live {
+	for name := range now.Live {
 		table, _ := f.read(name).table.(liveTable)
 		renamer, renames := table.live.(versioned.Renamer)
 		if !renames {
@@ -31,10 +31,10 @@ func (f *follower) scanParser(ctx context.Context) (func(string, []string) (vers
 		if err == nil {
 			return scan, nil
 		}
-		k := now.catalogs[catalogOfScan(table)]
+		k := now.Catalogs[catalogOfScan(table)]
 		scan, isUnderstood := k.parseScan(table, details)
 		switch {
-		case isUnderstood && now.live[scan.Table] != nil:
+		case isUnderstood && now.Live[scan.Table] != nil:
 			return renamed(scan, names[scan.Table]), nil
 		case k == checksumKind: // its tables are unchanged, so it is only a place that no route passes through
 			return versioned.Scan{}, nil
@@ -69,7 +69,7 @@ func (read *tableRead) isLive() bool {
 // have been hidden by the very changes.
 func (f *follower) checkUnfiltered(reads []*tableRead) error {
 	for _, read := range reads {
-		if len(read.lookedUp) > 0 && read.isLive() && f.since.Now.live[read.name].mayBeFiltered {
+		if len(read.lookedUp) > 0 && read.isLive() && f.since.Now.Live[read.name].MayBeFiltered {
 			return ErrHidden
 		}
 	}
@@ -116,7 +116,7 @@ func (f *follower) takeAll(ctx context.Context, routes []*lineage.Route, changed
 		if !isLive || !f.reads[name].wasLookedUp {
 			continue
 		}
-		version, err := table.version(ctx, now.live[name].columns)
+		version, err := table.version(ctx, now.Live[name].Columns)
 		if err != nil {
 			return err
 		}

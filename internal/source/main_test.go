@@ -29,10 +29,11 @@ func connect(t *testing.T, conn Connection, j job.Job) *Client {
 func open(t *testing.T, j job.Job) *Relation {
 	t.Helper()
 	client := connect(t, localTrino, j)
-	columns, err := client.Describe(t.Context())
+	description, err := client.Describe(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
+	columns := description.Columns
 	var key []sqltype.Column
 	for _, name := range j.Key {
 		key = append(key, columns[sqltype.Find(columns, name)])

@@ -35,15 +35,26 @@ type planned struct {
 	printed []string
 }
 
-func (c *Client) plan(ctx context.Context) (_ *planned, err error) {
+func newPlanned(fragments []*lineage.Node) *planned {
 	p := &planned{snapshots: map[string]string{}, fields: map[string][]versioned.Column{}}
-	var fragments map[string]*lineage.Node
-	if p.mayOmitScans, err = c.explainEveryScan(ctx, "EXPLAIN (FORMAT JSON) SELECT * FROM "+c.marked(), &fragments); err != nil {
+	for _, fragment := range fragments {
+		fragment.Walk(p.visit)
+	}
+	return p
+}
+
+func (c *Client) plan(ctx context.Context) (*planned, error) {
+	var byID map[string]*lineage.Node
+	forbidden, err := c.explainEveryScan(ctx, "EXPLAIN (FORMAT JSON) SELECT * FROM "+c.marked(), &byID)
+	if err != nil {
 		return nil, err
 	}
-	for _, id := range slices.Sorted(maps.Keys(fragments)) {
-		fragments[id].Walk(p.visit)
+	var fragments []*lineage.Node
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		fragments = append(fragments, byID[id])
 	}
+	p := newPlanned(fragments)
+	p.mayOmitScans = forbidden
 	return p, nil
 }
 

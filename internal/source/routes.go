@@ -23,15 +23,15 @@ func (f *follower) graph(ctx context.Context) (*lineage.Graph, error) {
 		columns[i] = column.Column
 	}
 	sql := explainLogical + "SELECT * FROM " + f.client.marked() + " WHERE " + lineage.Tracers(columns)
-	var plan lineage.Node
-	if _, err := f.client.explainEveryScan(ctx, sql, &plan); err != nil {
+	plan, err := f.client.tracedPlan(ctx, sql, f.since.Now)
+	if err != nil {
 		return nil, err
 	}
 	parse, err := f.scanParser(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return lineage.Read(&plan, parse)
+	return lineage.Read(plan, parse)
 }
 
 // trace finds the routes from some tables to the output, and notes the columns that must be read for them.

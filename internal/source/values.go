@@ -152,13 +152,15 @@ func (c *Client) summarize(ctx context.Context, columns []versioned.Column, rows
 			"bool_or("+x+" IS NULL)")
 	}
 	found := columnValues{}
-	err := c.query(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM ("+rows+")", func(row []any) error {
+	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (" + rows + ")"
+	result, err := c.runDeclared(ctx, sql, statement.Values(func(row []any) error {
 		for i, column := range columns {
 			lowest, _ := row[3*i].([]any)
 			found[column] = valuesOf(lowest, text(row[3*i+1]), row[3*i+2] == true)
 		}
 		return nil
-	})
+	}))
+	c.directReads.add(result, err)
 	if err == nil && len(found) == 0 {
 		err = statement.ErrCutOff
 	}

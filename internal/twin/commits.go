@@ -37,16 +37,29 @@ func isBreak(snapshot Result) bool { return snapshot.Columns == nil }
 var errRewritten = errors.New("it was rolled back or made again")
 
 // Explain gives the number of the query's latest result as its table's snapshot. It fails if the result has no Table.
-func (s *Servers) Explain(_ context.Context, j job.Job) (source.Explained, error) {
+func (s *Servers) Explain(_ context.Context, j job.Job, _ source.Description) (source.Explained, error) {
 	defer s.lock()()
-	result := s.results[j.Query]
-	version := run.Version{Definitions: fmt.Sprint(j.Query, j.DeletedWhen, result.Columns, result.Definition)}
-	if result.Table == "" {
+	version := s.version(j.Query, j.DeletedWhen)
+	if !version.FixesRows() {
 		return source.Explained{Version: version}, errors.New("the query reads no table")
 	}
-	version.Result = version.Definitions
-	version.Tables = map[string]string{result.Table: strconv.Itoa(len(s.snapshots[j.Query]) - 1)}
-	return source.Explained{Version: version}, nil
+	return source.Explained{Version: version, ShowsReads: true}, nil
+}
+
+// version needs the lock.
+func (s *Servers) version(query, deletedWhen string) run.Version {
+	result := s.results[query]
+	version := run.Version{Definitions: fmt.Sprint(query, deletedWhen, result.Columns, result.Definition)}
+	if result.Table != "" {
+		version.Result = version.Definitions
+		version.Tables = map[string]string{result.Table: strconv.Itoa(len(s.snapshots[query]) - 1)}
+	}
+	return version
+}
+
+func (r relation) WasReadAt(_ context.Context, version run.Version) bool {
+	defer r.servers.lock()()
+	return !slices.ContainsFunc(*r.reads, func(read run.Version) bool { return !read.HasSameRows(version) })
 }
 
 func (r relation) Continues(_ context.Context, before, _ map[string]string) error {

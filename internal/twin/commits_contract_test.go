@@ -28,8 +28,8 @@ func TestTheTwinKeepsTheCommitsContract(t *testing.T) {
 func commitsContract(t *testing.T, servers connect.Servers, table string, insert func(id, seq int64, gone bool)) {
 	insert(1, 10, false)
 	ctx, j := t.Context(), job.Job{Name: "contract", Query: "SELECT * FROM " + table, DeletedWhen: "gone"}
-	columns, before := must(servers.Columns(ctx, j)), must(servers.Explain(ctx, j))
-	require.True(t, before.HasSameRows(must(servers.Explain(ctx, j)).Version))
+	columns, before := must(servers.Describe(ctx, j)).Columns, must(servers.Explain(ctx, j, source.Description{}))
+	require.True(t, before.HasSameRows(must(servers.Explain(ctx, j, source.Description{})).Version))
 	open := func(shape source.Shape) connect.Source {
 		shape.Columns, shape.Key = columns, columns[:1]
 		s := must(servers.Source(j, shape))
@@ -38,9 +38,22 @@ func commitsContract(t *testing.T, servers connect.Servers, table string, insert
 	}
 	plain, newest, latest := open(source.Shape{}), open(source.Shape{FirstBy: "seq"}), open(source.Shape{LatestBy: "seq"})
 
+	require.True(t, before.ShowsReads)
+	read := func(s connect.Source) {
+		require.NoError(t, s.Rows(ctx, source.Selection{}, func(source.Row) error { return nil }))
+	}
+	watched := open(source.Shape{})
+	require.True(t, watched.WasReadAt(ctx, before.Version), "nothing has been read")
+	read(watched)
+	require.True(t, watched.WasReadAt(ctx, before.Version))
+
 	insert(1, 20, true)
 	insert(2, 30, false)
-	since := source.Since{From: before.Tables, To: before.Tables, Now: must(servers.Explain(ctx, j)), Columns: []source.Searchable{{Column: columns[0]}, {Column: columns[1], Prunes: true}}}
+	since := source.Since{From: before.Tables, To: before.Tables, Now: must(servers.Explain(ctx, j, source.Description{})), Columns: []source.Searchable{{Column: columns[0]}, {Column: columns[1], Prunes: true}}}
+	require.False(t, watched.WasReadAt(ctx, since.Now.Version))
+	read(watched)
+	require.False(t, watched.WasReadAt(ctx, before.Version))
+	require.False(t, watched.WasReadAt(ctx, since.Now.Version))
 	require.Equal(t, before.Result, since.Now.Result)
 	require.NotEqual(t, before.Tables, since.Now.Tables)
 	require.Equal(t, before.Definitions, since.Now.Definitions)
@@ -74,4 +87,7 @@ func commitsContract(t *testing.T, servers connect.Servers, table string, insert
 	require.Equal(t, map[any]bool{ten: true, twenty: true, thirty: false}, deleted(newest, source.Selection{WithDeleted: true}))
 	require.Equal(t, map[any]bool{twenty: true, thirty: false}, deleted(latest, source.Selection{WithDeleted: true}))
 	require.Len(t, must(plain.Deleted(ctx, nil, 8)), 1)
+	var marked []any
+	require.NoError(t, plain.DistinctDeleted(ctx, []int{1}, func(values []any) error { marked = append(marked, values[1]); return nil }))
+	require.Equal(t, []any{twenty}, marked)
 }

@@ -21,6 +21,8 @@ type relation struct {
 	query, deletedWhen string
 	expect             []string
 	shape              source.Shape
+	// reads has the version of each read so far.
+	reads *[]run.Version
 }
 
 func (r relation) value(row source.Row, column string) any {
@@ -52,6 +54,7 @@ func order(a, b any) int {
 // all returns the query's rows, in the order of source.Relation.Rows.
 func (r relation) all() (rows []source.Row) {
 	defer r.servers.lock()()
+	*r.reads = append(*r.reads, r.servers.version(r.query, r.deletedWhen))
 	for _, values := range r.servers.results[r.query].Rows {
 		row := source.Row{Values: values, Hash: int64(xxhash.Sum64(fmt.Appendf(nil, "%s %#v", r.shape.Salt, values)))}
 		row.Deleted = r.value(row, r.deletedWhen) == true

@@ -34,7 +34,7 @@ func TestTheTwinKeepsTheSourceContract(t *testing.T) {
 // sourceContract is what the core relies on in a source. The hashes themselves are each source's own.
 func sourceContract(t *testing.T, servers connect.Servers) {
 	ctx, j := t.Context(), job.Job{Name: "contract", Query: contractQuery}
-	columns := must(servers.Columns(ctx, j))
+	columns := must(servers.Describe(ctx, j)).Columns
 	require.Equal(t, contractResult.Columns, columns)
 	id, seq := columns[0], columns[1]
 	open := func(shape source.Shape) connect.Source {

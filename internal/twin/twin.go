@@ -11,6 +11,7 @@ import (
 	"trino2es/internal/embed/embedtest"
 	"trino2es/internal/index"
 	"trino2es/internal/job"
+	"trino2es/internal/run"
 	"trino2es/internal/source"
 	"trino2es/internal/sqltype"
 )
@@ -82,14 +83,14 @@ func (s *Servers) SetPipeline(name string, pipeline Pipeline, steps ...index.Pro
 	s.pipelines[name] = storedPipeline{pipeline, steps}
 }
 
-// Columns returns those of the job's query.
-func (s *Servers) Columns(_ context.Context, j job.Job) ([]sqltype.Column, error) {
+// Describe gives the columns of the job's query.
+func (s *Servers) Describe(_ context.Context, j job.Job) (source.Description, error) {
 	defer s.lock()()
 	result, ok := s.results[j.Query]
 	if !ok {
-		return nil, job.Mistakef("query", "has no result")
+		return source.Description{}, job.Mistakef("query", "has no result")
 	}
-	return result.Columns, nil
+	return source.Description{Columns: result.Columns}, nil
 }
 
 // Style is always trino2es's own.
@@ -99,7 +100,7 @@ func (s *Servers) Style(job.Job, []sqltype.Column) (document.Style, error) {
 
 // Source returns the result of the job's query, as it is at each request.
 func (s *Servers) Source(j job.Job, shape source.Shape) (connect.Source, error) {
-	return relation{s, j.Query, j.DeletedWhen, j.Expect, shape}, nil
+	return relation{s, j.Query, j.DeletedWhen, j.Expect, shape, new([]run.Version)}, nil
 }
 
 // Cluster returns the one cluster.

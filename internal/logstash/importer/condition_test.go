@@ -26,8 +26,9 @@ func answer(t *testing.T, j job.Job, aggregate string) (text string) {
 	client, err := source.NewClient(source.Connection{URL: "http://127.0.0.1:8080", User: "logstash-test"}, job.Job{Query: j.Query, TimeZone: j.TimeZone})
 	require.NoError(t, err)
 	defer client.Close()
-	columns, err := client.Describe(t.Context())
+	description, err := client.Describe(t.Context())
 	require.NoError(t, err, j.Query)
+	columns := description.Columns
 	require.NoError(t, client.Relation(source.Shape{Columns: columns, Key: columns}).Sample(t.Context(), 1, func(row source.Row) error {
 		text = row.Values[0].(string)
 		return nil

@@ -23,8 +23,9 @@ func encode(t *testing.T, j job.Job) (d document.Document, body string) {
 	client, err := source.NewClient(source.Connection{URL: "http://127.0.0.1:8080", User: "logstash-test"}, j)
 	require.NoError(t, err)
 	defer client.Close()
-	columns, err := client.Describe(t.Context())
+	description, err := client.Describe(t.Context())
 	require.NoError(t, err, j.Query)
+	columns := description.Columns
 	style, err := logstash.Style(j, columns, "")
 	require.NoError(t, err)
 	encoder, err := document.NewEncoder(j, columns, style)

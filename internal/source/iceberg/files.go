@@ -3,6 +3,7 @@ package iceberg
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ const (
 	pathField = "2147483546"
 )
 
+// PathColumn is the hidden column that names a row's file.
+const PathColumn = "$path"
+
 // The values of an entry's content and status.
 const (
 	dataFile        = 0
@@ -30,8 +34,8 @@ const (
 // changedFile is a data file that some commits added, removed, or deleted rows from.
 type changedFile struct {
 	path string
-	// rows counts those that came or went.
-	rows             int64
+	// rows counts those that came or went, and size is at least how many it ever had.
+	rows, size       int64
 	removed, thinned bool
 }
 
@@ -46,15 +50,18 @@ func (t Table) files(ctx context.Context, commits log, versions []string) (*vers
 		return nil, err
 	}
 
-	files := &versioned.Files{Column: `"$path"`, OnlyAdded: true}
-	var paths []string
+	files := &versioned.Files{Column: sqltype.QuoteName(PathColumn), OnlyAdded: true}
+	sizes := map[string]int64{}
 	for _, file := range changed {
 		files.Rows += file.rows
 		files.OnlyAdded = files.OnlyAdded && !file.removed && !file.thinned
 		files.Thinned = files.Thinned || file.thinned
-		paths = append(paths, sqltype.Quote(file.path))
+		sizes[sqltype.Quote(file.path)] = file.size
 	}
-	list := strings.Join(slices.Compact(slices.Sorted(slices.Values(paths))), ", ")
+	for _, size := range sizes {
+		files.Size += size
+	}
+	list := strings.Join(slices.Sorted(maps.Keys(sizes)), ", ")
 	if len(list) > maxPathBytes {
 		return nil, nil
 	}
@@ -80,16 +87,22 @@ func (t Table) filesByEntries(ctx context.Context, commits log) (changed []chang
 	if expected > maxFiles {
 		return nil, nil
 	}
-	sql := fmt.Sprintf("SELECT DISTINCT data_file.file_path, data_file.content, status, data_file.record_count, "+
-		"element_at(data_file.lower_bounds, %[1]s), element_at(data_file.upper_bounds, %[1]s) FROM %[2]s WHERE snapshot_id IN (%[3]s)",
-		pathField, t.sql("$entries"), strings.Join(ids, ", "))
+	var largest int64
 	namesEach := true
-	err = t.trino.Query(ctx, sql, func(values []any) error {
+	err = t.trino.Query(ctx, t.entriesSQL(ids), func(values []any) error {
 		file, isNamed := fileOfEntry(values)
-		changed = append(changed, file)
-		namesEach = namesEach && isNamed
+		largest = max(largest, file.rows)
+		if isOfCommits := values[0] != nil; isOfCommits {
+			changed = append(changed, file)
+			namesEach = namesEach && isNamed
+		}
 		return nil
 	})
+	for i, file := range changed {
+		if file.thinned {
+			changed[i].size = largest
+		}
+	}
 	// Trino 434 has no $entries. 476 fails on it after a column is dropped, and on the files that PyIceberg writes.
 	if statement.Refused(err) {
 		return nil, nil
@@ -100,12 +113,22 @@ func (t Table) filesByEntries(ctx context.Context, commits log) (changed []chang
 	return changed, nil
 }
 
+// entriesSQL gives a row for each entry of some snapshots. All other entries become one row of NULLs, which has the
+// size of their largest file: an entry of deletes does not say how large the file is that it deletes from.
+func (t Table) entriesSQL(snapshots []string) string {
+	return fmt.Sprintf("SELECT IF(new, f.file_path), IF(new, f.content), IF(new, status), max(f.record_count), "+
+		"IF(new, element_at(f.lower_bounds, %[1]s)), IF(new, element_at(f.upper_bounds, %[1]s)) "+
+		"FROM (SELECT data_file AS f, status, snapshot_id IN (%[3]s) AS new FROM %[2]s) GROUP BY 1, 2, 3, 5, 6",
+		pathField, t.sql("$entries"), strings.Join(snapshots, ", "))
+}
+
 // fileOfEntry returns the data file that an entry is about, and reports whether the entry names one. That of equality
 // deletes does not, nor that of a deletion vector, or of position deletes from several files.
 func fileOfEntry(values []any) (file changedFile, isNamed bool) {
 	file.rows, _ = values[3].(int64)
 	if values[1] == int64(dataFile) {
 		file.path, _ = values[0].(string)
+		file.size = file.rows
 		file.removed = values[2] == int64(removedFile)
 		return file, true
 	}
@@ -132,7 +155,8 @@ func (t Table) filesByCounts(ctx context.Context, versions []string) (changed []
 		least, _ := values[1].(int64)
 		most, _ := values[2].(int64)
 		added := values[3] != int64(0)
-		file := changedFile{path: path, rows: most - least, removed: values[4] != int64(len(versions)-1), thinned: least < most}
+		file := changedFile{path: path, rows: most - least, size: most, thinned: least < most}
+		file.removed = values[4] != int64(len(versions)-1)
 		if added || file.removed {
 			file.rows = most
 		}

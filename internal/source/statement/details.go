@@ -38,18 +38,28 @@ func (c *Client) inspectOnce(ctx context.Context, sql string, read func(details 
 	if err != nil {
 		return err
 	}
-	details, err := c.fetchDetails(ctx, result)
+	details, err := c.Details(ctx, result)
 	if err != nil {
 		return err
 	}
 	return read(details)
 }
 
+// Details returns Trino's account of a statement that has finished.
+func (c *Client) Details(ctx context.Context, result Result) ([]byte, error) {
+	return c.fetchDetails(ctx, result, "")
+}
+
+// BriefDetails is Details without the plan, which takes Trino most of the time.
+func (c *Client) BriefDetails(ctx context.Context, result Result) ([]byte, error) {
+	return c.fetchDetails(ctx, result, "?pruned=true")
+}
+
 // fetchDetails asks where the query was submitted, with the same credentials.
-func (c *Client) fetchDetails(ctx context.Context, result Result) ([]byte, error) {
+func (c *Client) fetchDetails(ctx context.Context, result Result, parameters string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, detailsURL(result.submitted, result.queryID), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, detailsURL(result.submitted, result.queryID)+parameters, nil)
 	if err != nil {
 		return nil, err
 	}

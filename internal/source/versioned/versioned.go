@@ -101,6 +101,8 @@ type Files struct {
 	Among func(file string) string
 	// Rows counts those that were added or removed.
 	Rows int64
+	// Size is at least how many rows the files have.
+	Size int64
 	// OnlyAdded means that rows were added, and none removed.
 	OnlyAdded bool
 	// Thinned means that files which remain have lost rows. A file never gains any.
