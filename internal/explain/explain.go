@@ -32,7 +32,7 @@ func (s State) IsRight() bool { return s == InSync || s == Absent }
 // Cause is the reason for a state, in a word for scripts.
 type Cause string
 
-// The causes. docs/reference/commands.md says what each means.
+// The causes. docs/reference/explain.md says what each means.
 const (
 	NotRun       Cause = "not_run"
 	Failing      Cause = "failing"
