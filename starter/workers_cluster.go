@@ -20,7 +20,7 @@ const (
 )
 
 // requireWorkersCluster fails if the command's connection leads to another cluster than the job's last run used.
-// Whoever names the cluster may still read it.
+// A command that only reads, and whose settings name that other cluster, gets a warning instead.
 func (a *app) requireWorkersCluster(ctx context.Context, j job.Job, does access) error {
 	cfg, err := a.config()
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"trino2es/internal/target"
 )
 
-// mendedByARun are the causes whose remedy is some run, which an index that takes no writes defeats.
+// mendedByARun are the causes that a run would mend. No run can while the index is closed or blocked.
 var mendedByARun = []Cause{NotRun, Failing, Paused, Running, BehindCursor, Lookup, Edited, Pipeline}
 
 // heedAge amends a verdict's reason if the key's index is aged, or if a closed one may hide its document.

@@ -85,7 +85,7 @@ func (e *evidence) noRow() string {
 	return "The query gives no row with this key"
 }
 
-// isOfRival is true of a dead letter that a key's other row may have, while one row has the key's document.
+// isOfRival reports whether a dead letter may belong to another row of the key than the one that has the document.
 func isOfRival(letter rejects.DeadLetter) bool { return letter.IsDuplicate() || letter.IsUnmet() }
 
 func (e *evidence) whyUnmet() reason {

@@ -169,7 +169,8 @@ func (f *filler) lines(written string, first int) (lines []int) {
 	return lines
 }
 
-// doubts names the placeholders that stay in a job that has vars. One that is meant to stay can be its own value.
+// doubts returns warnings of the undeclared placeholders in a job that has vars.
+// Declaring a var as its own placeholder, as in "group: ${group}", keeps the text and ends the warning.
 func (f *filler) doubts() (doubts []string) {
 	names := slices.Sorted(maps.Keys(f.declared))
 	for _, name := range slices.Sorted(maps.Keys(f.undeclared)) {
