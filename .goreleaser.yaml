@@ -23,7 +23,7 @@ builds:
 
 archives:
   - formats: [tar.gz]
-    files: [LICENSE, README.md, CHANGELOG.md, docs, examples/orders.yaml]
+    files: [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, docs, examples, deploy]
 
 nfpms:
   - formats: [deb]

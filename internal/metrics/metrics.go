@@ -54,7 +54,7 @@ func New() *Metrics {
 		runs: counter("trino2es_runs_total", "Runs ended, by kind and status: completed, failed or skipped.",
 			"kind", "status", "dry_run"),
 		compared: counter("trino2es_runs_compared_total",
-			"Completed runs by what they compared: nothing, ranges, cursor or everything.", "compared"),
+			"Completed runs by what they compared: nothing, keys, ranges, cursor or everything.", "compared"),
 		lastCompared: factory.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "trino2es_last_run_compared_info", Help: "Always 1; the labels say what the last successful run compared, and why.",
 		}, []string{jobLabel, "compared", "compared_because"}),
