@@ -16,10 +16,12 @@ const (
 )
 
 // ceiling is what the search server takes when nothing else has work to do.
-func (b *bench) ceiling(ctx context.Context) error {
-	o, index, err := b.freshOrdersIndex(ctx, b.scale)
-	if err == nil && b.bodies == nil {
-		b.bodies, err = bulkBodies(ctx, o.table)
+func (b *bench) ceiling(ctx context.Context) error { return b.ceilingAt(ctx, b.scale) }
+
+func (b *bench) ceilingAt(ctx context.Context, scale float64) error {
+	o, index, err := b.freshOrdersIndex(ctx, scale)
+	if err == nil && b.bodies[o.table] == nil {
+		b.bodies[o.table], err = bulkBodies(ctx, o.table)
 	}
 	if err != nil {
 		return err
@@ -27,7 +29,7 @@ func (b *bench) ceiling(ctx context.Context) error {
 	return b.measurePeer(ctx, ceilingLoad, index, o, func(*sample) error {
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(inFlight)
-		for _, body := range b.bodies {
+		for _, body := range b.bodies[o.table] {
 			// A refused item shows in the count of documents.
 			group.Go(func() error {
 				return request(ctx, http.MethodPost, b.programs.front+"/"+index+"/_bulk?filter_path=errors", body, nil)

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"trino2es/internal/job"
 )
@@ -12,36 +11,7 @@ const (
 	fewChanged    = 0.001
 	documentBytes = 100_000
 	idleRepeats   = 5
-	// warmReads is high because Trino, started afresh, spends seconds of each early load on compiling itself.
-	warmReads = 4
 )
-
-// warmUp takes the servers through a load and a comparison, and Trino through more reads, which a dry run makes cheaply.
-func (b *bench) warmUp(ctx context.Context) error {
-	log.Print("warming up")
-	all, err := ordersAt(ctx, b.scale)
-	if err != nil {
-		return err
-	}
-	some, err := ordersAt(ctx, b.scale/5)
-	if err == nil {
-		err = dropIndices(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	return b.programs.withWorker(ctx, &sample{}, func() error {
-		for range warmReads {
-			if err := b.programs.runFile(ctx, b.programs.ordersJob(all), "run", "--dry-run"); err != nil {
-				return err
-			}
-		}
-		if err := b.programs.runFile(ctx, b.programs.ordersJob(some), "run"); err != nil {
-			return err
-		}
-		return b.programs.runFile(ctx, b.programs.ordersJob(some.raised(0.2)), "run")
-	})
-}
 
 // syncOrders records a run of a job whose rows are orders, and checks the documents that it leaves.
 func (b *bench) syncOrders(ctx context.Context, name string, j job.Job) (sample, error) {

@@ -39,13 +39,13 @@ type bench struct {
 	warming bool
 
 	// What is costly to make is kept for the next scenario that needs it.
-	bodies [][]byte
+	bodies map[string][][]byte // by table
 	spark  *sparkSession
 }
 
 func main() {
 	log.SetFlags(log.Ltime)
-	b := &bench{programs: programs{prefix: family + strings.ToLower(rand.Text()[:6])}}
+	b := &bench{programs: programs{prefix: family + strings.ToLower(rand.Text()[:6])}, bodies: map[string][][]byte{}}
 	var picked choice
 	flag.BoolVar(&picked.tenfold, "tenfold", false, "measure loads of ten times the rows")
 	flag.BoolVar(&picked.more, "more", false, "measure commits, many indices, large documents and many jobs")
@@ -134,7 +134,7 @@ func (b *bench) execute(ctx context.Context, s suite, p *progress, warm bool) (e
 		}
 	}()
 	if warm {
-		if err := b.warmUp(ctx); err != nil {
+		if err := b.warmUp(ctx, s); err != nil {
 			return fmt.Errorf("warming up: %w", err)
 		}
 	}

@@ -66,7 +66,7 @@ func (b *bench) startSpark(ctx context.Context) error {
 	}
 	s.answers, b.spark = bufio.NewScanner(answers), s
 
-	some, index, err := b.freshOrdersIndex(ctx, b.scale/5)
+	some, index, err := b.freshOrdersIndex(ctx, warmShare*b.scale)
 	if err != nil {
 		return err
 	}

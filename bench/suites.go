@@ -48,14 +48,22 @@ var scenarios = []scenario{
 	{"embeddings-wide", "a load with vectors of 1,536 dimensions, from a stand-in", (*bench).wideVectors},
 }
 
-// The contenders take turns, so that a slow spell of the machine does not fall on one of them.
+// The contenders take turns, in changing order, so that a slow spell of the machine does not fall on one of them.
+// rewrite and overwrite begin with a load, which counts as their round's.
+const standardSteps = `
+	ceiling, load, spark,
+	rewrite, spark, ceiling,
+	spark-twice, ceiling, overwrite,
+	ceiling, spark, rewrite,
+	spark, load, ceiling,
+	bento, hour`
+
 const (
-	standardSteps = "ceiling,rewrite,spark,bento, ceiling,overwrite,spark-twice,hour,bento, ceiling,overwrite,spark,rewrite,bento"
-	tenfoldSteps  = "load,spark,tenfold,tenfold-spark,load,spark, page-by,tenfold-page-by,page-by"
-	moreSteps     = "changes,commits,appends,split,large,crowd,status"
-	joinsSteps    = "joins-small,joins-wide,joins-ranged,joins-tenfold,joins-history"
-	lakeSteps     = "lake-hive,lake-delta,lake-postgres"
-	vectorSteps   = "embeddings-rate,embeddings-wide"
+	tenfoldSteps = "load,spark,tenfold,tenfold-spark,load,spark, page-by,tenfold-page-by,page-by"
+	moreSteps    = "changes,commits,appends,split,large,crowd,status"
+	joinsSteps   = "joins-small,joins-wide,joins-ranged,joins-tenfold,joins-history"
+	lakeSteps    = "lake-hive,lake-delta,lake-postgres"
+	vectorSteps  = "embeddings-rate,embeddings-wide"
 )
 
 // suite is scenarios whose figures are compared with each other.
@@ -70,6 +78,13 @@ type suite struct {
 func (s scenario) onLake() bool { return strings.HasPrefix(s.name, "lake-") }
 
 func (s suite) onLake() bool { return s.steps[0].onLake() }
+
+// comparesLoads reports whether the suite has the ceiling or Spark, whose times must settle first.
+func (s suite) comparesLoads() bool {
+	return slices.ContainsFunc(s.steps, func(step scenario) bool {
+		return step.name == "ceiling" || strings.Contains(step.name, "spark")
+	})
+}
 
 // choice is what the flags ask for. The zero value is the standard suite.
 type choice struct {
