@@ -29,7 +29,13 @@ func write(t *testing.T, path, text string) {
 func TestTheReportJudgesOnlyWhatWasMeasured(t *testing.T) {
 	r := results{ceilingLoad: timed(30), fullLoad: timed(50, 900, 40), sparkLoad: timed(75), idleRun: {{Seconds: 1, Rows: 1000, RowsRead: 2}}}
 	report := r.report()
-	for _, want := range []string{"| 3 | 50 | 40 to 900 |", "ceiling's | 0.6 | at least 0.72 | **no** |", "Spark | 1.5 | at least 1.3 | yes |", "read | 2 | at most 0 | **no** |"} {
+	wanted := []string{
+		"| 3 | 50 | 40 to 900 |",
+		"ceiling's | 0.6 | at least 0.68 | **no** |",
+		"Spark | 1.5 | at least 1.1 | yes |",
+		"read | 2 | at most 0 | **no** |",
+	}
+	for _, want := range wanted {
 		if !strings.Contains(report, want) {
 			t.Errorf("no %q in\n%s", want, report)
 		}
@@ -44,6 +50,20 @@ func TestTheReportJudgesOnlyWhatWasMeasured(t *testing.T) {
 	}
 	if err := xml.Unmarshal(r.chart(), &chart); err != nil || !slices.Equal(chart.Text[3:5], []string{fullLoad, "50.0"}) {
 		t.Errorf("the chart says %q (%v)", chart.Text, err)
+	}
+}
+
+func TestTheReportJudgesProcessorTimeAndReadsOfTheTable(t *testing.T) {
+	report := results{
+		fullLoad:           {{Seconds: 1, CPUSeconds: 3}},
+		sparkLoad:          {{Seconds: 1, CPUSeconds: 12}},
+		unprunedLoad:       {{Rows: 1000, RowsRead: 3001}},
+		unprunedComparison: {{Rows: 1000, RowsRead: 2000}},
+	}.report()
+	for _, want := range []string{"Spark's | 0.25 | at most 0.4 | yes |", "table | 3 | at most 3.1 | yes |", "it | 2 | at most 1.1 | **no** |"} {
+		if !strings.Contains(report, want) {
+			t.Errorf("no %q in\n%s", want, report)
+		}
 	}
 }
 

@@ -38,6 +38,14 @@ const (
 	wideLoad           = "trino2es, full load with 1,536 dimensions"
 )
 
+// The runs of a job whose page_by Trino cannot prune by.
+const (
+	unprunedLoad             = "trino2es, `page_by` that cannot prune, full load"
+	unprunedComparison       = "trino2es, `page_by` that cannot prune, all compared"
+	largerUnprunedLoad       = "trino2es, `page_by` that cannot prune, more rows, full load"
+	largerUnprunedComparison = "trino2es, `page_by` that cannot prune, more rows, all compared"
+)
+
 func changedRun(share float64) string {
 	if share == 0 {
 		return "trino2es, all compared, none changed"
@@ -108,7 +116,9 @@ var runs = []string{
 	ceilingLoad, fullLoad, sparkLoad, bentoLoad, sparkRerun, idleRun,
 	changedRun(0), changedRun(fewChanged), changedRun(0.01), changedRun(0.1), changedRun(0.5), changedRun(1), blindRun,
 	monthlyLoad, pagedLoad, hourRun, dayRun(80, "update"), dayRun(80, "delete"), dayRun(800, "update"), dayRun(800, "delete"),
-	tenfoldLoad, tenfoldSparkLoad, tenfoldMonthlyLoad, unpartitionedLoad, appendRun, unsplitLoad, splitLoad, splitIdle, largeLoad, crowdedLoad, statusOfFew, statusOfMany,
+	tenfoldLoad, tenfoldSparkLoad, tenfoldMonthlyLoad, unpartitionedLoad, appendRun,
+	unprunedLoad, unprunedComparison, largerUnprunedLoad, largerUnprunedComparison,
+	unsplitLoad, splitLoad, splitIdle, largeLoad, crowdedLoad, statusOfFew, statusOfMany,
 	modelCeiling, modelLoad, wideLoad,
 }
 
@@ -142,6 +152,9 @@ func cpuSeconds(s sample) float64 { return s.CPUSeconds }
 func megabytes(s sample) float64  { return s.Megabytes }
 func writes(s sample) float64     { return float64(s.Writes) }
 func rowsRead(s sample) float64   { return float64(s.RowsRead) }
+
+// tableReads is how many times over Trino read the run's rows.
+func tableReads(s sample) float64 { return float64(s.RowsRead) / float64(s.Rows) }
 
 func statements(s sample) float64       { return float64(s.Statements) }
 func statementSeconds(s sample) float64 { return s.StatementSeconds }

@@ -27,6 +27,8 @@ var scenarios = []scenario{
 	{"tenfold-spark", "Spark's load of ten times the rows", (*bench).sparkTenfold},
 	{"page-by", "a full load of 80 partitions, with page_by", (*bench).loadByRange},
 	{"tenfold-page-by", "the same with ten times the rows", (*bench).tenfoldByRange},
+	{"unpruned", "a full load and a full comparison, with a page_by that Trino cannot prune by", (*bench).unpruned},
+	{"unpruned-larger", "the same with half as many rows again", (*bench).unprunedLarger},
 	{"changes", "runs in which 1%, 10% and 50% of the rows changed", (*bench).changes},
 	{"commits", "runs after a day's update or delete", (*bench).commits},
 	{"appends", "runs after 1,000 rows were appended", (*bench).appends},
@@ -56,11 +58,11 @@ const standardSteps = `
 	spark-twice, ceiling, overwrite,
 	ceiling, spark, rewrite,
 	spark, load, ceiling,
-	bento, hour`
+	bento, hour, unpruned`
 
 const (
 	tenfoldSteps = "load,spark,tenfold,tenfold-spark,load,spark, page-by,tenfold-page-by,page-by"
-	moreSteps    = "changes,commits,appends,split,large,crowd,status"
+	moreSteps    = "changes,commits,appends,unpruned-larger,split,large,crowd,status"
 	joinsSteps   = "joins-small,joins-wide,joins-ranged,joins-tenfold,joins-history"
 	lakeSteps    = "lake-hive,lake-delta,lake-postgres"
 	vectorSteps  = "embeddings-rate,embeddings-wide"

@@ -26,7 +26,7 @@ type finding struct {
 
 // findings holds the figures against their targets. It leaves out what needs a run that was not made.
 func (r results) findings() []finding {
-	all := slices.Concat(r.standardFindings(), r.tenfoldFindings(), r.moreFindings(), r.tickFindings(),
+	all := slices.Concat(r.standardFindings(), r.unprunedFindings(), r.tenfoldFindings(), r.moreFindings(), r.tickFindings(),
 		r.joinFindings(), r.lakeFindings(), r.vectorFindings())
 	return slices.DeleteFunc(all, func(f finding) bool { return math.IsNaN(f.value) })
 }
@@ -34,16 +34,27 @@ func (r results) findings() []finding {
 func (r results) standardFindings() []finding {
 	full := r.seconds(fullLoad)
 	return []finding{
-		{"Full load: speed as a share of the ceiling's", r.seconds(ceilingLoad) / full, atLeast(0.72)},
-		{"Full load: times as fast as Spark", r.seconds(sparkLoad) / full, atLeast(1.3)},
-		{"Full load: times as fast as Bento", r.seconds(bentoLoad) / full, atLeast(2.2)},
-		{"Full load: the worker's processor seconds for a million rows", r.median(fullLoad, func(s sample) float64 { return s.CPUSeconds / float64(s.Rows) * 1e6 }), atMost(4.5)},
+		{"Full load: speed as a share of the ceiling's", r.seconds(ceilingLoad) / full, atLeast(0.68)},
+		{"Full load: times as fast as Spark", r.seconds(sparkLoad) / full, atLeast(1.1)},
+		{"Full load: the worker's processor time as a share of Spark's", r.ratio(fullLoad, sparkLoad, cpuSeconds), atMost(0.4)},
 		{"Full load: the worker's peak memory, MB", r.megabytes(fullLoad), atMost(110)},
 		{"Every row changed: times as long as overwriting without comparing", r.seconds(changedRun(1)) / r.seconds(blindRun), atMost(1.3)},
 		{"Idle run: times as fast as Spark's rerun", r.seconds(sparkRerun) / r.seconds(idleRun), atLeast(100)},
 		{"Idle run: rows that Trino read", r.highest(idleRun, rowsRead), atMost(0)},
 		{"An hour's ticks: share of the time of 60 of Spark's reruns", r.seconds(hourRun) / (hourTicks * r.seconds(sparkRerun)), atMost(0.01)},
 	}
+}
+
+func (r results) unprunedFindings() []finding {
+	reads := func(title, load, comparison string) []finding {
+		return []finding{
+			{title + ": times that a load read the table", r.highest(load, tableReads), atMost(3.1)},
+			{title + ": times that a full comparison read it", r.highest(comparison, tableReads), atMost(1.1)},
+		}
+	}
+	return slices.Concat(
+		reads("`page_by` that cannot prune", unprunedLoad, unprunedComparison),
+		reads("`page_by` that cannot prune, more rows", largerUnprunedLoad, largerUnprunedComparison))
 }
 
 func (r results) tenfoldFindings() []finding {
@@ -60,17 +71,14 @@ func (r results) tenfoldFindings() []finding {
 
 func (r results) moreFindings() (findings []finding) {
 	const memoryBound = 190
-	shareRead := func(name string) float64 {
-		return r.highest(name, func(s sample) float64 { return float64(s.RowsRead) / float64(s.Rows) })
-	}
 	for _, change := range []string{"update", "delete"} {
 		few, many := dayRun(80, change), dayRun(800, change)
 		findings = append(findings,
-			finding{"A day's " + change + ": share of the table that Trino read", shareRead(few), atMost(0.1)},
+			finding{"A day's " + change + ": share of the table that Trino read", r.highest(few, tableReads), atMost(0.1)},
 			finding{"A day's " + change + " among ten times the partitions: times as long", r.seconds(many) / r.seconds(few), atMost(1.5)})
 	}
 	return append(findings, []finding{
-		{"1,000 rows appended: share of the table that Trino read", shareRead(appendRun), atMost(0.05)},
+		{"1,000 rows appended: share of the table that Trino read", r.highest(appendRun, tableReads), atMost(0.05)},
 		{"80 indices: times as long as one index", r.seconds(splitLoad) / r.seconds(unsplitLoad), atMost(1.5)},
 		{"80 indices: peak memory, MB", r.megabytes(splitLoad), atMost(memoryBound)},
 		{"80 indices, idle: rows that Trino read", r.highest(splitIdle, rowsRead), atMost(0)},

@@ -1,0 +1,28 @@
+package main
+
+import "context"
+
+// rangedShare takes the orders past two million rows, from which a run considers reading by ranges.
+const rangedShare = 1.5
+
+func (b *bench) unpruned(ctx context.Context) error {
+	return b.pageInVain(ctx, b.scale, unprunedLoad, unprunedComparison)
+}
+
+func (b *bench) unprunedLarger(ctx context.Context) error {
+	return b.pageInVain(ctx, rangedShare*b.scale, largerUnprunedLoad, largerUnprunedComparison)
+}
+
+// pageInVain records a load and a full comparison with a page_by that cannot help, as every file has orders of every date.
+func (b *bench) pageInVain(ctx context.Context, scale float64, load, comparison string) error {
+	o, err := ordersAt(ctx, scale)
+	if err != nil {
+		return err
+	}
+	j := b.programs.ordersJob(o)
+	j.PageBy = "orderdate"
+	if err := b.loadOrders(ctx, load, j); err != nil {
+		return err
+	}
+	return b.syncChanged(ctx, comparison, followingNothing(j), 0)
+}
