@@ -90,7 +90,7 @@ chaos: ## Run 50 rounds of the chaos test
 bench: build ## Run the benchmark and write its figures into the docs; it goes on where it stopped. BENCH holds its flags
 ifneq ($(findstring embeddings,$(BENCH)),)
 	@dev/stack up trino elasticsearch temporal embeddings
-else ifneq ($(findstring ticks,$(BENCH)),)
+else ifneq ($(findstring ticks,$(BENCH))$(findstring latency,$(BENCH)),)
 	@dev/stack up trino elasticsearch temporal
 else ifeq ($(findstring lake,$(BENCH)),)
 	@dev/stack up trino elasticsearch temporal

@@ -9,7 +9,10 @@ import (
 	"trino2es/internal/localtrino"
 )
 
-const commitRepeats = 5
+const (
+	commitRepeats = 5
+	byMonth       = "WITH (partitioning = ARRAY['month(orderdate)'])"
+)
 
 // followedTable is a copy of the orders, the job that follows it, and where the samples go.
 type followedTable struct {
@@ -34,7 +37,7 @@ func (b *bench) follow(ctx context.Context, scale float64, name, properties stri
 
 // loadMonths copies the orders to a table with a partition for each of their 80 months, and records its load.
 func (b *bench) loadMonths(ctx context.Context, name string, scale float64, pageBy string) (followedTable, error) {
-	t, err := b.follow(ctx, scale, "months", "WITH (partitioning = ARRAY['month(orderdate)'])")
+	t, err := b.follow(ctx, scale, "months", byMonth)
 	t.job.PageBy = pageBy
 	if err == nil {
 		err = b.loadOrders(ctx, name, t.job)

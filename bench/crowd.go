@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
-	sdklog "go.temporal.io/sdk/log"
 	"golang.org/x/sync/errgroup"
 
 	"trino2es/internal/localtrino"
@@ -89,7 +87,7 @@ func (ps programs) schedule(ctx context.Context, f *feed) error {
 
 // unschedule also lets the runs that have begun finish.
 func (ps programs) unschedule(ctx context.Context) error {
-	temporal, err := client.DialContext(ctx, client.Options{HostPort: temporalAddress, Logger: sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	temporal, err := dialTemporal(ctx, temporalAddress)
 	if err != nil {
 		return err
 	}

@@ -53,12 +53,13 @@ func main() {
 	flag.IntVar(&b.fleet.jobs, "jobs", fullFleet.jobs, "with -run ticks, how many jobs")
 	flag.IntVar(&b.fleet.minutes, "minutes", fullFleet.minutes, "with -run ticks, for how many minutes")
 	flag.BoolVar(&picked.joins, "joins", false, "measure runs that follow changed rows through joins")
+	flag.BoolVar(&picked.latency, "latency", false, "measure the time from a commit until a search finds it")
 	flag.BoolVar(&picked.lake, "lake", false, "measure runs on Delta, Hive and PostgreSQL tables, on Trino 434")
 	flag.BoolVar(&picked.embeddings, "embeddings", false, "measure loads with a real model, and with vectors of 1,536 dimensions")
 	flag.StringVar(&picked.only, "run", "", "only run these `scenarios`, in this order, and leave the docs alone")
 	again := flag.Bool("again", false, "start over, where a run would go on from its saved results")
 	warm := flag.Bool("warm", true, "warm the servers up first")
-	flag.BoolVar(&b.once, "once", false, "with -run, make each run of -joins, -lake or -embeddings only once, as a trial")
+	flag.BoolVar(&b.once, "once", false, "with -run, make each run of -joins, -latency, -lake or -embeddings only once, as a trial")
 	flag.Float64Var(&b.scale, "scale", 1, "TPC-H scale factor; 1 is 1.5 million orders, and no other goes into the docs")
 	flag.StringVar(&b.programs.bin, "bin", "bin", "`folder` with trino2es, trino2es-worker and bento, and for the saved results")
 	flag.Usage = usage
@@ -81,7 +82,7 @@ func main() {
 	if s.onLake() {
 		localtrino.Current = localtrino.Lake
 	}
-	if s.onLake() || picked.embeddings || picked.ticks {
+	if s.onLake() || s.onlyLatency() || picked.embeddings || picked.ticks {
 		*warm = false // each scenario warms the servers up with its own runs
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -146,6 +147,10 @@ func (b *bench) execute(ctx context.Context, s suite, p *progress, warm bool) (e
 
 // await polls until done says so, and gives up after five minutes.
 func await(ctx context.Context, what string, done func() (bool, error)) error {
+	return awaitEvery(ctx, 200*time.Millisecond, what, done)
+}
+
+func awaitEvery(ctx context.Context, pause time.Duration, what string, done func() (bool, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	for {
@@ -155,7 +160,7 @@ func await(ctx context.Context, what string, done func() (bool, error)) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for %s: %w", what, ctx.Err())
-		case <-time.After(200 * time.Millisecond):
+		case <-time.After(pause):
 		}
 	}
 }

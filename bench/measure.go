@@ -56,6 +56,9 @@ func (b *bench) record(name string, s sample) {
 		log.Printf("  %d statements took %.2f CPU s; compared %s: %.200s",
 			s.Statements, s.StatementSeconds, s.Comparison.Compared, s.Comparison.Because)
 	}
+	if s.RunSeconds > 0 {
+		log.Printf("  the run ended after %.2f s and %d statements", s.RunSeconds, s.Statements)
+	}
 	if !b.warming {
 		b.results[name] = append(b.results[name], s)
 	}

@@ -22,6 +22,9 @@ func (r results) report() string {
 	if names := slices.Concat(joinRuns(), lakeRuns()); r.hasAny(names) {
 		tables = append(tables, r.costsTable(names))
 	}
+	if r.hasAny(latencyRuns) {
+		tables = append(tables, r.latencyTable())
+	}
 	return strings.Join(append(tables, r.targetsTable()), "\n")
 }
 
@@ -75,6 +78,26 @@ func (r results) costsTable(names []string) string {
 		fmt.Fprintf(&t, "| %s | %s | %d | %s | %s | %s ", name, run.Number(samples[0].Rows), len(samples),
 			strings.Join(slices.Compact(compared), ", "), figure(r.seconds(name)), r.spread(name))
 		for _, column := range []func(sample) float64{writes, rowsRead, statements, statementSeconds, trinoSeconds} {
+			fmt.Fprintf(&t, "| %s ", figure(r.median(name, column)))
+		}
+		t.WriteString("|\n")
+	}
+	return t.String()
+}
+
+// latencyTable says how long commits took to reach a search.
+func (r results) latencyTable() string {
+	var t strings.Builder
+	t.WriteString("| Commit | Rows | Repeats | Seconds until found | 95th percentile | Seconds until the run ended ")
+	t.WriteString("| Documents written | Rows Trino read | Statements |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
+	for _, name := range latencyRuns {
+		samples := r[name]
+		if len(samples) == 0 {
+			continue
+		}
+		fmt.Fprintf(&t, "| %s | %s | %d | %s | %s ", name, run.Number(samples[0].Rows), len(samples),
+			figure(r.seconds(name)), figure(r.percentile(name, seconds, 95)))
+		for _, column := range []func(sample) float64{runSeconds, writes, rowsRead, statements} {
 			fmt.Fprintf(&t, "| %s ", figure(r.median(name, column)))
 		}
 		t.WriteString("|\n")

@@ -60,7 +60,8 @@ func TestTheReportJudgesProcessorTimeAndReadsOfTheTable(t *testing.T) {
 		unprunedLoad:       {{Rows: 1000, RowsRead: 3001}},
 		unprunedComparison: {{Rows: 1000, RowsRead: 2000}},
 	}.report()
-	for _, want := range []string{"Spark's | 0.25 | at most 0.4 | yes |", "table | 3 | at most 3.1 | yes |", "it | 2 | at most 1.1 | **no** |"} {
+	wanted := []string{"Spark's | 0.25 | at most 0.4 | yes |", "table | 3 | at most 3.1 | yes |", "it | 2 | at most 1.1 | **no** |"}
+	for _, want := range wanted {
 		if !strings.Contains(report, want) {
 			t.Errorf("no %q in\n%s", want, report)
 		}
@@ -115,8 +116,43 @@ func TestTheReportOfEmbeddingsJudgesRateAndMemory(t *testing.T) {
 	}
 }
 
+func TestAPercentileIsOneOfTheSamples(t *testing.T) {
+	for _, c := range []struct{ samples, percent, want int }{{20, 95, 19}, {20, 100, 20}, {21, 95, 20}, {5, 95, 5}, {5, 1, 1}, {1, 95, 1}} {
+		r := results{}
+		for n := c.samples; n > 0; n-- {
+			r[joinLatency] = append(r[joinLatency], sample{Seconds: float64(n)})
+		}
+		if got := r.percentile(joinLatency, seconds, c.percent); got != float64(c.want) {
+			t.Errorf("percentile %d of 1 to %d is %g, want %d", c.percent, c.samples, got, c.want)
+		}
+	}
+}
+
+func TestTheReportOfLatencyJudgesStatementsAndBothTimes(t *testing.T) {
+	usual := sample{Seconds: 1, RunSeconds: 3, Statements: 6}
+	report := results{
+		tableLatency:        {usual, {Seconds: 9, RunSeconds: 9, Statements: 7}, usual},
+		earlierTableLatency: {{Seconds: 4, RunSeconds: 5, Statements: 12}},
+	}.report()
+	wanted := []string{
+		"| 3 | 1 | 9 | 3 | 0 | 0 | 6 |",
+		"run | 7 | at most 6 | **no** |",
+		"| 0.25 | at most 0.5 | yes |",
+		"| 0.6 | at most 0.5 | **no** |",
+	}
+	for _, want := range wanted {
+		if !strings.Contains(report, want) {
+			t.Errorf("no %q in\n%s", want, report)
+		}
+	}
+	if strings.Contains(report, joinLatency) || strings.Contains(report, "NaN") {
+		t.Errorf("runs that were not made are in\n%s", report)
+	}
+}
+
 func TestSuitesNameOnlyScenariosThatExist(t *testing.T) {
-	for _, c := range []choice{{}, {tenfold: true}, {more: true}, {ticks: true}, {joins: true}, {lake: true}, {embeddings: true}} {
+	choices := []choice{{}, {tenfold: true}, {more: true}, {ticks: true}, {joins: true}, {latency: true}, {lake: true}, {embeddings: true}}
+	for _, c := range choices {
 		if s, err := pickSuite(c); err != nil || s.publish == nil {
 			t.Errorf("the suite %s: %v", s.name, err)
 		}

@@ -111,6 +111,15 @@ func lakeRuns() (names []string) {
 	return names
 }
 
+// The runs of the suite latency.
+const (
+	tableLatency        = "One table: a day's orders"
+	earlierTableLatency = "The same at " + earlierRelease + ", with `page_by`"
+	joinLatency         = "The join: one customer"
+)
+
+var latencyRuns = []string{tableLatency, earlierTableLatency, joinLatency}
+
 // runs lists all others in the report's order.
 var runs = []string{
 	ceilingLoad, fullLoad, sparkLoad, bentoLoad, sparkRerun, idleRun,
@@ -125,6 +134,8 @@ var runs = []string{
 // sample is one run. A figure that does not apply to it is zero.
 type sample struct {
 	Seconds, CPUSeconds, Megabytes, WorstDelay float64
+	// RunSeconds is the time until the run ended, where Seconds is that until a search found its change.
+	RunSeconds float64
 	// Writes are counted by the search server, and RowsRead by Trino.
 	Rows, Writes, RowsRead int64
 	// MetadataRows are those of RowsRead that came from metadata tables.
@@ -148,6 +159,7 @@ func (s sample) serverFigures() (seconds []float64) {
 
 // The figures of a sample.
 func seconds(s sample) float64    { return s.Seconds }
+func runSeconds(s sample) float64 { return s.RunSeconds }
 func cpuSeconds(s sample) float64 { return s.CPUSeconds }
 func megabytes(s sample) float64  { return s.Megabytes }
 func writes(s sample) float64     { return float64(s.Writes) }
@@ -180,6 +192,13 @@ func (r results) sorted(name string, figure func(sample) float64) (values []floa
 func (r results) median(name string, figure func(sample) float64) float64 {
 	values := r.sorted(name, figure)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+// percentile is the lowest figure that so many in a hundred samples do not exceed.
+func (r results) percentile(name string, figure func(sample) float64, percent int) float64 {
+	values := r.sorted(name, figure)
+	rank := (percent*len(values) + 99) / 100
+	return values[rank-1]
 }
 
 func (r results) highest(name string, figure func(sample) float64) float64 {

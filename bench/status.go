@@ -5,7 +5,6 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
-	sdklog "go.temporal.io/sdk/log"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -85,7 +83,7 @@ func (ps programs) withOwnTemporal(ctx context.Context) (_ programs, temporal cl
 		return ps.trino2es(ctx, "status") == nil, nil
 	})
 	if err == nil {
-		temporal, err = client.DialContext(ctx, client.Options{HostPort: address.String(), Logger: sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+		temporal, err = dialTemporal(ctx, address.String())
 	}
 	if err != nil {
 		return ps, nil, nil, errors.Join(err, server.stop(&sample{}))

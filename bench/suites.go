@@ -43,6 +43,8 @@ var scenarios = []scenario{
 	{"joins-ranged", "the small changes, in tables with partitions by ranges of their keys", (*bench).joinsRanged},
 	{"joins-tenfold", "the same with ten times the data", (*bench).joinsTenfold},
 	{"joins-history", "runs after one customer changed, with 10 earlier commits and with 1,000", (*bench).joinsHistory},
+	{"latency-table", "from a day's update until a search finds it, beside release " + earlierRelease, (*bench).latencyOfTable},
+	{"latency-join", "the same after one customer of the five joined tables changed", (*bench).latencyOfJoin},
 	{"lake-hive", "80 partitions in Hive: idle runs, and runs after one partition changed", (*bench).lakeHive},
 	{"lake-delta", "the same in Delta, with its change feed and without", (*bench).lakeDelta},
 	{"lake-postgres", "Iceberg joined to 1,000 rows of PostgreSQL: idle runs, and runs after each changed", (*bench).lakePostgres},
@@ -64,6 +66,7 @@ const (
 	tenfoldSteps = "load,spark,tenfold,tenfold-spark,load,spark, page-by,tenfold-page-by,page-by"
 	moreSteps    = "changes,commits,appends,unpruned-larger,split,large,crowd,status"
 	joinsSteps   = "joins-small,joins-wide,joins-ranged,joins-tenfold,joins-history"
+	latencySteps = "latency-table,latency-join"
 	lakeSteps    = "lake-hive,lake-delta,lake-postgres"
 	vectorSteps  = "embeddings-rate,embeddings-wide"
 )
@@ -81,6 +84,10 @@ func (s scenario) onLake() bool { return strings.HasPrefix(s.name, "lake-") }
 
 func (s suite) onLake() bool { return s.steps[0].onLake() }
 
+func (s suite) onlyLatency() bool {
+	return !slices.ContainsFunc(s.steps, func(step scenario) bool { return !strings.HasPrefix(step.name, "latency-") })
+}
+
 // comparesLoads reports whether the suite has the ceiling or Spark, whose times must settle first.
 func (s suite) comparesLoads() bool {
 	return slices.ContainsFunc(s.steps, func(step scenario) bool {
@@ -90,8 +97,8 @@ func (s suite) comparesLoads() bool {
 
 // choice is what the flags ask for. The zero value is the standard suite.
 type choice struct {
-	tenfold, more, ticks, joins, lake, embeddings bool
-	only                                          string
+	tenfold, more, ticks, joins, latency, lake, embeddings bool
+	only                                                   string
 }
 
 func pickSuite(c choice) (suite, error) {
@@ -106,6 +113,8 @@ func pickSuite(c choice) (suite, error) {
 		s, steps = suite{name: "ticks", publish: publishAs("ticks")}, "ticks"
 	case choice{joins: true}:
 		s, steps = suite{name: "joins", publish: publishAs("joins")}, joinsSteps
+	case choice{latency: true}:
+		s, steps = suite{name: "latency", publish: publishAs("latency")}, latencySteps
 	case choice{lake: true}:
 		s, steps = suite{name: "lake", publish: publishAs("lake")}, lakeSteps
 	case choice{embeddings: true}:
@@ -113,7 +122,7 @@ func pickSuite(c choice) (suite, error) {
 	case choice{only: c.only}:
 		s, steps = suite{name: "picked"}, c.only
 	default:
-		return s, errors.New("give only one of -tenfold, -more, -ticks, -joins, -lake, -embeddings and -run")
+		return s, errors.New("give only one of -tenfold, -more, -ticks, -joins, -latency, -lake, -embeddings and -run")
 	}
 	for name := range strings.SplitSeq(steps, ",") {
 		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == strings.TrimSpace(name) })

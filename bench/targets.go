@@ -27,7 +27,7 @@ type finding struct {
 // findings holds the figures against their targets. It leaves out what needs a run that was not made.
 func (r results) findings() []finding {
 	all := slices.Concat(r.standardFindings(), r.unprunedFindings(), r.tenfoldFindings(), r.moreFindings(), r.tickFindings(),
-		r.joinFindings(), r.lakeFindings(), r.vectorFindings())
+		r.joinFindings(), r.latencyFindings(), r.lakeFindings(), r.vectorFindings())
 	return slices.DeleteFunc(all, func(f finding) bool { return math.IsNaN(f.value) })
 }
 
@@ -123,6 +123,15 @@ func (r results) joinFindings() (findings []finding) {
 		add("After "+change.words+": times the processor time in all of Trino", name, unfollowed, trinoSeconds, 1.3)
 	}
 	return findings
+}
+
+func (r results) latencyFindings() []finding {
+	const share = ", as a share of that at " + earlierRelease
+	return []finding{
+		{"One table: the most statements in a run", r.highest(tableLatency, statements), atMost(6)},
+		{"One table: time until found" + share, r.ratio(tableLatency, earlierTableLatency, seconds), atMost(0.5)},
+		{"One table: time until the run ended" + share, r.ratio(tableLatency, earlierTableLatency, runSeconds), atMost(0.5)},
+	}
 }
 
 func (r results) lakeFindings() []finding {
