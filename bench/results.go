@@ -38,6 +38,14 @@ const (
 	wideLoad           = "trino2es, full load with 1,536 dimensions"
 )
 
+// The runs of a job whose page_by Trino cannot prune by.
+const (
+	unprunedLoad             = "trino2es, `page_by` that cannot prune, full load"
+	unprunedComparison       = "trino2es, `page_by` that cannot prune, all compared"
+	largerUnprunedLoad       = "trino2es, `page_by` that cannot prune, more rows, full load"
+	largerUnprunedComparison = "trino2es, `page_by` that cannot prune, more rows, all compared"
+)
+
 func changedRun(share float64) string {
 	if share == 0 {
 		return "trino2es, all compared, none changed"
@@ -103,18 +111,31 @@ func lakeRuns() (names []string) {
 	return names
 }
 
+// The runs of the suite latency.
+const (
+	tableLatency        = "One table: a day's orders"
+	earlierTableLatency = "The same at " + earlierRelease + ", with `page_by`"
+	joinLatency         = "The join: one customer"
+)
+
+var latencyRuns = []string{tableLatency, earlierTableLatency, joinLatency}
+
 // runs lists all others in the report's order.
 var runs = []string{
 	ceilingLoad, fullLoad, sparkLoad, bentoLoad, sparkRerun, idleRun,
 	changedRun(0), changedRun(fewChanged), changedRun(0.01), changedRun(0.1), changedRun(0.5), changedRun(1), blindRun,
 	monthlyLoad, pagedLoad, hourRun, dayRun(80, "update"), dayRun(80, "delete"), dayRun(800, "update"), dayRun(800, "delete"),
-	tenfoldLoad, tenfoldSparkLoad, tenfoldMonthlyLoad, unpartitionedLoad, appendRun, unsplitLoad, splitLoad, splitIdle, largeLoad, crowdedLoad, statusOfFew, statusOfMany,
+	tenfoldLoad, tenfoldSparkLoad, tenfoldMonthlyLoad, unpartitionedLoad, appendRun,
+	unprunedLoad, unprunedComparison, largerUnprunedLoad, largerUnprunedComparison,
+	unsplitLoad, splitLoad, splitIdle, largeLoad, crowdedLoad, statusOfFew, statusOfMany,
 	modelCeiling, modelLoad, wideLoad,
 }
 
 // sample is one run. A figure that does not apply to it is zero.
 type sample struct {
 	Seconds, CPUSeconds, Megabytes, WorstDelay float64
+	// RunSeconds is the time until the run ended, where Seconds is that until a search found its change.
+	RunSeconds float64
 	// Writes are counted by the search server, and RowsRead by Trino.
 	Rows, Writes, RowsRead int64
 	// MetadataRows are those of RowsRead that came from metadata tables.
@@ -138,10 +159,14 @@ func (s sample) serverFigures() (seconds []float64) {
 
 // The figures of a sample.
 func seconds(s sample) float64    { return s.Seconds }
+func runSeconds(s sample) float64 { return s.RunSeconds }
 func cpuSeconds(s sample) float64 { return s.CPUSeconds }
 func megabytes(s sample) float64  { return s.Megabytes }
 func writes(s sample) float64     { return float64(s.Writes) }
 func rowsRead(s sample) float64   { return float64(s.RowsRead) }
+
+// tableReads is how many times over Trino read the run's rows.
+func tableReads(s sample) float64 { return float64(s.RowsRead) / float64(s.Rows) }
 
 func statements(s sample) float64       { return float64(s.Statements) }
 func statementSeconds(s sample) float64 { return s.StatementSeconds }
@@ -167,6 +192,13 @@ func (r results) sorted(name string, figure func(sample) float64) (values []floa
 func (r results) median(name string, figure func(sample) float64) float64 {
 	values := r.sorted(name, figure)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+// percentile is the lowest figure that so many in a hundred samples do not exceed.
+func (r results) percentile(name string, figure func(sample) float64, percent int) float64 {
+	values := r.sorted(name, figure)
+	rank := (percent*len(values) + 99) / 100
+	return values[rank-1]
 }
 
 func (r results) highest(name string, figure func(sample) float64) float64 {

@@ -27,6 +27,8 @@ var scenarios = []scenario{
 	{"tenfold-spark", "Spark's load of ten times the rows", (*bench).sparkTenfold},
 	{"page-by", "a full load of 80 partitions, with page_by", (*bench).loadByRange},
 	{"tenfold-page-by", "the same with ten times the rows", (*bench).tenfoldByRange},
+	{"unpruned", "a full load and a full comparison, with a page_by that Trino cannot prune by", (*bench).unpruned},
+	{"unpruned-larger", "the same with half as many rows again", (*bench).unprunedLarger},
 	{"changes", "runs in which 1%, 10% and 50% of the rows changed", (*bench).changes},
 	{"commits", "runs after a day's update or delete", (*bench).commits},
 	{"appends", "runs after 1,000 rows were appended", (*bench).appends},
@@ -41,6 +43,8 @@ var scenarios = []scenario{
 	{"joins-ranged", "the small changes, in tables with partitions by ranges of their keys", (*bench).joinsRanged},
 	{"joins-tenfold", "the same with ten times the data", (*bench).joinsTenfold},
 	{"joins-history", "runs after one customer changed, with 10 earlier commits and with 1,000", (*bench).joinsHistory},
+	{"latency-table", "from a day's update until a search finds it, beside release " + earlierRelease, (*bench).latencyOfTable},
+	{"latency-join", "the same after one customer of the five joined tables changed", (*bench).latencyOfJoin},
 	{"lake-hive", "80 partitions in Hive: idle runs, and runs after one partition changed", (*bench).lakeHive},
 	{"lake-delta", "the same in Delta, with its change feed and without", (*bench).lakeDelta},
 	{"lake-postgres", "Iceberg joined to 1,000 rows of PostgreSQL: idle runs, and runs after each changed", (*bench).lakePostgres},
@@ -48,14 +52,23 @@ var scenarios = []scenario{
 	{"embeddings-wide", "a load with vectors of 1,536 dimensions, from a stand-in", (*bench).wideVectors},
 }
 
-// The contenders take turns, so that a slow spell of the machine does not fall on one of them.
+// The contenders take turns, in changing order, so that a slow spell of the machine does not fall on one of them.
+// rewrite and overwrite begin with a load, which counts as their round's.
+const standardSteps = `
+	ceiling, load, spark,
+	rewrite, spark, ceiling,
+	spark-twice, ceiling, overwrite,
+	ceiling, spark, rewrite,
+	spark, load, ceiling,
+	bento, hour, unpruned`
+
 const (
-	standardSteps = "ceiling,rewrite,spark,bento, ceiling,overwrite,spark-twice,hour,bento, ceiling,overwrite,spark,rewrite,bento"
-	tenfoldSteps  = "load,spark,tenfold,tenfold-spark,load,spark, page-by,tenfold-page-by,page-by"
-	moreSteps     = "changes,commits,appends,split,large,crowd,status"
-	joinsSteps    = "joins-small,joins-wide,joins-ranged,joins-tenfold,joins-history"
-	lakeSteps     = "lake-hive,lake-delta,lake-postgres"
-	vectorSteps   = "embeddings-rate,embeddings-wide"
+	tenfoldSteps = "load,spark,tenfold,tenfold-spark,load,spark, page-by,tenfold-page-by,page-by"
+	moreSteps    = "changes,commits,appends,unpruned-larger,split,large,crowd,status"
+	joinsSteps   = "joins-small,joins-wide,joins-ranged,joins-tenfold,joins-history"
+	latencySteps = "latency-table,latency-join"
+	lakeSteps    = "lake-hive,lake-delta,lake-postgres"
+	vectorSteps  = "embeddings-rate,embeddings-wide"
 )
 
 // suite is scenarios whose figures are compared with each other.
@@ -71,10 +84,21 @@ func (s scenario) onLake() bool { return strings.HasPrefix(s.name, "lake-") }
 
 func (s suite) onLake() bool { return s.steps[0].onLake() }
 
+func (s suite) onlyLatency() bool {
+	return !slices.ContainsFunc(s.steps, func(step scenario) bool { return !strings.HasPrefix(step.name, "latency-") })
+}
+
+// comparesLoads reports whether the suite has the ceiling or Spark, whose times must settle first.
+func (s suite) comparesLoads() bool {
+	return slices.ContainsFunc(s.steps, func(step scenario) bool {
+		return step.name == "ceiling" || strings.Contains(step.name, "spark")
+	})
+}
+
 // choice is what the flags ask for. The zero value is the standard suite.
 type choice struct {
-	tenfold, more, ticks, joins, lake, embeddings bool
-	only                                          string
+	tenfold, more, ticks, joins, latency, lake, embeddings bool
+	only                                                   string
 }
 
 func pickSuite(c choice) (suite, error) {
@@ -89,6 +113,8 @@ func pickSuite(c choice) (suite, error) {
 		s, steps = suite{name: "ticks", publish: publishAs("ticks")}, "ticks"
 	case choice{joins: true}:
 		s, steps = suite{name: "joins", publish: publishAs("joins")}, joinsSteps
+	case choice{latency: true}:
+		s, steps = suite{name: "latency", publish: publishAs("latency")}, latencySteps
 	case choice{lake: true}:
 		s, steps = suite{name: "lake", publish: publishAs("lake")}, lakeSteps
 	case choice{embeddings: true}:
@@ -96,7 +122,7 @@ func pickSuite(c choice) (suite, error) {
 	case choice{only: c.only}:
 		s, steps = suite{name: "picked"}, c.only
 	default:
-		return s, errors.New("give only one of -tenfold, -more, -ticks, -joins, -lake, -embeddings and -run")
+		return s, errors.New("give only one of -tenfold, -more, -ticks, -joins, -latency, -lake, -embeddings and -run")
 	}
 	for name := range strings.SplitSeq(steps, ",") {
 		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == strings.TrimSpace(name) })
