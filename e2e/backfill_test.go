@@ -62,15 +62,16 @@ func TestPageByReadsRangesOnlyWhereTrinoPrunesThem(t *testing.T) {
 	t.Parallel()
 	const rows = 1200
 	for name, c := range map[string]struct {
-		layout   string
-		paging   object
-		pages    int
-		loadRead float64
-		isWarned bool
+		layout string
+		paging object
+		pages  int
+		// scans is how often a load reads the table, and probe the most that it adds to find a value and try it.
+		scans, probe float64
+		isWarned     bool
 	}{
-		"one page is enough": {paging: object{}, pages: 1, loadRead: 2},
-		"it cannot prune":    {paging: object{"page_rows": 100, "max_scans": 1}, pages: 1, loadRead: 4, isWarned: true},
-		"it prunes":          {layout: "WITH (partitioning = ARRAY['day']) ", paging: object{"page_rows": 100}, pages: 12, loadRead: 6},
+		"one page is enough": {paging: object{}, pages: 1, scans: 2},
+		"it cannot prune":    {paging: object{"page_rows": 100, "max_scans": 1}, pages: 1, scans: 3, probe: 1, isWarned: true},
+		"it prunes":          {layout: "WITH (partitioning = ARRAY['day']) ", paging: object{"page_rows": 100}, pages: 12, scans: 5, probe: 1.1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEnv(t)
@@ -81,7 +82,8 @@ func TestPageByReadsRangesOnlyWhereTrinoPrunesThem(t *testing.T) {
 			load := e.Sync(job)
 			e.RequireIndexEquals("SELECT * FROM " + table)
 			require.Equal(t, c.pages, load.Pages)
-			require.InDelta(t, c.loadRead, float64(load.RowsRead)/rows, 0.1+1.0/12)
+			require.GreaterOrEqual(t, float64(load.RowsRead)/rows, c.scans)
+			require.LessOrEqual(t, float64(load.RowsRead)/rows, c.scans+c.probe)
 			require.Equal(t, c.isWarned, strings.Contains(fmt.Sprint(load.Warnings), "page_by day was not used"))
 
 			compared := e.Sync(job)
