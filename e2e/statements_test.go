@@ -122,3 +122,20 @@ func TestARunGoesOnWithoutItsStatementsDetails(t *testing.T) {
 	e.RollBack(table, planned)
 	require.Equal(t, 1, e.requireCompared(job, query, "keys", "").Written)
 }
+
+func TestChangesAreFollowedForAUserWhoMaySetNoSessionProperty(t *testing.T) {
+	e := newEnv(t)
+	e.ProxyTrino().Intercept(func(r *proxyRequest) *proxyReply {
+		if r.StartsQuery() && r.original.Header.Get("X-Trino-Session") != "" {
+			return trinoFailure("PERMISSION_DENIED", "USER_ERROR", "Access Denied: Cannot set system session property")
+		}
+		return nil
+	})
+	e.Worker()
+	table := e.Table("AS " + numbered(10, "id AS n"))
+	query := "SELECT * FROM " + table
+	job := e.Job(query)
+	e.Sync(job)
+	e.SQLf("UPDATE %s SET n = 0 WHERE id = 3", table)
+	require.Equal(t, 1, e.requireCompared(job, query, "keys", "").Written)
+}

@@ -124,22 +124,22 @@ func (c *Client) hasRows(ctx context.Context, sql string) (found bool, err error
 
 // run runs some SQL that may read the job's query.
 func (c *Client) run(ctx context.Context, sql string, each func(*statement.Row) error) error {
-	result, err := c.runDeclared(ctx, sql, each)
+	result, err := c.runDeclared(ctx, sql, "", each)
 	c.queries.add(result, err)
 	return err
 }
 
 // runDeclared runs some SQL with the inline functions that it calls.
-func (c *Client) runDeclared(ctx context.Context, sql string, each func(*statement.Row) error) (statement.Result, error) {
+func (c *Client) runDeclared(ctx context.Context, sql, session string, each func(*statement.Row) error) (statement.Result, error) {
 	declared := sql
 	if strings.HasPrefix(sql, "SELECT") {
 		declared = c.declare(sql)
 	}
-	result, err := c.trino.Run(ctx, statement.Statement{SQL: declared}, each)
+	result, err := c.trino.Run(ctx, statement.Statement{SQL: declared, Session: session}, each)
 	// Trino 434 refuses lambdas in inline functions, before it reads any row.
 	refusesLambdas := statement.FailedWith(err, "INVALID_ARGUMENTS") && strings.Contains(err.Error(), "declared DETERMINISTIC")
 	if refusesLambdas && declared != sql {
-		return c.trino.Run(ctx, statement.Statement{SQL: c.expand(sql)}, each)
+		return c.trino.Run(ctx, statement.Statement{SQL: c.expand(sql), Session: session}, each)
 	}
 	return result, err
 }

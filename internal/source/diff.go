@@ -20,6 +20,8 @@ const hashedRows = 100_000
 type tableRead struct {
 	name  string
 	table versionedTable
+	// session has the properties under which it is read.
+	session string
 	// versions are those that are read, and last the current one.
 	versions []string
 	// links are the columns whose values are wanted of changed rows, and compared those in which a change counts.
@@ -117,7 +119,7 @@ func (c *Client) differing(ctx context.Context, read *tableRead, by comparison) 
 	}
 	rows := fmt.Sprintf("SELECT %s FROM (%s) WHERE %s GROUP BY %s HAVING %s", strings.Join(groups, ", "),
 		strings.Join(versions, " UNION ALL "), by.where, strings.Join(append(groups, by.groups...), ", "), strings.Join(differences, " OR "))
-	return c.summarize(ctx, read.links, rows)
+	return c.summarize(ctx, read, read.links, rows)
 }
 
 // valuesNow returns the values of some columns in the table's current rows for which a condition holds.
@@ -126,7 +128,7 @@ func (c *Client) valuesNow(ctx context.Context, read *tableRead, columns []versi
 	if err != nil {
 		return nil, err
 	}
-	return c.summarize(ctx, columns, fmt.Sprintf("SELECT %s FROM %s WHERE %s", aliased(columns), table, condition))
+	return c.summarize(ctx, read, columns, fmt.Sprintf("SELECT %s FROM %s WHERE %s", aliased(columns), table, condition))
 }
 
 // aliased selects some columns under the names that summarize expects.

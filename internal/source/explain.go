@@ -31,6 +31,8 @@ type Explained struct {
 	ShowsReads bool `json:"shows_reads,omitzero"`
 	// IsBare means that no view, row filter or mask stands between the query and its tables.
 	IsBare bool `json:"is_bare,omitzero"`
+	// MaySkipEstimates means that Trino's user may set noEstimates.
+	MaySkipEstimates bool `json:"may_skip_estimates,omitzero"`
 }
 
 // Explain returns the version of the query's result. Where nothing identifies the result, the error says why. The
@@ -95,6 +97,7 @@ func (c *Client) identify(ctx context.Context, p *planned, uses *analysis) (Expl
 		return explained, err
 	}
 	explained.Catalogs = p.catalogs
+	explained.MaySkipEstimates = !p.mayOmitScans
 	explained.ShowsReads = d.listed && len(p.others) == 0
 	explained.IsBare = d.listed && !d.hasViews && !slices.ContainsFunc(uses.Tables, reference.isRestricted)
 	var files map[string]string
@@ -115,7 +118,7 @@ func requireVersioned(p *planned, d *definitions, tables map[string]string) erro
 	case len(tables) == 0:
 		return errors.New("the query reads no table")
 	case p.mayOmitScans && unscanned >= 0:
-		return fmt.Errorf("the plan has no scan of %s, and Trino's user may not set %s", d.tables[unscanned], scanEveryTable)
+		return fmt.Errorf("the plan has no scan of %s, and Trino's user may not set %s", d.tables[unscanned], toIdentify)
 	case d.opaque != "":
 		return fmt.Errorf("the query calls %s(), whose definition Trino does not give", run.Clip(d.opaque, 100))
 	}

@@ -167,6 +167,9 @@ func (f *follower) read(table string) *tableRead {
 	if f.reads[table] == nil {
 		now := f.since.Now.Tables[table]
 		f.reads[table] = &tableRead{name: table, table: f.client.table(table, now), versions: []string{now}}
+		if f.since.Now.MaySkipEstimates {
+			f.reads[table].session = noEstimates
+		}
 	}
 	return f.reads[table]
 }

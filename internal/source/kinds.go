@@ -71,7 +71,7 @@ func (c *Client) openLive(k kind, name string) liveTable {
 
 // explainIO decodes which partitions the job's query reads.
 func (c *Client) explainIO(ctx context.Context, into any) error {
-	_, err := c.explainEveryScan(ctx, "EXPLAIN (TYPE IO, FORMAT JSON) SELECT * FROM "+c.marked(), into)
+	_, err := c.explainUnder(ctx, "EXPLAIN (TYPE IO, FORMAT JSON) SELECT * FROM "+c.marked(), scanEveryTable, into)
 	return err
 }
 

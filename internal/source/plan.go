@@ -13,8 +13,16 @@ import (
 	"trino2es/internal/source/versioned"
 )
 
-// scanEveryTable keeps Trino from putting a table's partition values in the plan in place of its scan.
-const scanEveryTable = "optimize_metadata_queries=false"
+// These session properties are set only for statements of our own, and only if Trino's user may set them.
+const (
+	// scanEveryTable keeps Trino from putting a table's partition values in the plan in place of its scan.
+	scanEveryTable = "optimize_metadata_queries=false"
+	// noEstimates spares Trino a table's statistics, for which it reads the entry of every file. They are most of the
+	// time that it takes to plan, and serve only to run a join well.
+	noEstimates = "enable_stats_calculator=false"
+	// toIdentify are those under which a plan gives a query's version.
+	toIdentify = scanEveryTable + "," + noEstimates
+)
 
 // sourceless are the nodes without children that read nothing outside the plan.
 var sourceless = []string{"Values", "RemoteSource", "RemoteMerge"}
@@ -29,7 +37,7 @@ type planned struct {
 	catalogs catalogs
 	// unversioned, if set, tells of something else that the query reads.
 	unversioned error
-	// mayOmitScans means that Trino's user may not set scanEveryTable.
+	// mayOmitScans means that Trino's user may not set toIdentify.
 	mayOmitScans bool
 	// printed is the plan's text, without snapshots. It leaves much out.
 	printed []string
@@ -45,7 +53,7 @@ func newPlanned(fragments []*lineage.Node) *planned {
 
 func (c *Client) plan(ctx context.Context) (*planned, error) {
 	var byID map[string]*lineage.Node
-	forbidden, err := c.explainEveryScan(ctx, "EXPLAIN (FORMAT JSON) SELECT * FROM "+c.marked(), &byID)
+	forbidden, err := c.explainUnder(ctx, "EXPLAIN (FORMAT JSON) SELECT * FROM "+c.marked(), toIdentify, &byID)
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +66,9 @@ func (c *Client) plan(ctx context.Context) (*planned, error) {
 	return p, nil
 }
 
-// explainEveryScan explains the job's query under scanEveryTable, and reports whether Trino's user may not set that.
-func (c *Client) explainEveryScan(ctx context.Context, sql string, into any) (forbidden bool, err error) {
-	err = c.explain(ctx, sql, scanEveryTable, into)
+// explainUnder explains the job's query under some session properties, and reports whether Trino's user may not set them.
+func (c *Client) explainUnder(ctx context.Context, sql, session string, into any) (forbidden bool, err error) {
+	err = c.explain(ctx, sql, session, into)
 	if statement.FailedWith(err, connectionFaults...) {
 		forbidden = true
 		err = c.explain(ctx, sql, "", into)
@@ -71,7 +79,7 @@ func (c *Client) explainEveryScan(ctx context.Context, sql string, into any) (fo
 	return forbidden, nil
 }
 
-// explain runs an EXPLAIN, with a further session property if one is given, and decodes its JSON.
+// explain runs an EXPLAIN, with any further session properties, and decodes its JSON.
 func (c *Client) explain(ctx context.Context, sql, session string, into any) error {
 	decode := func(values []any) error {
 		plan, _ := values[0].(string)

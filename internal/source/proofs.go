@@ -44,7 +44,7 @@ func (c *Client) tracedPlan(ctx context.Context, sql string, now Explained) (*li
 	}
 	if time.Since(p.made) > proofLife {
 		p = proof{made: time.Now()}
-		if _, err := c.explainEveryScan(ctx, sql, &p.plan); err != nil {
+		if _, err := c.explainUnder(ctx, sql, scanEveryTable, &p.plan); err != nil {
 			return nil, err
 		}
 		if isKept && p.plan.Compact() == nil && len(p.plan) <= maxProofBytes {

@@ -141,8 +141,8 @@ func (c columnValues) isEmpty() bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Values(c)), func(v Values) bool { return !v.isEmpty() })
 }
 
-// summarize returns the values of some columns in some rows. The SQL of the rows calls the columns c0, c1 and so on.
-func (c *Client) summarize(ctx context.Context, columns []versioned.Column, rows string) (columnValues, error) {
+// summarize returns the values of some columns in some of a table's rows. Their SQL calls the columns c0, c1 and so on.
+func (c *Client) summarize(ctx context.Context, read *tableRead, columns []versioned.Column, rows string) (columnValues, error) {
 	var selected []string
 	for i, column := range columns {
 		x, t := linkAlias(i), column.Type()
@@ -153,7 +153,7 @@ func (c *Client) summarize(ctx context.Context, columns []versioned.Column, rows
 	}
 	found := columnValues{}
 	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (" + rows + ")"
-	result, err := c.runDeclared(ctx, sql, statement.Values(func(row []any) error {
+	result, err := c.runDeclared(ctx, sql, read.session, statement.Values(func(row []any) error {
 		for i, column := range columns {
 			lowest, _ := row[3*i].([]any)
 			found[column] = valuesOf(lowest, text(row[3*i+1]), row[3*i+2] == true)

@@ -47,7 +47,7 @@ func NewClient(config Config) (*Client, error) {
 // Statement is SQL to run.
 type Statement struct {
 	SQL string
-	// Session, if set, is one more session property, as name=value.
+	// Session, if set, has further session properties, as name=value with commas between them.
 	Session string
 }
 
