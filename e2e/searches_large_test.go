@@ -3,6 +3,9 @@
 package e2e
 
 import (
+	"bytes"
+	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -29,4 +32,26 @@ func TestLargeLoadsGoOnUnderALeastRefreshInterval(t *testing.T) {
 	}
 	e.Index += "*"
 	e.requireEachFinds(2*250_500, `{"match_all":{}}`)
+}
+
+func TestLargeLoadsTurnOffTheFilterOnIDsUntilTheyEnd(t *testing.T) {
+	const filter = "bloom_filter_for_id_field"
+	onBothServers(t, func(t *testing.T, e *env) {
+		var turnedOff atomic.Bool
+		e.ProxySearch().Intercept(func(r *proxyRequest) *proxyReply {
+			if strings.HasSuffix(r.Path, "/_settings") && bytes.Contains(r.Body, []byte(filter+`.enabled":"false"`)) {
+				turnedOff.Store(true)
+			}
+			return nil
+		})
+		e.Worker()
+		job := e.Job("SELECT a * 1000 + b AS id FROM UNNEST(sequence(1, 501)) s(a), UNNEST(sequence(1, 500)) t(b)")
+		for _, command := range [][]string{{"run"}, {"backfill", "--rebuild"}} {
+			turnedOff.Store(false)
+			require.Equal(t, 250_500, e.Run(0, append(command, job)...).Written)
+			require.True(t, turnedOff.Load())
+			_, settings := e.Settings()
+			require.NotContains(t, fmt.Sprint(settings), filter)
+		}
+	})
 }

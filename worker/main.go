@@ -33,7 +33,7 @@ type options struct {
 func main() {
 	// A worker's heap is mostly buffers, which are cheap to collect, so collecting sooner saves memory for little time.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(40)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process without draining.

@@ -8,6 +8,7 @@ import (
 	"trino2es/internal/index"
 	"trino2es/internal/job"
 	"trino2es/internal/run"
+	"trino2es/internal/source"
 	"trino2es/internal/sqltype"
 )
 
@@ -49,17 +50,28 @@ func Survey(ctx context.Context, env *connect.Env, plan run.Plan, within *run.Ra
 		survey.Warnings = append(survey.Warnings, warnings...)
 	}
 	if survey.IsLarge() && plan.Writes() {
-		home, err := conn.Home(ctx, plan.Index)
-		if err != nil {
-			return run.Survey{}, err
-		}
-		if err := home.RefreshSeldom(ctx); err != nil {
+		if err := tuneForLoad(ctx, conn, plan, survey); err != nil {
 			return run.Survey{}, err
 		}
 	}
 	conn.Metrics.Rows(plan.Job.Name, run.Counts{Unchanged: survey.Unchanged})
 	survey.AtVersion = conn.StaysAtVersion(ctx, plan)
 	return survey, nil
+}
+
+func tuneForLoad(ctx context.Context, conn *connect.Conn, plan run.Plan, survey run.Survey) error {
+	home, err := conn.Home(ctx, plan.Index)
+	if err != nil {
+		return err
+	}
+	if err := home.RefreshSeldom(ctx); err != nil {
+		return err
+	}
+	idsFollowKeyHash := !conn.Encoder.IDs.AreCustom() && source.HashesLikeIDs(conn.Encoder.Key())
+	if !plan.Index.Empty || !survey.HasHugePages || !idsFollowKeyHash {
+		return nil
+	}
+	return home.SkipIDFilter(ctx)
 }
 
 func findPages(ctx context.Context, conn *connect.Conn, plan run.Plan, within *run.Range) (_ run.Survey, err error) {

@@ -134,14 +134,23 @@ func partDigest(columns []sqltype.Column, zone string) string {
 	return hashAll(digests)
 }
 
-// keyDigestSQL is 16 bytes of murmur3. For the common key types the default id is made of the same bytes, so rows
-// in key-hash order are in id order too, which Lucene indexes fastest. Nothing else relies on that.
+// HashesLikeIDs reports whether a key's hash is made of the same bytes as its default id. Rows in key-hash order are then
+// in id order too, which Lucene indexes fastest. Only speed relies on that.
+func HashesLikeIDs(key []sqltype.Column) bool {
+	return !slices.ContainsFunc(key, func(column sqltype.Column) bool { return !isHashedAsText(column) })
+}
+
+func isHashedAsText(column sqltype.Column) bool {
+	kind := column.Type.Kind
+	return kind.IsInteger() || kind == sqltype.Varchar || kind == sqltype.Date || kind == sqltype.UUID
+}
+
+// keyDigestSQL is 16 bytes of murmur3.
 func keyDigestSQL(key []sqltype.Column) string {
 	parts := make([]string, len(key))
 	for i, column := range key {
 		name := quoteName(column.Name)
-		kind := column.Type.Kind
-		if kind.IsInteger() || kind == sqltype.Varchar || kind == sqltype.Date || kind == sqltype.UUID {
+		if isHashedAsText(column) {
 			parts[i] = fmt.Sprintf("coalesce(to_utf8(CAST(%s AS varchar)), X'FE'), X'FF'", name)
 		} else {
 			parts[i] = digest(name, column.Type, "", 0) + ", X'FF'"

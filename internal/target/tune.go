@@ -13,6 +13,7 @@ const (
 	refreshInterval = "index.refresh_interval"
 	expandReplicas  = "index.auto_expand_replicas"
 	activeShards    = "index.write.wait_for_active_shards"
+	idFilter        = "index.bloom_filter_for_id_field.enabled"
 )
 
 // These are the refresh intervals during a load. With a longer one, a single index holds so much in memory that
@@ -45,6 +46,21 @@ func (x *Index) RefreshSeldom(ctx context.Context) error {
 		return x.tuneForLoad(ctx, seldom)
 	}
 	return nil
+}
+
+// SkipIDFilter suits a load whose ids come in order. Elasticsearch looks for each new id in every segment, first by a
+// Bloom filter, though the segment's range of ids alone would rule it out. Later merges add the filters.
+func (x *Index) SkipIDFilter(ctx context.Context) error {
+	if !x.Record.Created || x.Record.Pattern != "" || x.Settings[idFilter] != nil {
+		return nil
+	}
+	// Unlike other changes it is recorded afterwards, as a server that lacks the setting would refuse to restore it too.
+	off := index.Settings{idFilter: jsontext.Value(`"false"`)}
+	if x.indices.PutSettings(ctx, x.Name, off) != nil { // servers refuse it in many ways, and the load can do without
+		return ctx.Err()
+	}
+	x.willRestore(off)
+	return x.Save(ctx)
 }
 
 func (x *Index) mayRefreshSeldom() bool {
