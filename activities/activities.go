@@ -64,7 +64,7 @@ func (a *Activities) Prepare(ctx context.Context, in PrepareInput) (run.Plan, er
 	return plan, err
 }
 
-// trusted returns what the tick observed, unless that was on other servers, or may be what an attempt failed of.
+// trusted returns what the tick observed, unless that was on other servers. A retry asks again.
 func (a *Activities) trusted(ctx context.Context, in PrepareInput) *run.Observed {
 	isRetry := activity.GetInfo(ctx).Attempt > 1
 	if in.Observed == nil || isRetry || a.Directory.Match(ctx, in.Request.Job, in.Observed.Servers) != nil {

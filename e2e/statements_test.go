@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -138,4 +139,41 @@ func TestChangesAreFollowedForAUserWhoMaySetNoSessionProperty(t *testing.T) {
 	e.Sync(job)
 	e.SQLf("UPDATE %s SET n = 0 WHERE id = 3", table)
 	require.Equal(t, 1, e.requireCompared(job, query, "keys", "").Written)
+}
+
+func TestAFieldIsNotTakenForTheColumnOfItsName(t *testing.T) {
+	e := newEnv(t)
+	e.Worker()
+	const row = "SELECT %d AS id, DATE '2024-01-01' AS day, CAST(ROW(DATE '2024-02-02') AS ROW(day date)) AS event"
+	table := e.Table("AS " + fmt.Sprintf(row, 1))
+	query := "SELECT id, day, event.day AS event_day FROM " + table
+	job := e.Job(query)
+	e.Sync(job)
+	e.SQLf("INSERT INTO %s "+row, table, 2)
+	require.Equal(t, 1, e.Sync(job).Written)
+	e.RequireIndexEquals(query)
+}
+
+func TestAProofIsKeptOnlyForTheDefinitionsThatItWasMadeOf(t *testing.T) {
+	e := newEnv(t)
+	trino := e.ProxyTrino()
+	e.Worker()
+	table := e.Table("AS " + numbered(10, "id AS a", "-id AS b"))
+	view := e.View("SELECT id, a AS n FROM " + table)
+	job := e.Job(view.Query)
+	e.Sync(job)
+
+	var once sync.Once
+	trino.Intercept(func(r *proxyRequest) *proxyReply {
+		if r.StartsQuery() && strings.Contains(r.SQL, "$snapshots") {
+			once.Do(func() { view.Set("SELECT id, b AS n FROM " + table) })
+		}
+		return nil
+	})
+	e.SQLf("UPDATE %s SET a = 0, b = 0 WHERE id = 1", table)
+	e.Sync(job)
+	view.Set("SELECT id, a AS n FROM " + table)
+	e.requireCompared(job, view.Query, "everything", "")
+	e.SQLf("UPDATE %s SET a = 0 WHERE id = 2", table)
+	require.Equal(t, 1, e.requireCompared(job, view.Query, "keys", "").Written)
 }

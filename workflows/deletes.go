@@ -52,7 +52,7 @@ func (r *runner) sweep(ctx workflow.Context, extras run.Extras) error {
 	if at, ok := checkpointOf(err); ok {
 		swept.Deleted = at.Counts.Deleted
 	}
-	r.state.noteReads(false)
+	r.state.noteReads(false) // a sweep reads too often for the details to be worth fetching
 	r.state.AddSweep(extras, swept.Deleted)
 	r.state.Result.RowsRead += swept.RowsRead
 	return err

@@ -50,7 +50,7 @@ func Survey(ctx context.Context, env *connect.Env, plan run.Plan, within *run.Ra
 		survey.Warnings = append(survey.Warnings, warnings...)
 	}
 	if survey.IsLarge() && plan.Writes() {
-		if err := tuneForLoad(ctx, conn, plan, survey); err != nil {
+		if err := speedUpLoad(ctx, conn, plan, survey); err != nil {
 			return run.Survey{}, err
 		}
 	}
@@ -59,7 +59,7 @@ func Survey(ctx context.Context, env *connect.Env, plan run.Plan, within *run.Ra
 	return survey, nil
 }
 
-func tuneForLoad(ctx context.Context, conn *connect.Conn, plan run.Plan, survey run.Survey) error {
+func speedUpLoad(ctx context.Context, conn *connect.Conn, plan run.Plan, survey run.Survey) error {
 	home, err := conn.Home(ctx, plan.Index)
 	if err != nil {
 		return err

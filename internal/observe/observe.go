@@ -104,7 +104,7 @@ func (o *Observer) Changes(ctx context.Context) error {
 	if err := o.observeLosses(ctx, strategy.Read); err != nil {
 		return err
 	}
-	// Only a run that follows changed rows sends so few statements that their accounts are worth fetching.
+	// Only a run that follows changed rows sends so few statements that their details are worth fetching.
 	isSmall := strategy.Read.Rows == run.TouchedRows && strategy.To != run.Nowhere
 	o.Facts.Next.AtVersion = isSmall && o.query.Now.ShowsReads && o.Conn.Source.WasReadAt(ctx, o.Facts.Version)
 	return nil

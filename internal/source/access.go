@@ -59,17 +59,28 @@ func (c *Client) checkAccess(ctx context.Context, reads []*tableRead) error {
 	return nil
 }
 
-// sawWhole is checkAccess for the direct reads so far, which were all of one table. It goes by their accounts.
+// mayCheckAfterwards reports whether sawWhole can judge a read. It cannot see the ids of rows' fields, nor tell a field
+// from a column of the same name.
+func (read *tableRead) mayCheckAfterwards() bool {
+	var names []string
+	for _, column := range read.columns() {
+		names = append(names, strings.ToLower(column.Name))
+	}
+	return len(lineage.Distinct(names)) == len(names) && !slices.ContainsFunc(read.compared, holdsRows)
+}
+
+// sawWhole reports whether the direct reads so far, by their own details, were all of one table with nothing hidden, and
+// of no other columns than were meant.
 func (c *Client) sawWhole(ctx context.Context, read *tableRead) bool {
 	columns := read.columns()
 	isOther := func(column versioned.Column) bool {
 		return !slices.Contains(columns, column) && column.Name != iceberg.PathColumn
 	}
-	return c.directReads.all(ctx, c, func(a account) bool {
-		p := newPlanned(a.fragments)
+	return c.directReads.all(ctx, c, func(d details) bool {
+		p := newPlanned(d.fragments)
 		scanned := p.fields[read.name]
-		isAlone := len(p.snapshots) == 1 && len(p.others) == 0 && len(scanned) > 0
-		return isAlone && !slices.ContainsFunc(scanned, isOther) && !slices.ContainsFunc(a.uses.Tables, reference.isRestricted)
+		scansOnlyIt := len(p.snapshots) == 1 && len(p.others) == 0 && len(scanned) > 0
+		return scansOnlyIt && !slices.ContainsFunc(scanned, isOther) && !slices.ContainsFunc(d.uses.Tables, reference.isRestricted)
 	})
 }
 

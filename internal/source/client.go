@@ -33,7 +33,7 @@ type Client struct {
 	// inline are the functions that a query may have to declare.
 	inline []inlineFunction
 	// queries has what may have read the job's query, and directReads what read its tables to find changed rows.
-	queries, directReads journal
+	queries, directReads statementLog
 	// Proofs may be nil.
 	Proofs *Proofs
 }

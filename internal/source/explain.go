@@ -97,7 +97,7 @@ func (c *Client) identify(ctx context.Context, p *planned, uses *analysis) (Expl
 		return explained, err
 	}
 	explained.Catalogs = p.catalogs
-	explained.MaySkipEstimates = !p.mayOmitScans
+	explained.MaySkipEstimates = !p.isUntuned
 	explained.ShowsReads = d.listed && len(p.others) == 0
 	explained.IsBare = d.listed && !d.hasViews && !slices.ContainsFunc(uses.Tables, reference.isRestricted)
 	var files map[string]string
@@ -117,7 +117,7 @@ func requireVersioned(p *planned, d *definitions, tables map[string]string) erro
 	switch {
 	case len(tables) == 0:
 		return errors.New("the query reads no table")
-	case p.mayOmitScans && unscanned >= 0:
+	case p.isUntuned && unscanned >= 0:
 		return fmt.Errorf("the plan has no scan of %s, and Trino's user may not set %s", d.tables[unscanned], toIdentify)
 	case d.opaque != "":
 		return fmt.Errorf("the query calls %s(), whose definition Trino does not give", run.Clip(d.opaque, 100))

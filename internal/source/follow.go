@@ -210,12 +210,12 @@ func (f *follower) follow(ctx context.Context, tables []string) (changed []strin
 
 // changedRows finds those of some tables, once it is sure of all the reads that they and their routes need.
 func (f *follower) changedRows(ctx context.Context, tables []string, reads []*tableRead) (_ map[string]columnValues, err error) {
-	// A table that is alone on its route, and hides nothing from the query, is checked by its read's own account.
+	// A table that is alone on its route, and hides nothing from the query, needs no statement to check it.
 	isAlone := len(tables) == 1 && len(reads) == 1 && len(reads[0].lookedUp) == 0
-	if isAlone && f.since.Now.ShowsReads && f.since.Now.IsBare && !slices.ContainsFunc(reads[0].compared, holdsRows) {
+	if isAlone && f.since.Now.ShowsReads && f.since.Now.IsBare && reads[0].mayCheckAfterwards() {
 		values, err := f.client.changedValues(ctx, reads[0])
 		switch {
-		case err == nil && f.client.sawWhole(ctx, reads[0]):
+		case err == nil && (f.client.sawWhole(ctx, reads[0]) || f.client.checkColumns(ctx, reads) == nil):
 			return map[string]columnValues{tables[0]: values}, nil
 		case err != nil && !statement.Refused(err):
 			return nil, err

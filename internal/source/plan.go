@@ -37,8 +37,8 @@ type planned struct {
 	catalogs catalogs
 	// unversioned, if set, tells of something else that the query reads.
 	unversioned error
-	// mayOmitScans means that Trino's user may not set toIdentify.
-	mayOmitScans bool
+	// isUntuned means that Trino's user may not set toIdentify, so the plan may omit scans.
+	isUntuned bool
 	// printed is the plan's text, without snapshots. It leaves much out.
 	printed []string
 }
@@ -62,7 +62,7 @@ func (c *Client) plan(ctx context.Context) (*planned, error) {
 		fragments = append(fragments, byID[id])
 	}
 	p := newPlanned(fragments)
-	p.mayOmitScans = forbidden
+	p.isUntuned = forbidden
 	return p, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -48,9 +49,21 @@ func (c *Client) tracedPlan(ctx context.Context, sql string, now Explained) (*li
 			return nil, err
 		}
 		if isKept && p.plan.Compact() == nil && len(p.plan) <= maxProofBytes {
+			if err := c.requireSameDefinitions(ctx, now); err != nil {
+				return nil, err
+			}
 			c.Proofs.plans.Add(key, proof{plan: p.plan.Clone(), made: p.made})
 		}
 	}
 	var plan lineage.Node
 	return &plan, json.Unmarshal(p.plan, &plan)
+}
+
+// requireSameDefinitions keeps a plan of newer definitions from being kept as one of earlier ones, which may come back.
+func (c *Client) requireSameDefinitions(ctx context.Context, earlier Explained) error {
+	now, err := c.Explain(ctx, Description{})
+	if err == nil && now.Result != earlier.Result {
+		return errors.New("the query's definitions changed as the run began")
+	}
+	return err
 }

@@ -54,13 +54,17 @@ func (x *Index) SkipIDFilter(ctx context.Context) error {
 	if !x.Record.Created || x.Record.Pattern != "" || x.Settings[idFilter] != nil {
 		return nil
 	}
-	// Unlike other changes it is recorded afterwards, as a server that lacks the setting would refuse to restore it too.
-	off := index.Settings{idFilter: jsontext.Value(`"false"`)}
-	if x.indices.PutSettings(ctx, x.Name, off) != nil { // servers refuse it in many ways, and the load can do without
-		return ctx.Err()
+	if x.tune(ctx, index.Settings{idFilter: jsontext.Value(`"false"`)}) != nil {
+		return ctx.Err() // servers refuse it in many ways, and the load can do without
 	}
-	x.willRestore(off)
-	return x.Save(ctx)
+	return nil
+}
+
+// forgetRefusedFilter keeps a server that lacks the setting from being asked to restore it.
+func (x *Index) forgetRefusedFilter() {
+	if _, isRecorded := x.Record.Restore[idFilter]; isRecorded && x.Settings[idFilter] == nil {
+		x.willNotRestore(index.Settings{idFilter: nil})
+	}
 }
 
 func (x *Index) mayRefreshSeldom() bool {
@@ -141,6 +145,7 @@ func (x *Index) willNotRestore(settings index.Settings) {
 
 // RestoreSettings undoes the changes that were made for a load. The caller saves the record.
 func (x *Index) RestoreSettings(ctx context.Context) (err error) {
+	x.forgetRefusedFilter()
 	now, later := x.restorable()
 	switch {
 	case x.Record.Restore == nil || (len(now) == 0 && later != nil):

@@ -15,11 +15,11 @@ import (
 // The details of a finished statement have the plan that it ran by, and the views, row filters and masks that applied.
 // So they show exactly what it read, which further statements could only bracket.
 
-// maxAccounts is how many statements' details are worth fetching. To ask anew costs less than more would.
-const maxAccounts = 2
+// maxLogged is how many statements' details are worth fetching. To ask anew costs less than more would.
+const maxLogged = 2
 
-// account is what Trino says that a statement read.
-type account struct {
+// details are what Trino says that a statement read.
+type details struct {
 	uses      *analysis
 	fragments []*lineage.Node
 }
@@ -49,51 +49,51 @@ func (s stage) fragments() ([]*lineage.Node, error) {
 	return all, nil
 }
 
-func (c *Client) accountOf(ctx context.Context, result statement.Result) (account, error) {
-	details, err := c.trino.Details(ctx, result)
+func (c *Client) detailsOf(ctx context.Context, result statement.Result) (details, error) {
+	body, err := c.trino.Details(ctx, result)
 	if err != nil {
-		return account{}, err
+		return details{}, err
 	}
 	var query struct {
 		analysis
 		Output stage `json:"outputStage"`
 	}
-	if err := json.Unmarshal(details, &query, jsontext.AllowInvalidUTF8(true)); err != nil {
-		return account{}, err
+	if err := json.Unmarshal(body, &query, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return details{}, err
 	}
 	if query.Tables == nil {
-		return account{}, statement.ErrNoDetails
+		return details{}, statement.ErrNoDetails
 	}
 	fragments, err := query.Output.fragments()
-	return account{uses: &query.analysis, fragments: fragments}, err
+	return details{uses: &query.analysis, fragments: fragments}, err
 }
 
-// journal keeps some statements, until they are too many or one has failed.
-type journal struct {
+// statementLog keeps some statements, until they are too many or one has failed.
+type statementLog struct {
 	mu       sync.Mutex
 	results  []statement.Result
 	hasHoles bool
 }
 
-func (j *journal) add(result statement.Result, err error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.hasHoles = j.hasHoles || err != nil || len(j.results) == maxAccounts
-	if !j.hasHoles {
-		j.results = append(j.results, result)
+func (l *statementLog) add(result statement.Result, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.hasHoles = l.hasHoles || err != nil || len(l.results) == maxLogged
+	if !l.hasHoles {
+		l.results = append(l.results, result)
 	}
 }
 
-// all reports whether Trino accounts for every statement so far, and whether something holds of each account.
-func (j *journal) all(ctx context.Context, c *Client, holds func(account) bool) bool {
-	j.mu.Lock()
-	results, hasHoles := slices.Clone(j.results), j.hasHoles
-	j.mu.Unlock()
+// all reports whether Trino gives the details of every statement so far, and whether something holds of each.
+func (l *statementLog) all(ctx context.Context, c *Client, holds func(details) bool) bool {
+	l.mu.Lock()
+	results, hasHoles := slices.Clone(l.results), l.hasHoles
+	l.mu.Unlock()
 	if hasHoles {
 		return false
 	}
 	for _, result := range results {
-		if a, err := c.accountOf(ctx, result); err != nil || !holds(a) {
+		if d, err := c.detailsOf(ctx, result); err != nil || !holds(d) {
 			return false
 		}
 	}
@@ -102,12 +102,12 @@ func (j *journal) all(ctx context.Context, c *Client, holds func(account) bool) 
 
 // WasReadAt reports whether all that has been read of the relation is known to have come from one version.
 func (r *Relation) WasReadAt(ctx context.Context, version run.Version) bool {
-	return r.client.queries.all(ctx, r.client, func(a account) bool {
-		p := newPlanned(a.fragments)
+	return r.client.queries.all(ctx, r.client, func(d details) bool {
+		p := newPlanned(d.fragments)
 		if len(p.others) > 0 { // a plan does not show such a table's version
 			return false
 		}
-		read, err := r.client.identify(ctx, p, a.uses)
+		read, err := r.client.identify(ctx, p, d.uses)
 		return err == nil && read.HasSameRows(version)
 	})
 }
