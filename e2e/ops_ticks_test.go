@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -27,37 +26,16 @@ func TestIdleTicksWaitForTheirTurnAndOutlastTheirWorker(t *testing.T) {
 	job := e.Job("SELECT * FROM " + e.Table("AS "+numbered(3)))
 	e.Sync(job)
 
-	const turns, statements = 6, 8
-	var begun, held atomic.Int32
-	allBegun := make(chan struct{})
-	// A check first asks for the query's columns, and then sends two statements side by side. Those are held.
-	trino.Intercept(func(r *proxyRequest) *proxyReply {
-		if !r.StartsQuery() {
-			return nil
-		}
-		release := allBegun
-		switch n := begun.Add(1); {
-		case n == turns:
-			close(allBegun)
-		case n > turns:
-			held.Add(1)
-			release = nil
-		}
-		select {
-		case <-release:
-			return nil
-		case <-r.Ctx.Done():
-			return resetConnection
-		}
-	})
+	const turns = 6
+	held := &trino.Hold(func(r *proxyRequest) bool { return r.StartsQuery() }).waiting
 	ticks := make([]client.WorkflowRun, 10)
 	for i := range ticks {
 		ticks[i] = e.StartSync(fmt.Sprint(e.Name, "-tick-", i), job)
 	}
 	e.Eventually("the last tick to outlast a workflow task", func() bool {
-		return e.countEvents(ticks[len(ticks)-1].GetID(), enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED) > 0 && held.Load() >= statements
+		return e.countEvents(ticks[len(ticks)-1].GetID(), enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED) > 0 && held.Load() >= turns
 	})
-	require.EqualValues(t, statements, held.Load(), "the queries of idle checks that are in Trino at once")
+	require.EqualValues(t, turns, held.Load(), "the idle checks that have asked Trino")
 
 	worker.Signal(syscall.SIGTERM)
 	require.NotContains(t, worker.Exits(0).Stderr(), "TMPRL1104", "waiting is no cause for a warning")
