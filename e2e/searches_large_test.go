@@ -46,7 +46,7 @@ func TestLargeLoadsTurnOffTheFilterOnIDsUntilTheyEnd(t *testing.T) {
 		})
 		e.Worker()
 		job := e.Job("SELECT a * 1000 + b AS id FROM UNNEST(sequence(1, 501)) s(a), UNNEST(sequence(1, 500)) t(b)")
-		for _, command := range [][]string{{"run"}, {"backfill", "--rebuild"}} {
+		for _, command := range [][]string{{"run"}, {"backfill", "--rebuild", "--yes"}} {
 			turnedOff.Store(false)
 			require.Equal(t, 250_500, e.Run(0, append(command, job)...).Written)
 			require.True(t, turnedOff.Load())

@@ -21,6 +21,10 @@ func TestLargestFieldsReachTheirLimitsButDoNotPassThem(t *testing.T) {
 	listed := func(format, item string) value {
 		return func(n int) string { return fmt.Sprintf(format, series(n, item, ", ")) }
 	}
+	// The limits hold of the job that a workflow gets too, in which the key is a list.
+	finished := func(field, value string) string {
+		return strings.Replace(jobJSON(field, value), `"key": "a"`, `"key": ["a"]`, 1)
+	}
 	for _, c := range []struct {
 		field   string
 		limit   int
@@ -42,7 +46,7 @@ func TestLargestFieldsReachTheirLimitsButDoNotPassThem(t *testing.T) {
 		{"id", 1000, listed(`{"logstash": {"source": "a", "columns": {%s}}}`, `"a%d": "b"`), "id.logstash.columns: has 1001 entries"},
 		{"id", 1000, listed(`{"logstash": {"source": "a", "add_field": {%s}}}`, `"a%d": "b"`), "id.logstash.add_field: has 1001 entries"},
 		{"settings", 1000, repeated(`{"%s": 1}`, "a", 0), "has a name of 1001 bytes"},
-		{"settings", 50_000, repeated(`{"a": [%s1]}`, "1, ", 8), "has more values than the limit of 50000"},
+		{"settings", 50_000, repeated(`{"a": [%s1]}`, "1, ", 9), "has more values than the limit of 50000"},
 		{"settings", 64, func(n int) string { return strings.Repeat(`{"a": `, n-1) + "1" + strings.Repeat("}", n-1) }, "nested deeper than the limit of 64 levels"},
 		{"max_deletes", 100, func(n int) string { return fmt.Sprintf(`"%d%%"`, n) }, `max_deletes: "101%" is neither a count`},
 		{"max_rejected", 1e12, number, "max_rejected: must be between 0 and 1000000000000"},
@@ -57,8 +61,8 @@ func TestLargestFieldsReachTheirLimitsButDoNotPassThem(t *testing.T) {
 			"a YAML file": func(text string) error { return load(t, "j.yaml", "---\n"+text) },
 			"an argument": func(text string) error { _, err := FromJSON([]byte(text)); return err },
 		} {
-			require.NoError(t, read(jobJSON(c.field, c.value(c.limit))), "%s in %s", c.refusal, way)
-			require.ErrorContains(t, read(jobJSON(c.field, c.value(c.limit+1))), c.refusal, way)
+			require.NoError(t, read(finished(c.field, c.value(c.limit))), "%s in %s", c.refusal, way)
+			require.ErrorContains(t, read(finished(c.field, c.value(c.limit+1))), c.refusal, way)
 		}
 	}
 }
