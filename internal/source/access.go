@@ -69,6 +69,26 @@ func (read *tableRead) mayCheckAfterwards() bool {
 	return len(lineage.Distinct(names)) == len(names) && !slices.ContainsFunc(read.compared, holdsRows)
 }
 
+// changedValuesChecked is checkAccess and changedValues in one. It reads first, and checks only if the read's details
+// leave a doubt.
+func (c *Client) changedValuesChecked(ctx context.Context, read *tableRead) (columnValues, error) {
+	values, readErr := c.changedValues(ctx, read)
+	switch {
+	case readErr == nil && c.sawWhole(ctx, read):
+		return values, nil
+	case readErr != nil && !statement.Refused(readErr):
+		return nil, readErr
+	}
+	compared := read.compared
+	if err := c.checkAccess(ctx, []*tableRead{read}); err != nil {
+		return nil, err
+	}
+	if readErr == nil && slices.Equal(compared, read.compared) {
+		return values, nil
+	}
+	return c.changedValues(ctx, read)
+}
+
 // sawWhole reports whether the direct reads so far, by their own details, were all of one table with nothing hidden, and
 // of no other columns than were meant.
 func (c *Client) sawWhole(ctx context.Context, read *tableRead) bool {

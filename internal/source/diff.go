@@ -39,6 +39,16 @@ func (read *tableRead) onlyGainedRows() bool {
 	return read.changes != nil && read.changes.Files != nil && read.changes.Files.OnlyAdded
 }
 
+func (read *tableRead) fewChanged() bool {
+	return read.changes.Files != nil && read.changes.Files.Rows <= fewRows
+}
+
+// currentSQL selects some columns of the table's current rows for which a condition holds.
+func (read *tableRead) currentSQL(columns []versioned.Column, condition string) (string, error) {
+	table, err := read.table.At(read.versions[len(read.versions)-1])
+	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", aliased(columns), table, condition), err
+}
+
 // changedValues returns the values that the links have, or had, in the rows that differ between the table's versions.
 func (c *Client) changedValues(ctx context.Context, read *tableRead) (columnValues, error) {
 	if read.isLive() {
@@ -46,11 +56,7 @@ func (c *Client) changedValues(ctx context.Context, read *tableRead) (columnValu
 	}
 	files := read.changes.Files
 	if read.onlyGainedRows() {
-		values, err := c.valuesNow(ctx, read, read.links, files.Among(files.Column))
-		if err == nil && values.isEmpty() && files.Rows > 0 {
-			return nil, errors.New("Trino finds no row in its new files")
-		}
-		return values, err
+		return c.addedValues(ctx, read)
 	}
 	among := "true"
 	if files != nil {
@@ -74,6 +80,20 @@ func (c *Client) changedValues(ctx context.Context, read *tableRead) (columnValu
 		return nil, err
 	}
 	return c.differing(ctx, read, comparison{measure: "checksum(h)", hashed: columns, where: among})
+}
+
+// addedValues is changedValues for a table that has only gained rows.
+func (c *Client) addedValues(ctx context.Context, read *tableRead) (columnValues, error) {
+	files := read.changes.Files
+	sql, err := read.currentSQL(read.links, files.Among(files.Column))
+	if err != nil {
+		return nil, err
+	}
+	values, err := c.summarize(ctx, read, read.links, rowSet{sql: sql, isFew: read.fewChanged()})
+	if err == nil && values.isEmpty() && files.Rows > 0 {
+		return nil, errors.New("Trino finds no row in its new files")
+	}
+	return values, err
 }
 
 // comparison is an aggregate by which the versions of a table are compared, in groups of rows with equal links.
@@ -119,16 +139,16 @@ func (c *Client) differing(ctx context.Context, read *tableRead, by comparison) 
 	}
 	rows := fmt.Sprintf("SELECT %s FROM (%s) WHERE %s GROUP BY %s HAVING %s", strings.Join(groups, ", "),
 		strings.Join(versions, " UNION ALL "), by.where, strings.Join(append(groups, by.groups...), ", "), strings.Join(differences, " OR "))
-	return c.summarize(ctx, read, read.links, rows)
+	return c.summarize(ctx, read, read.links, rowSet{sql: rows, isFew: read.fewChanged()})
 }
 
 // valuesNow returns the values of some columns in the table's current rows for which a condition holds.
 func (c *Client) valuesNow(ctx context.Context, read *tableRead, columns []versioned.Column, condition string) (columnValues, error) {
-	table, err := read.table.At(read.versions[len(read.versions)-1])
+	sql, err := read.currentSQL(columns, condition)
 	if err != nil {
 		return nil, err
 	}
-	return c.summarize(ctx, read, columns, fmt.Sprintf("SELECT %s FROM %s WHERE %s", aliased(columns), table, condition))
+	return c.summarize(ctx, read, columns, rowSet{sql: sql})
 }
 
 // aliased selects some columns under the names that summarize expects.

@@ -11,7 +11,6 @@ import (
 
 	"trino2es/internal/run"
 	"trino2es/internal/source/lineage"
-	"trino2es/internal/source/statement"
 	"trino2es/internal/source/versioned"
 	"trino2es/internal/sqltype"
 )
@@ -213,13 +212,8 @@ func (f *follower) changedRows(ctx context.Context, tables []string, reads []*ta
 	// A table that is alone on its route, and hides nothing from the query, needs no statement to check it.
 	isAlone := len(tables) == 1 && len(reads) == 1 && len(reads[0].lookedUp) == 0
 	if isAlone && f.since.Now.ShowsReads && f.since.Now.IsBare && reads[0].mayCheckAfterwards() {
-		values, err := f.client.changedValues(ctx, reads[0])
-		switch {
-		case err == nil && (f.client.sawWhole(ctx, reads[0]) || f.client.checkColumns(ctx, reads) == nil):
-			return map[string]columnValues{tables[0]: values}, nil
-		case err != nil && !statement.Refused(err):
-			return nil, err
-		}
+		values, err := f.client.changedValuesChecked(ctx, reads[0])
+		return map[string]columnValues{tables[0]: values}, err
 	}
 	if err := f.client.checkAccess(ctx, reads); err != nil {
 		return nil, err

@@ -79,7 +79,7 @@ func (f *follower) checkUnfiltered(reads []*tableRead) error {
 // liveValues is changedValues for a live table, whose earlier rows cannot be read.
 func (c *Client) liveValues(ctx context.Context, read *tableRead) (columnValues, error) {
 	if feed := read.changes.Feed; feed != nil {
-		return c.summarize(ctx, read, read.links, fmt.Sprintf("SELECT %s FROM %s", aliased(read.links), feed.SQL))
+		return c.summarize(ctx, read, read.links, rowSet{sql: fmt.Sprintf("SELECT %s FROM %s", aliased(read.links), feed.SQL)})
 	}
 	found := columnValues{}
 	for name, values := range read.changes.Partitions {

@@ -23,6 +23,8 @@ const (
 // definitions, so it holds after any commit.
 type Proofs struct{ plans *lru.Cache[string, proof] }
 
+// proof has no plan until it is needed for the second time. To keep one costs two statements, which a command's own
+// worker would never get back, nor a job whose commits are rare.
 type proof struct {
 	plan jsontext.Value
 	made time.Time
@@ -36,27 +38,39 @@ func NewProofs() *Proofs {
 
 // tracedPlan returns the plan of some SQL that puts tracers on the query.
 func (c *Client) tracedPlan(ctx context.Context, sql string, now Explained) (*lineage.Node, error) {
-	// The plan of a Hive or Delta table depends on the partitions that it has.
-	isKept := c.Proofs != nil && now.ShowsReads
-	key := digestOf(c.job.Trino, c.zone.String(), now.Result, sql)
-	var p proof
-	if isKept {
-		p, _ = c.Proofs.plans.Get(key)
-	}
-	if time.Since(p.made) > proofLife {
-		p = proof{made: time.Now()}
-		if _, err := c.explainUnder(ctx, sql, scanEveryTable, &p.plan); err != nil {
-			return nil, err
-		}
-		if isKept && p.plan.Compact() == nil && len(p.plan) <= maxProofBytes {
-			if err := c.requireSameDefinitions(ctx, now); err != nil {
-				return nil, err
-			}
-			c.Proofs.plans.Add(key, proof{plan: p.plan.Clone(), made: p.made})
-		}
+	printed, err := c.printTraced(ctx, sql, now)
+	if err != nil {
+		return nil, err
 	}
 	var plan lineage.Node
-	return &plan, json.Unmarshal(p.plan, &plan)
+	return &plan, json.Unmarshal(printed, &plan)
+}
+
+func (c *Client) printTraced(ctx context.Context, sql string, now Explained) (printed jsontext.Value, err error) {
+	// The plan of a Hive or Delta table depends on the partitions that it has.
+	mayKeep := c.Proofs != nil && now.ShowsReads
+	key := digestOf(c.job.Trino, c.zone.String(), now.Result, sql)
+	var earlier proof
+	if mayKeep {
+		earlier, _ = c.Proofs.plans.Get(key)
+	}
+	isRecent := time.Since(earlier.made) < proofLife
+	if isRecent && earlier.plan != nil {
+		return earlier.plan, nil
+	}
+
+	latest := proof{made: time.Now()}
+	if _, err := c.explainUnder(ctx, sql, scanEveryTable, &printed); err != nil || !mayKeep {
+		return printed, err
+	}
+	if isRecent && printed.Compact() == nil && len(printed) <= maxProofBytes {
+		if err := c.requireSameDefinitions(ctx, now); err != nil {
+			return nil, err
+		}
+		latest.plan = printed.Clone()
+	}
+	c.Proofs.plans.Add(key, latest)
+	return printed, nil
 }
 
 // requireSameDefinitions keeps a plan of newer definitions from being kept as one of earlier ones, which may come back.

@@ -141,18 +141,37 @@ func (c columnValues) isEmpty() bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Values(c)), func(v Values) bool { return !v.isEmpty() })
 }
 
-// summarize returns the values of some columns in some of a table's rows. Their SQL calls the columns c0, c1 and so on.
-func (c *Client) summarize(ctx context.Context, read *tableRead, columns []versioned.Column, rows string) (columnValues, error) {
+// rowSet is a query for some of a table's rows. It calls their columns c0, c1 and so on.
+type rowSet struct {
+	sql string
+	// isFew means that there are known to be no more than fewRows.
+	isFew bool
+}
+
+// fewRows is as many as Trino may gather in one array.
+const fewRows = 10 * maxValues
+
+// lowestSQL gives a column's lowest distinct values, one more than can be listed.
+func (rows rowSet) lowestSQL(x string) string {
+	// An aggregate with DISTINCT needs little memory for any number of rows, but takes Trino a stage for each column.
+	if rows.isFew {
+		return fmt.Sprintf("slice(array_sort(array_distinct(array_agg(%[1]s) FILTER (WHERE %[1]s IS NOT NULL))), 1, %[2]d)", x, maxValues+1)
+	}
+	return fmt.Sprintf("min(DISTINCT %s, %d)", x, maxValues+1)
+}
+
+// summarize returns the values of some columns in some rows.
+func (c *Client) summarize(ctx context.Context, read *tableRead, columns []versioned.Column, rows rowSet) (columnValues, error) {
 	var selected []string
 	for i, column := range columns {
 		x, t := linkAlias(i), column.Type()
 		selected = append(selected,
-			fmt.Sprintf("transform(min(DISTINCT %s, %d), v -> %s)", x, maxValues+1, boundSQL("v", t)),
+			fmt.Sprintf("transform(%s, v -> %s)", rows.lowestSQL(x), boundSQL("v", t)),
 			boundSQL("max("+x+")", t),
 			"bool_or("+x+" IS NULL)")
 	}
 	found := columnValues{}
-	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (" + rows + ")"
+	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (" + rows.sql + ")"
 	result, err := c.runDeclared(ctx, sql, read.session, statement.Values(func(row []any) error {
 		for i, column := range columns {
 			lowest, _ := row[3*i].([]any)

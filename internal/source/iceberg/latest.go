@@ -51,18 +51,21 @@ func parents(ctx context.Context, trino versioned.Trino, tables []string) ([]log
 	}
 	selects := make([]string, len(tables))
 	for i, name := range tables {
-		selects[i] = fmt.Sprintf("SELECT %d AS t, snapshot_id, parent_id, committed_at FROM %s", i, NewTable(trino, name).sql("$snapshots"))
+		selects[i] = fmt.Sprintf("SELECT %d, CAST(snapshot_id AS varchar), CAST(parent_id AS varchar), %s FROM %s",
+			i, committedSQL, NewTable(trino, name).sql("$snapshots"))
 	}
-	sql := "SELECT t, CAST(snapshot_id AS varchar), CAST(parent_id AS varchar) FROM (" + strings.Join(selects, " UNION ALL ") +
-		") ORDER BY committed_at"
 	logs := make([]log, len(tables))
-	err := trino.Query(ctx, sql, func(values []any) error {
+	err := trino.Query(ctx, strings.Join(selects, " UNION ALL "), func(values []any) error {
 		var s snapshot
 		table, _ := values[0].(int64)
 		s.id, _ = values[1].(string)
 		s.parent, _ = values[2].(string)
+		s.committed, _ = values[3].(int64)
 		logs[table] = append(logs[table], s)
 		return nil
 	})
+	for _, l := range logs {
+		l.sort()
+	}
 	return logs, err
 }

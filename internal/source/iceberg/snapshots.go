@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,12 +25,22 @@ type snapshot struct {
 	files int64
 	// rows is how many the table then had in its data files.
 	rows int64
+	// committed is in milliseconds since 1970.
+	committed int64
 }
 
 func (s snapshot) changesRows() bool { return s.operation != "replace" && s.files != 0 }
 
 // log is a table's snapshots, in the order of their commits.
 type log []snapshot
+
+// committedSQL gives snapshot.committed from a row of $snapshots.
+const committedSQL = "CAST(to_unixtime(committed_at) * 1000 AS bigint)"
+
+// sort is done here, as Trino takes longer to arrange a sort than to give the rows.
+func (l log) sort() {
+	slices.SortStableFunc(l, func(a, b snapshot) int { return cmp.Compare(a.committed, b.committed) })
+}
 
 func (l log) index(id string) int {
 	return slices.IndexFunc(l, func(s snapshot) bool { return s.id == id })
@@ -167,8 +178,8 @@ func (t Table) Descends(ctx context.Context, earlier, current string) (found boo
 }
 
 func (t Table) log(ctx context.Context) (snapshots log, err error) {
-	sql := fmt.Sprintf("SELECT CAST(snapshot_id AS varchar), CAST(parent_id AS varchar), operation, %s, %s FROM %s ORDER BY committed_at",
-		changedFilesSQL(), summarySQL("total-records"), t.sql("$snapshots"))
+	sql := fmt.Sprintf("SELECT CAST(snapshot_id AS varchar), CAST(parent_id AS varchar), operation, %s, %s, %s FROM %s",
+		changedFilesSQL(), summarySQL("total-records"), committedSQL, t.sql("$snapshots"))
 	err = t.trino.Query(ctx, sql, func(values []any) error {
 		var s snapshot
 		s.id, _ = values[0].(string)
@@ -176,12 +187,14 @@ func (t Table) log(ctx context.Context) (snapshots log, err error) {
 		s.operation, _ = values[2].(string)
 		s.files, _ = values[3].(int64)
 		s.rows, _ = values[4].(int64)
+		s.committed, _ = values[5].(int64)
 		snapshots = append(snapshots, s)
 		return nil
 	})
 	if err != nil {
 		return nil, t.unreadable(err)
 	}
+	snapshots.sort()
 	return snapshots, nil
 }
 
