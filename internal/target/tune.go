@@ -60,13 +60,6 @@ func (x *Index) SkipIDFilter(ctx context.Context) error {
 	return nil
 }
 
-// forgetRefusedFilter keeps a server that lacks the setting from being asked to restore it.
-func (x *Index) forgetRefusedFilter() {
-	if _, isRecorded := x.Record.Restore[idFilter]; isRecorded && x.Settings[idFilter] == nil {
-		x.willNotRestore(index.Settings{idFilter: nil})
-	}
-}
-
 func (x *Index) mayRefreshSeldom() bool {
 	return x.Record.Created && x.Settings[refreshInterval] == nil
 }
@@ -143,9 +136,9 @@ func (x *Index) willNotRestore(settings index.Settings) {
 	}
 }
 
-// RestoreSettings undoes the changes that were made for a load. The caller saves the record.
+// RestoreSettings undoes the changes that were made for a load. x must have been found since they were made. The caller
+// saves the record.
 func (x *Index) RestoreSettings(ctx context.Context) (err error) {
-	x.forgetRefusedFilter()
 	now, later := x.restorable()
 	switch {
 	case x.Record.Restore == nil || (len(now) == 0 && later != nil):
@@ -153,7 +146,7 @@ func (x *Index) RestoreSettings(ctx context.Context) (err error) {
 	case x.Record.Pattern != "":
 		err = x.restoreMembers(ctx)
 	default:
-		err = x.indices.PutSettings(ctx, x.Name, now)
+		err = x.putBack(ctx, now)
 	}
 	if err != nil {
 		return err
@@ -162,6 +155,17 @@ func (x *Index) RestoreSettings(ctx context.Context) (err error) {
 	x.Record.Restore = later
 	x.Record.Clone, x.Record.Original = "", ""
 	return nil
+}
+
+// putBack sends only the settings that differ from those that the index was found with. A server that refused to
+// change one may refuse its old value too.
+func (x *Index) putBack(ctx context.Context, old index.Settings) error {
+	differing := maps.Clone(old)
+	maps.DeleteFunc(differing, func(name string, _ jsontext.Value) bool { return old.Text(name) == x.Settings.Text(name) })
+	if len(differing) == 0 {
+		return nil
+	}
+	return x.indices.PutSettings(ctx, x.Name, differing)
 }
 
 // endLoad restores the settings, and saves the record.
