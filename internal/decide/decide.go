@@ -29,6 +29,9 @@ func Choose(request run.Request, facts Facts) Strategy {
 	doubt := cmp.Or(doubtOfPosition(request, facts), facts.Changes.Doubt, doubtOfGain(request.Job, facts))
 
 	switch {
+	case request.Kind == run.Retry && mayLeaveOldIDs(request, facts):
+		strategy.Read = everything("a rejected row may have a document under an earlier id")
+		strategy.Read.FellBack = facts.hasCursor(request.Job)
 	case request.Kind == run.Retry:
 		strategy.Read = run.Reading{Rows: run.RejectedRows, Because: "a retry reads only the rejected rows", Scope: facts.GivenRange}
 	case request.IsRanged():
@@ -59,6 +62,12 @@ func Choose(request run.Request, facts Facts) Strategy {
 	readsToTheEnd := strategy.Read.Rows == run.AllRows || strategy.Read.Rows == run.CursorRows
 	strategy.MovesCursor = readsToTheEnd && strategy.To != run.Nowhere && !strategy.ComparesBodies
 	return strategy
+}
+
+// mayLeaveOldIDs reports whether a retry of only the rejected rows could give one a second document that should not stay.
+// The first is then an extra, which such a retry does not look for.
+func mayLeaveOldIDs(request run.Request, facts Facts) bool {
+	return facts.IDsMayChange && len(facts.Rejected) > 0 && !request.KeepsMissing() && !request.IsRanged()
 }
 
 // Plan returns all that a run means to do. A real run, a dry run, an idle tick, check and explain all go by it.

@@ -20,6 +20,8 @@ type Facts struct {
 	NoVersion string
 	// GivenRange is --from and --to, as values of page_by.
 	GivenRange run.Scope
+	// IDsMayChange means that ids use a column outside the key.
+	IDsMayChange bool
 
 	// Of the index.
 	Index    run.Index

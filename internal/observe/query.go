@@ -37,6 +37,7 @@ func (o *Observer) observeQuery(ctx context.Context, env *connect.Env, earlier *
 	if err := checkColumns(j, facts.Columns, o.Conn.Encoder.Key()); err != nil {
 		return err
 	}
+	facts.IDsMayChange = !o.Conn.Encoder.IDs.FollowKey()
 	if facts.GivenRange, err = o.givenRange(ctx); err != nil {
 		return err
 	}
