@@ -8,10 +8,10 @@ import (
 
 	"trino2es/internal/connect"
 	"trino2es/internal/document"
-	"trino2es/internal/index"
-	"trino2es/internal/run"
-	"trino2es/internal/sqltype"
 )
+
+// keyIDLength is that of a Document.KeyID: 16 bytes in base64.
+const keyIDLength = 22
 
 // recentKeys are the keys that have the last row's key hash.
 type recentKeys struct {
@@ -22,7 +22,7 @@ type recentKeys struct {
 }
 
 type recentKey struct {
-	id [keyIDBytes]byte
+	id [keyIDLength]byte
 	// newest is the cursor's value in the key's first row, which has the highest.
 	newest any
 }
@@ -34,7 +34,7 @@ func (k *recentKeys) meet(doc *document.Document, cursor any) (repeated, older b
 		*k = recentKeys{hash: doc.Key, keys: k.keys[:0]}
 	}
 	k.rows++
-	id := [keyIDBytes]byte(doc.KeyID)
+	id := [keyIDLength]byte(doc.KeyID)
 	for _, key := range k.keys {
 		if key.id == id {
 			return true, key.newest != cursor
@@ -94,44 +94,4 @@ func (b *batch) carryOver(next *batch) {
 	}
 	b.rows = slices.DeleteFunc(b.rows, isOpen)
 	b.buf = nil // their bytes are in it, so no later batch may reuse it
-}
-
-// maySplitKeys reports whether a run that follows commits may read only some of a key's rows.
-func maySplitKeys(plan run.Plan, key []sqltype.Column) bool {
-	isBesideKey := func(r run.Range) bool { return sqltype.Find(key, r.Column) < 0 }
-	return plan.Read.Rows == run.TouchedRows && plan.Job.LatestBy == "" && slices.ContainsFunc(plan.Read.Scope, isBesideKey)
-}
-
-// deferrer is the stage that holds back a row whose key has a document outside the run's scope. That document may be of
-// another row, which the run has not read. The run then starts over with every row.
-type deferrer struct {
-	stored connect.Stored
-	scope  run.Scope
-}
-
-func (d deferrer) holdBack(ctx context.Context, b *batch) error {
-	rows := b.where(changed)
-	if len(rows) == 0 {
-		return nil
-	}
-	elsewhere := index.All(d.stored.Outside(d.scope), index.WithKeys(each(rows, keyOf)))
-	hits, err := d.stored.Sample(ctx, elsewhere, min(2*len(rows)+100, maxForeignHits), true)
-	if err != nil || len(hits) == 0 {
-		return err
-	}
-	byHash := map[int32][]index.Hit{}
-	for _, hit := range hits {
-		stamp, _ := document.ReadStamp(hit.Source)
-		byHash[stamp.Key] = append(byHash[stamp.Key], hit)
-	}
-	read := len(b.rows)
-	b.rows = slices.DeleteFunc(b.rows, func(r row) bool {
-		isOfKey := func(hit index.Hit) bool { return connect.IsOfKey(&r.Document, hit) }
-		return r.Refusal == "" && !r.unchanged && slices.ContainsFunc(byHash[r.Key], isOfKey)
-	})
-	if len(b.rows) < read {
-		b.counts.Deferred = int64(read - len(b.rows))
-		b.outdated = nil // it has their documents
-	}
-	return nil
 }

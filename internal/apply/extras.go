@@ -11,7 +11,6 @@ import (
 	"trino2es/internal/fault"
 	"trino2es/internal/index"
 	"trino2es/internal/run"
-	"trino2es/internal/sqltype"
 	"trino2es/internal/target"
 )
 
@@ -98,7 +97,7 @@ func newExtraFinder(conn *connect.Conn, plan run.Plan) extraFinder {
 		deadLetters:  conn.DeadLetters(),
 		keysOnly:     conn.Encoder.AddressFollowsKey(),
 		foreign:      plan.Delete.Marked && plan.Index.Foreign > 0,
-		routingIsKey: sqltype.Find(conn.Encoder.Key(), plan.Job.Routing) >= 0,
+		routingIsKey: conn.Encoder.RoutingIsKey(),
 	}
 	if !plan.Index.CanFilter(f.scope) {
 		f.scope = nil // copies and the documents of marked rows may go from anywhere, and the rest are only counted

@@ -56,7 +56,7 @@ func (f *finisher) finish(ctx context.Context) error {
 	if f.closing.Untouched, err = f.untouchedRows(ctx); err != nil {
 		return err
 	}
-	if f.plan.Read.Rows == run.TouchedRows { // no search counts those of closed indices
+	if f.plan.Read.Rows == run.TouchedRows { // searches miss closed indices, so their unread rows are added
 		f.closing.Untouched += max(f.plan.Index.Aged.Unseen-f.counts.Unseen, 0)
 	}
 	// From here on the counts are of the whole query.
@@ -133,7 +133,8 @@ func (f *finisher) conclude(ctx context.Context, home *target.Index) error {
 	}
 	f.record(&home.Record, position, after, rejected)
 	asOf := report.AsOf(plan, f.counts, f.closing).AsOf
-	home.NoteAsOf(plan.Job.Name, asOf, !asOf.Equal(plan.Next.AsOf))
+	isStuck := !asOf.Equal(plan.Next.AsOf)
+	home.NoteAsOf(plan.Job.Name, asOf, isStuck)
 	if plan.Write.To != run.Generation {
 		return home.Save(ctx)
 	}

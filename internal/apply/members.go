@@ -91,14 +91,14 @@ func (c *indexChecker) check(ctx context.Context, b *batch) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	rows := b.where(changed)
-	unmet := map[string]string{}
+	unchecked := map[string]string{}
 	for _, r := range rows {
-		if _, met := c.refusals[string(r.Index)]; !met {
-			unmet[string(r.Index)] = ""
+		if _, checked := c.refusals[string(r.Index)]; !checked {
+			unchecked[string(r.Index)] = ""
 		}
 	}
-	if len(unmet) > 0 {
-		layout, err := include(ctx, c.conn, c.plan, slices.Sorted(maps.Keys(unmet)))
+	if len(unchecked) > 0 {
+		layout, err := include(ctx, c.conn, c.plan, slices.Sorted(maps.Keys(unchecked)))
 		if err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (c *indexChecker) check(ctx context.Context, b *batch) error {
 		if err := c.conn.Set.Misfits(ctx, layout, c.plan.Write.Encoding.Formats); err != nil {
 			return err
 		}
-		maps.Copy(c.refusals, unmet)
+		maps.Copy(c.refusals, unchecked)
 		maps.Copy(c.refusals, layout.Refusals())
 		if c.plan.Write.To != run.Generation { // a generation that lacks rows must not serve
 			maps.Copy(c.ages, layout.Ages())

@@ -9,9 +9,6 @@ import (
 	"trino2es/internal/run"
 )
 
-// maxForeignHits is the most that one search for foreign documents returns.
-const maxForeignHits = 10_000
-
 // mover deals with copies: a row's documents under another routing value than it has now, or in another
 // of the job's indices. They may be on another shard, where writing the row does not replace them.
 type mover struct {
@@ -82,7 +79,7 @@ func (m mover) search(ctx context.Context, rows []*row) ([]index.Stamped, error)
 		return found, err
 	}
 	ids := each(rows, func(r *row) string { return string(r.ID) })
-	hits, err := m.documents.Sample(ctx, index.All(index.Foreign(), index.WithIDs(ids)), maxForeignHits, false)
+	hits, err := m.documents.Sample(ctx, index.All(index.Foreign(), index.WithIDs(ids)), index.MaxHits, false)
 	for _, hit := range hits {
 		if hit.Routing == "" || !m.routingIsKey {
 			found = append(found, index.Stamped{Address: hit.Address()})

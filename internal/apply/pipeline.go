@@ -11,19 +11,8 @@ import (
 	"trino2es/internal/source"
 )
 
-const (
-	batchBytes = 512 << 10
-	// batchRows keeps narrow rows from taking more memory than wide ones: each has 350 bytes of bookkeeping.
-	batchRows = 1500
-	// batchesAtOnce bounds a page's requests in flight, and so its memory. The read waits for them.
-	batchesAtOnce = 2
-	// maxSharing is how many rows with one key hash a full batch still waits for. More than that are duplicates.
-	maxSharing = 4
-	keyIDBytes = 22
-)
-
-// batchSize is when a batch is full, and how many may be in flight.
-type batchSize struct{ rows, bytes, atOnce int }
+// maxPerKeyHash is how many rows with one key hash a full batch still waits for. More than that are duplicates.
+const maxPerKeyHash = 4
 
 // pipeline is the one way that every kind of run sends its rows: read, encode, then the stages.
 type pipeline struct {
@@ -38,7 +27,8 @@ type pipeline struct {
 	// superseded, if set, reports whether a key's older rows are skipped instead of rejected as duplicates.
 	// Under a cursor, a newer row replaces an older one with the same key, so meeting the older one again is no error.
 	superseded func(key int32) bool
-	ages       map[string]run.Age
+	// ages has the indices that take no writes.
+	ages map[string]run.Age
 	// stages compare, write and count a batch. Several batches pass through them at once.
 	stages []stage
 	// advance moves the checkpoint over rows that are acknowledged.
@@ -108,7 +98,7 @@ func (p *pipeline) read(ctx context.Context, selection source.Selection, free <-
 		// Two keys that share a hash stay in one batch, as the index is asked for documents by that hash.
 		isFull := len(b.buf) >= p.size.bytes || len(b.rows) >= p.size.rows || b.texts >= batchTexts
 		isNewKey := in.Key != recent.hash
-		if isFull && (isNewKey || recent.rows >= maxSharing) {
+		if isFull && (isNewKey || recent.rows >= maxPerKeyHash) {
 			if err := flush(isNewKey); err != nil {
 				return err
 			}
@@ -132,12 +122,13 @@ func (p *pipeline) add(b *batch, recent *recentKeys, in source.Row) error {
 	switch {
 	case older && p.superseded != nil && p.superseded(in.Key):
 		b.counts.Add(run.Counts{Rows: 1, Unchanged: 1, Superseded: 1})
-		if name := string(r.Index); p.ages[name] == run.Closed { // it has this row's document, or its sums differ anyway
+		// Either a closed index still has this row's document, or its sums differ from its rows' anyway.
+		if name := string(r.Index); p.ages[name] == run.Closed {
 			b.counts.NoteBehind(name)
 		}
 		return nil
 	case older:
-		r.unmet = false // to mend it would change nothing
+		r.unmet = false // it would lose even if it met the expectation
 		r.lose()
 	case repeated:
 		b.hasRivals = true

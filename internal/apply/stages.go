@@ -9,7 +9,6 @@ import (
 	"trino2es/internal/connect"
 	"trino2es/internal/index"
 	"trino2es/internal/run"
-	"trino2es/internal/sqltype"
 )
 
 // stage is one thing that is done to each batch.
@@ -77,9 +76,6 @@ func (t *pageTry) stages(size batchSize) []stage {
 	return append(stages, counter.count)
 }
 
-// mayRefuse reports whether an existing document can keep a row out.
-func (in inspector) mayRefuse() bool { return in.merges || in.idsCollide || in.sharing != nil }
-
 func (t *pageTry) writingStages(documents connect.Documents, in inspector, size batchSize, vacant bool) []stage {
 	plan, page, j := t.task.Plan, t.task.Page, t.task.Plan.Job
 	needsExisting := in.mayRefuse() || plan.Index.Piped
@@ -99,7 +95,7 @@ func (t *pageTry) writingStages(documents connect.Documents, in inspector, size 
 	stages := []stage{w.write}
 	if t.embedder != nil {
 		stages = []stage{t.embedder.around(w.write)}
-		if (in.idsCollide || in.sharing != nil) && !vacant { // a row that may not be written is not worth a vector
+		if in.mayBeTaken() && !vacant { // a row that may not be written is not worth a vector
 			stages = slices.Insert(stages, 0, in.inspect)
 		}
 	}
@@ -112,8 +108,9 @@ func (t *pageTry) writingStages(documents connect.Documents, in inspector, size 
 			sharing:      plan.Index.Sharing,
 			merges:       j.Merge,
 			foreign:      plan.Index.ForeignCopies,
-			routingIsKey: sqltype.Find(t.conn.Encoder.Key(), j.Routing) >= 0,
+			routingIsKey: t.conn.Encoder.RoutingIsKey(),
 		}
+		// Only a row's copies show that it would leave an aged index, so holdBack looks again once they are found.
 		stages = slices.Concat([]stage{m.findCopies, agedIndices(plan.Index.Aged).holdBack}, stages, []stage{m.deleteCopies})
 	}
 	if plan.Index.Piped || plan.Index.Split { // an index that joins during the run may bring a pipeline

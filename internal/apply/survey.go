@@ -81,7 +81,8 @@ func findPages(ctx context.Context, conn *connect.Conn, plan run.Plan, within *r
 	}
 	v := surveyor{source: conn.Source, index: plan.Index, stored: conn.Stored(plan.Index), scope: plan.Read.Scope, limits: j.Limits()}
 	// To sum a few rows costs Trino as much as to fetch them.
-	if keys, listed := plan.Read.Scope.ListedKeys(conn.Encoder.Key()); listed && keys <= narrowRows {
+	keys, listed := plan.Read.Scope.ListedKeys(conn.Encoder.Key())
+	if listed && keys <= narrowRows {
 		return run.Survey{Rows: keys, Pages: v.shares(nil, keys, false)}, nil
 	}
 	sumsMayHideCopies := plan.Index.Aged.MayDouble && plan.Read.Rows == run.AllRows

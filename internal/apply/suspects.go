@@ -94,11 +94,11 @@ func (f extraFinder) eachIn(ctx context.Context, suspects comparison, visit func
 	return nil
 }
 
-// errKeyElsewhere means that the ranges which commits touched were not enough to compare.
+// errKeyElsewhere means that the scope which commits led to was not enough to compare.
 var errKeyElsewhere = errors.New("a key in the touched ranges has a document outside them")
 
-// checkUntouched fails if a key in the touched ranges has a document outside them, and so may have a row there too.
-// If the run wrote such a key, the count of documents outside the ranges has changed.
+// checkUntouched fails if a key in the run's scope has a document outside it, and so may have a row there too.
+// If the run wrote such a key, the count of documents outside the scope has changed.
 func (f extraFinder) checkUntouched(ctx context.Context, suspects comparison) error {
 	f.documents = f.stored.Outside(f.scope)
 	f.foreign = false

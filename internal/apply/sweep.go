@@ -24,7 +24,7 @@ const (
 	rehashedAtOnce = 1000
 )
 
-// errMayBeElsewhere ends a sweep that looks for rows only in the touched ranges.
+// errMayBeElsewhere ends a sweep that looks for rows only in the scope that commits led to.
 var errMayBeElsewhere = errors.New("a document's row may be outside the touched ranges")
 
 // sweeper deletes the extras that the guard has allowed.
@@ -121,9 +121,9 @@ func (w *sweeper) allows(kind extra) bool {
 }
 
 func (w *sweeper) flush(ctx context.Context) error {
-	looksOnlyInRanges := w.plan.Read.Rows == run.TouchedRows && len(w.rows) > 0
-	if looksOnlyInRanges && len(w.held) > 0 {
-		if err := w.requireInRange(ctx); err != nil {
+	looksOnlyInScope := w.plan.Read.Rows == run.TouchedRows && len(w.rows) > 0
+	if looksOnlyInScope && len(w.held) > 0 {
+		if err := w.requireInScope(ctx); err != nil {
 			return err
 		}
 	}
@@ -134,10 +134,10 @@ func (w *sweeper) flush(ctx context.Context) error {
 	return err
 }
 
-// requireInRange fails unless the rows of the held documents, if they still existed, would be in the touched ranges.
-// That holds if no newer commit has moved them, and if the documents are in the ranges by their rows' own values,
+// requireInScope fails unless the rows of the held documents, if they still existed, would be in the run's scope.
+// That holds if no newer commit has moved them, and if the documents are in the scope by their rows' own values,
 // not by an edit. A document whose values still give its row hash has not been edited.
-func (w *sweeper) requireInRange(ctx context.Context) error {
+func (w *sweeper) requireInScope(ctx context.Context) error {
 	ours := slices.DeleteFunc(slices.Clone(w.held), func(doc index.Stamped) bool { return doc.Stamp == document.Stamp{} })
 	if len(ours) > maxRehashed {
 		return errMayBeElsewhere

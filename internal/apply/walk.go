@@ -59,13 +59,13 @@ func (w walker) each(ctx context.Context, buckets bucket.Set, visit func(index.S
 	if buckets.IsEmpty() {
 		return nil
 	}
-	lettered, err := w.deadLetters.KeyHashes(ctx)
+	rejectedKeys, err := w.deadLetters.KeyHashes(ctx)
 	if err != nil {
 		return err
 	}
 	next, stop := iter.Pull2(w.stored.ScanBuckets(ctx, w.documents, buckets))
 	defer stop()
-	m := &merge{walker: w, visit: visit, lettered: lettered, nextDocument: next, key: math.MinInt64}
+	m := &merge{walker: w, visit: visit, rejectedKeys: rejectedKeys, nextDocument: next, key: math.MinInt64}
 	m.advance()
 	selection := source.Selection{Scope: w.rows, Buckets: buckets, KeysOnly: w.keysOnly, WithDeleted: true}
 	if err := w.source.Rows(ctx, selection, func(row source.Row) error { return m.addRow(ctx, row) }); err != nil {
@@ -78,8 +78,8 @@ func (w walker) each(ctx context.Context, buckets bucket.Set, visit func(index.S
 type merge struct {
 	walker
 	visit func(index.Stamped, extra) error
-	// lettered are the key hashes that have dead letters, in order.
-	lettered []int32
+	// rejectedKeys are the key hashes that have dead letters, in order.
+	rejectedKeys []int32
 
 	// document is the first that is yet to be judged, if hasDocument is set.
 	document     index.Stamped
@@ -115,7 +115,7 @@ func (m *merge) addRow(ctx context.Context, row source.Row) error {
 	m.atKey.live = append(m.atKey.live, address)
 	m.atKey.keys = append(m.atKey.keys, key)
 	// A dry run leaves no dead letter for a row that fails an expectation.
-	if _, hasLetter := slices.BinarySearch(m.lettered, row.Key); hasLetter || row.Unmet != "" {
+	if _, hasLetter := slices.BinarySearch(m.rejectedKeys, row.Key); hasLetter || row.Unmet != "" {
 		m.atKey.rejected = append(m.atKey.rejected, key)
 	}
 	return nil
@@ -164,46 +164,6 @@ func (r rowsAt) appendGone(gone []index.Stamped, key int32) []index.Stamped {
 	return gone
 }
 
-// eachForeign visits the foreign documents that have the ids of some marked rows.
-func (w walker) eachForeign(ctx context.Context, gone []index.Stamped, visit func(index.Stamped, extra) error) error {
-	byID := map[string][]index.Stamped{}
-	for _, row := range gone {
-		byID[row.ID] = append(byID[row.ID], row)
-	}
-	ids := slices.Sorted(maps.Keys(byID))
-	found, err := w.stored.Sample(ctx, index.All(index.Foreign(), index.WithIDs(ids)), maxForeignHits, false)
-	if err != nil {
-		return err
-	}
-	var keys []int32
-	var addresses []index.Address
-	for _, hit := range found {
-		at := slices.IndexFunc(byID[hit.ID], func(row index.Stamped) bool {
-			return row.Index == hit.Index && (row.Routing == hit.Routing || hit.Routing == "" || !w.routingIsKey)
-		})
-		if at >= 0 {
-			keys = append(keys, byID[hit.ID][at].Key)
-			addresses = append(addresses, hit.Address())
-		}
-	}
-	// A search may be behind, and gives no version to delete.
-	hits, err := w.stored.Get(ctx, addresses, false)
-	if err != nil {
-		return err
-	}
-	for i, hit := range hits {
-		doc, ours := stampedOf(hit)
-		if hit == nil || ours || doc.Address != addresses[i] {
-			continue
-		}
-		doc.Key = keys[i]
-		if err := visit(doc, markedForeign); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // hasDocument reports whether one of some documents has the id of one of a key's live rows.
 func (r rowsAt) hasDocument(key string, group []index.Stamped) bool {
 	for i, address := range r.live {
@@ -233,6 +193,46 @@ func (r rowsAt) judge(group []index.Stamped, visit func(index.Stamped, extra) er
 			err = visit(doc, rowless)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachForeign visits the foreign documents that have the ids of some marked rows.
+func (w walker) eachForeign(ctx context.Context, gone []index.Stamped, visit func(index.Stamped, extra) error) error {
+	byID := map[string][]index.Stamped{}
+	for _, row := range gone {
+		byID[row.ID] = append(byID[row.ID], row)
+	}
+	ids := slices.Sorted(maps.Keys(byID))
+	found, err := w.stored.Sample(ctx, index.All(index.Foreign(), index.WithIDs(ids)), index.MaxHits, false)
+	if err != nil {
+		return err
+	}
+	var keys []int32
+	var addresses []index.Address
+	for _, hit := range found {
+		at := slices.IndexFunc(byID[hit.ID], func(row index.Stamped) bool {
+			return row.Index == hit.Index && (row.Routing == hit.Routing || hit.Routing == "" || !w.routingIsKey)
+		})
+		if at >= 0 {
+			keys = append(keys, byID[hit.ID][at].Key)
+			addresses = append(addresses, hit.Address())
+		}
+	}
+	// A search may be behind, and gives no version to delete.
+	hits, err := w.stored.Get(ctx, addresses, false)
+	if err != nil {
+		return err
+	}
+	for i, hit := range hits {
+		doc, ours := stampedOf(hit)
+		if hit == nil || ours || doc.Address != addresses[i] {
+			continue
+		}
+		doc.Key = keys[i]
+		if err := visit(doc, markedForeign); err != nil {
 			return err
 		}
 	}

@@ -31,6 +31,12 @@ type inspector struct {
 	sharing    *run.Sharing
 }
 
+// mayBeTaken reports whether a row's address may hold the document of another key, or of another job.
+func (in inspector) mayBeTaken() bool { return in.idsCollide || in.sharing != nil }
+
+// mayRefuse reports whether an existing document can keep a row out.
+func (in inspector) mayRefuse() bool { return in.merges || in.mayBeTaken() }
+
 // existing returns the document at each row's address, or nil.
 func (in inspector) existing(ctx context.Context, rows []*row) ([]*index.Hit, error) {
 	hits, err := in.documents.Get(ctx, each(rows, (*row).address), in.merges || in.idsCollide)

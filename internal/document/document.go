@@ -95,6 +95,9 @@ func (e *Encoder) Address(values []any) (id, routing string) {
 	return string(idBytes), string(w.buf)
 }
 
+// RoutingIsKey reports whether documents are routed by a column of the key.
+func (e *Encoder) RoutingIsKey() bool { return slices.Contains(e.IDs.key, e.routing) }
+
 // AddressFollowsKey reports whether a row's key is enough to give its Address and its index.
 func (e *Encoder) AddressFollowsKey() bool {
 	outsideKey := func(i int) bool { return i >= 0 && !slices.Contains(e.IDs.key, i) }

@@ -145,9 +145,6 @@ func (x Indices) PutSettings(ctx context.Context, index string, settings Setting
 	})
 }
 
-// WriteBlock is the setting that keeps an index's documents as they are.
-const WriteBlock = "index.blocks.write"
-
 // Clone copies an index whose WriteBlock is set, unless the copy exists. The copy has no such block
 // and no aliases, and has settings in place of the original's.
 func (x Indices) Clone(ctx context.Context, from, to string, settings Settings) error {

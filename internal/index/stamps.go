@@ -13,13 +13,16 @@ import (
 )
 
 const (
-	// maxHits is the most that one search returns under the default index.max_result_window.
-	maxHits = 10_000
+	// MaxHits is the most that one search returns under the default index.max_result_window.
+	MaxHits = 10_000
 	// maxClauses is below the 1,024 that a query may have by default.
 	maxClauses = 500
 	// maxBuckets is the most that one aggregation returns under the default search.max_buckets.
 	maxBuckets = 65_535
 )
+
+// HitsFor returns how many hits to ask for in a search by so many key hashes. Some hashes have several documents.
+func HitsFor(keys int) int { return min(2*keys+100, MaxHits) }
 
 type sum struct {
 	Value float64 `json:"value"`
@@ -103,7 +106,7 @@ func (d *Documents) Stamps(ctx context.Context, keys []int32, withAddresses bool
 		Routing string   `json:"_routing"`
 		Sort    [4]int64 `json:"sort"`
 	}
-	size := min(2*len(keys)+100, maxHits)
+	size := HitsFor(len(keys))
 	// Sort values are the cheapest way to read fields. A dry run meets indices that do not map them yet.
 	var order []object
 	for _, field := range []string{keyField, highField, lowField, lookupsField} {
@@ -202,7 +205,7 @@ func (d *Documents) Tokens(ctx context.Context, q Query) iter.Seq2[string, error
 		} `json:"tokens"`
 	}
 	return func(yield func(string, error) bool) {
-		page := object{"size": maxHits, "sources": []object{{"token": object{"terms": object{"field": usesField}}}}}
+		page := object{"size": MaxHits, "sources": []object{{"token": object{"terms": object{"field": usesField}}}}}
 		body := object{"query": q, "size": 0, "track_total_hits": false, "aggs": object{"tokens": object{"composite": page}}}
 		for {
 			reply, err := search[Hit, composite](ctx, d, body, "aggregations.tokens.buckets.key")
@@ -216,10 +219,10 @@ func (d *Documents) Tokens(ctx context.Context, q Query) iter.Seq2[string, error
 					return
 				}
 			}
-			if len(buckets) < maxHits {
+			if len(buckets) < MaxHits {
 				return
 			}
-			page["after"] = buckets[maxHits-1].Key
+			page["after"] = buckets[MaxHits-1].Key
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 // Sources returns our documents that have one of the key hashes, wherever they are. withheld asks for the vectors
 // that Elasticsearch leaves out since 9.2; a server that never does may refuse that.
 func (d *Documents) Sources(ctx context.Context, keys []int32, withheld bool) ([]Hit, error) {
-	body := object{"query": All(WithKeys(keys)), "size": min(2*len(keys)+100, maxHits), "track_total_hits": false}
+	body := object{"query": All(WithKeys(keys)), "size": HitsFor(len(keys)), "track_total_hits": false}
 	if withheld {
 		body["_source"] = object{"exclude_vectors": false}
 	}

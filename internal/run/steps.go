@@ -106,7 +106,7 @@ type Extras struct {
 	Documents int64 `json:"documents,omitzero"`
 	// Limit is how many may be deleted.
 	Limit int64 `json:"limit,omitzero"`
-	// Doubt, if set, says why the ranges that the commits touched were not enough to compare.
+	// Doubt, if set, says why the scope that the commits led to was not enough to compare.
 	Doubt    string `json:"doubt,omitzero"`
 	RowsRead int64  `json:"rows_read,omitzero"`
 	// AtVersion is NextPosition.AtVersion after the step.
