@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"regexp"
-	"slices"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/changes"
@@ -201,7 +200,7 @@ func (f *finisher) record(r *target.Record, position run.Position, after bucket.
 		owner.Keeps = plan.KeepsMissing() || (owner.Keeps && !readAll)
 		// No row's document has a former field any more, so others may use its name.
 		if readAll && len(rejected) == 0 {
-			owner.Fields = slices.Compact(slices.Sorted(slices.Values(f.conn.Encoder.Fields())))
+			owner.Fields = run.Union(f.conn.Encoder.Fields())
 		}
 		if plan.Read.Rows != run.RejectedRows && !plan.IsRanged() {
 			owner.NoteSuccess()

@@ -27,17 +27,17 @@ func newStoredVectors(ctx context.Context, conn *connect.Conn, plan run.Plan, va
 	for _, e := range plan.Job.Embeddings {
 		s.dimensions = append(s.dimensions, conn.Set.AskedDimensions(e))
 	}
-	sources, err := conn.Set.VectorSources(ctx, plan.Index)
+	homes, err := conn.Set.ReadableHomes(ctx, plan.Index)
 	if err != nil {
 		return nil, err
 	}
-	for _, source := range sources {
-		if source.Name != plan.Index.Name || !vacant {
-			s.places = append(s.places, inDocuments(conn.Cluster.Documents(source.Name), source.Withholds))
+	for _, home := range homes {
+		if home.Name != plan.Index.Name || !vacant {
+			s.places = append(s.places, inDocuments(conn.Cluster.Documents(home.Name), home.WithholdsVectors))
 		}
 	}
 	// The plan of a dry run has not looked at the dead letters unless it has an index.
-	if plan.Index.HasDeadLetters || (plan.Index.Name == "" && len(sources) > 0) {
+	if plan.Index.HasDeadLetters || (plan.Index.Name == "" && len(homes) > 0) {
 		letters := conn.DeadLetters()
 		s.places = append(s.places, func(ctx context.Context, rows []*row) (document.Vectors, error) {
 			return letters.Vectors(ctx, each(rows, func(r *row) string { return string(r.KeyID) }))

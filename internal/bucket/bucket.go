@@ -75,8 +75,11 @@ func (f *Fingerprint) Remove(other Fingerprint) {
 
 // Matches reports whether both sides hold the same rows. Sums too large to be exact never match.
 func (f *Fingerprint) Matches(other Fingerprint) bool {
-	return *f == other && f.Rows <= maxExactRows
+	return *f == other && f.IsExact()
 }
+
+// IsExact reports whether the search server can sum so many rows without rounding.
+func (f *Fingerprint) IsExact() bool { return f.Rows <= maxExactRows }
 
 // Sum returns the fingerprint of all the parts together.
 func Sum(parts []Fingerprint) Fingerprint {

@@ -47,15 +47,24 @@ func (p *Picker) Pick(ctx context.Context, all []*Rivals) error {
 	}
 	for _, rivals := range all {
 		if rivals.Kept == nil {
-			rows := append(rivals.writable(), rivals.Rows[0])
-			rivals.Kept = rows[max(slices.IndexFunc(rows, p.mayBeUnseen), 0)]
+			rivals.Kept = p.withoutDocument(rivals)
 		}
 	}
 	return nil
 }
 
-func (p *Picker) mayBeUnseen(row *document.Document) bool {
-	return row.Refusal == "" && p.plan.Index.Aged.Ages[string(row.Index)] == run.Closed
+// withoutDocument picks among the rows of a key for which no search has found a document.
+func (p *Picker) withoutDocument(rivals *Rivals) *document.Document {
+	rows := rivals.writable()
+	if len(rows) == 0 {
+		return rivals.Rows[0]
+	}
+	for _, row := range rows {
+		if p.plan.Index.Aged.Ages[string(row.Index)] == run.Closed {
+			return row
+		}
+	}
+	return rows[0]
 }
 
 func (r *Rivals) writable() []*document.Document {
@@ -105,10 +114,9 @@ func (p *Picker) findPlaces(ctx context.Context) error {
 	if p.found {
 		return nil
 	}
-	// Those are all the indices in which the run's rows may have documents.
-	indices, err := p.conn.Set.VectorSources(ctx, p.plan.Index)
-	for _, x := range slices.Backward(indices) {
-		p.places = append(p.places, p.conn.Cluster.Documents(x.Name))
+	homes, err := p.conn.Set.ReadableHomes(ctx, p.plan.Index)
+	for _, home := range slices.Backward(homes) {
+		p.places = append(p.places, p.conn.Cluster.Documents(home.Name))
 	}
 	p.found = err == nil
 	return err

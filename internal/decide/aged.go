@@ -9,10 +9,10 @@ import (
 	"trino2es/internal/run"
 )
 
-// Closed is a closed one of a job's indices.
+// Closed is one of a job's indices that is closed, and what its rows say of it.
 type Closed struct {
 	Name string
-	// Compared means that the rest is known, as it is in a run that reads any row.
+	// Compared means that the fields below are set. They are in any run that reads a row.
 	Compared bool
 	// Rows counts those that name it. Agrees means that they sum up to what a run saw in it while it was open.
 	Rows   int64
@@ -47,7 +47,8 @@ func aged(plan run.Plan, facts Facts) run.Aged {
 	var behind []string
 	for _, name := range facts.Record.Behind {
 		// Only a run that writes looks for the documents that a closed index's rows have left elsewhere.
-		if plan.Read.Rows != run.AllRows || (all.Ages[name] == run.Closed && !plan.Writes()) {
+		cannotTell := all.Ages[name] == run.Closed && !plan.Writes()
+		if plan.Read.Rows != run.AllRows || cannotTell {
 			behind = append(behind, name)
 		}
 	}
@@ -58,7 +59,8 @@ func aged(plan run.Plan, facts Facts) run.Aged {
 	}
 	all.Behind = run.Union(behind)
 	isOpen := func(name string) bool { return all.Ages[name] != run.Closed }
-	all.MayDouble = plan.Job.LatestBy == "" && slices.ContainsFunc(run.Union(facts.Record.Closed, facts.Record.Behind), isOpen)
+	wereAged := run.Union(facts.Record.Closed, facts.Record.Behind)
+	all.MayDouble = plan.Job.LatestBy == "" && slices.ContainsFunc(wereAged, isOpen)
 	return all
 }
 

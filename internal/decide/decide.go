@@ -97,9 +97,9 @@ func Plan(request run.Request, facts Facts) run.Plan {
 	return plan
 }
 
-// proves returns when a run began, if the rows that it reads are all that may have changed before then. A cursor shows
+// nextAsOf returns when a run began, if the rows that it reads are all that may have changed before then. A cursor shows
 // neither a deleted row nor one that arrives behind it, and idle runs after it learn nothing more of those.
-func proves(rows run.Rows, facts Facts) time.Time {
+func nextAsOf(rows run.Rows, facts Facts) time.Time {
 	cursor := facts.Record.Position.Cursor
 	wasExact := cursor == nil || cursor.ComparedAll
 	if rows == run.AllRows || rows == run.TouchedRows || (rows == run.NoRows && wasExact) {
@@ -111,7 +111,7 @@ func proves(rows run.Rows, facts Facts) time.Time {
 func nextPosition(request run.Request, facts Facts, strategy Strategy) run.NextPosition {
 	next := facts.Next
 	next.Version = facts.Version
-	next.AsOf = proves(strategy.Read.Rows, facts)
+	next.AsOf = nextAsOf(strategy.Read.Rows, facts)
 	if !followsCommits(request) {
 		next.Version.Result = ""
 	}
@@ -121,7 +121,7 @@ func nextPosition(request run.Request, facts Facts, strategy Strategy) run.NextP
 	return next
 }
 
-// The functions below tell package observe which of the dearer facts a plan will depend on.
+// The functions below tell package observe which of the costlier facts a plan will depend on.
 
 // NeedsVersion reports whether the query's version matters to a run.
 func NeedsVersion(request run.Request) bool {

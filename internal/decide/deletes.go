@@ -72,7 +72,7 @@ func copies(plan run.Plan, facts Facts) run.Search {
 // Widen turns a plan for the rows that commits touched into one for every row.
 func Widen(plan run.Plan, because string) run.Plan {
 	plan.Read = run.Reading{Rows: run.AllRows, Because: because}
-	plan.Next.AtVersion = false
+	plan.Next.AtVersion = false // the step that found the doubt did not check its reads, and the plan is from before it
 	return plan
 }
 

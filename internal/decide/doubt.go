@@ -86,7 +86,9 @@ const manyDocuments = 1000
 func doubtOfGain(j job.Job, facts Facts) string {
 	followsRows := j.Cursor == nil && len(facts.Changes.Scope) > 0
 	documents := facts.Index.Before.Rows
-	if followsRows && documents >= manyDocuments && facts.Unread < documents/4 && facts.Index.Sharing == nil {
+	leadsToMost := documents >= manyDocuments && facts.Unread < documents/4
+	isAllTheJobs := facts.Index.Sharing == nil // otherwise documents counts other jobs' too
+	if followsRows && leadsToMost && isAllTheJobs {
 		return "the new commits lead to most of the documents"
 	}
 	return ""

@@ -85,14 +85,16 @@ func gather(ctx context.Context, env *connect.Env, q Question) (_ *evidence, err
 	if err := e.readLetters(ctx, conn); err != nil {
 		return nil, err
 	}
-	followsCursor := q.Job.Cursor != nil && len(e.plan.Read.Scope) > 0
-	if followsCursor && !e.agrees() {
+	if e.followsCursor() && !e.agrees() {
 		within, err := firstRows(ctx, conn.Source, source.Selection{Key: key, Scope: e.plan.Read.Scope, KeysOnly: true})
 		e.unread = len(within) == 0
 		return e, err
 	}
 	return e, nil
 }
+
+// followsCursor reports whether the next sync reads only the rows past a cursor.
+func (e *evidence) followsCursor() bool { return e.Job.Cursor != nil && len(e.plan.Read.Scope) > 0 }
 
 // findKey returns the key that is asked about. It is nil for an id that leads to none, of which all is then known.
 func (e *evidence) findKey(ctx context.Context, conn *connect.Conn) (*source.Key, error) {

@@ -50,13 +50,14 @@ func (e *evidence) keyOfID(ctx context.Context, conn *connect.Conn) (*source.Key
 		return key, err
 	}
 	if s.otherJob != "" && len(s.hits) == 0 {
-		return nil, job.Mistakef("", "the document with this id was written by the job %q, which shares the index; ask about that job", s.otherJob)
+		return nil, job.Mistakef("", "the document with this id was written by the job %q, which shares the index; "+
+			"ask about that job", s.otherJob)
 	}
 	if s.rowless != nil && s.stamp == nil {
 		return s.rowless, nil
 	}
 	e.wanted.ID = []byte(e.ID)
-	e.unread = e.Job.Cursor != nil && len(e.plan.Read.Scope) > 0
+	e.unread = e.followsCursor()
 	if len(s.hits) > 0 {
 		e.stored = &s.hits[0]
 	}

@@ -13,8 +13,9 @@ import (
 
 // observeAges finds which of the job's indices take no writes, and what the record knows of them.
 func (o *Observer) observeAges(home *target.Index) {
-	facts, sealed := &o.Facts, o.Layout.Sealed()
-	facts.Index.Aged = run.Aged{Ages: o.Layout.Ages(), Sealed: bucket.Sum(slices.Collect(maps.Values(sealed)))}
+	facts := &o.Facts
+	closedSums := slices.Collect(maps.Values(o.Layout.ClosedSums()))
+	facts.Index.Aged = run.Aged{Ages: o.Layout.Ages(), ClosedSum: bucket.Sum(closedSums)}
 	facts.Record.Behind = home.Record.Ageing.Behind
 	facts.Record.Closed = home.Record.Ageing.Closed
 	facts.Closed = nil
@@ -24,7 +25,7 @@ func (o *Observer) observeAges(home *target.Index) {
 }
 
 // observeClosed sums up the rows of the closed indices, once. No search shows which of their documents have lost their
-// rows, so a run asks of all those rows, however few it reads.
+// rows, so a run sums all of those rows, however few others it reads.
 func (o *Observer) observeClosed(ctx context.Context) error {
 	facts := &o.Facts
 	if len(facts.Closed) == 0 || facts.Closed[0].Compared || o.request.PreviewOnly {
@@ -36,15 +37,17 @@ func (o *Observer) observeClosed(ctx context.Context) error {
 		return err
 	}
 	var marked map[string]bool
-	// Elsewhere the sums show a marked row's document.
-	if j.DeletedWhen != "" && decide.Missing(j, facts.Record.Exclusive) == run.KeepMissing && len(sums) < len(names) {
+	// An index with no live row counts as right if the job keeps documents, unless a marked row's should go from it.
+	keepsDocuments := decide.Missing(j, facts.Record.Exclusive) == run.KeepMissing
+	someHaveNoRow := len(sums) < len(names)
+	if j.DeletedWhen != "" && keepsDocuments && someHaveNoRow {
 		if marked, err = o.Conn.MarkedAmong(ctx, names); err != nil {
 			return err
 		}
 	}
 	for i, closed := range facts.Closed {
 		rows := sums[closed.Name]
-		documents, known := o.Layout.Sealed()[closed.Name]
+		documents, known := o.Layout.ClosedSums()[closed.Name]
 		facts.Closed[i] = decide.Closed{
 			Name: closed.Name, Compared: true, Rows: rows.Rows, Agrees: known && documents == rows, HasMarked: marked[closed.Name],
 		}

@@ -75,7 +75,9 @@ func whyNotSearchable(x run.Index) error {
 
 // sharedField returns the path of the field that find gives in each of some indices, and its mapping in each. The path is
 // empty unless they all have the same.
-func sharedField(forms []index.Definition, find func(document.Mapping) (string, document.Mapping)) (path string, fields []document.Mapping) {
+func sharedField(
+	forms []index.Definition, find func(document.Mapping) (string, document.Mapping),
+) (path string, fields []document.Mapping) {
 	for i, form := range forms {
 		own, field := find(form.Mapping)
 		if own == "" || (i > 0 && own != path) {

@@ -146,9 +146,9 @@ func (o *Observer) observeDefinitions(ctx context.Context) (warnings []string, e
 		}
 		warnings = append(warnings, unstored...)
 	}
-	encoding.Withheld = slices.Compact(slices.Sorted(slices.Values(encoding.Withheld)))
+	encoding.Withheld = run.Union(encoding.Withheld)
 	o.observeFields(definitions)
-	warnings = slices.Concat(fit.Unwritable, slices.Compact(slices.Sorted(slices.Values(warnings))))
+	warnings = slices.Concat(fit.Unwritable, run.Union(warnings))
 
 	if x.Empty { // while it is still cheap to choose another mapping
 		return append(warnings, fit.Rounded...), nil
@@ -162,7 +162,8 @@ func (o *Observer) observeRecord(ctx context.Context, home *target.Index) (err e
 	if j.Merge {
 		facts.Encoding.Former = set.Former(home)
 	}
-	if facts.Encoding.PipelineEdit, err = set.NotePipelines(ctx, home, facts.Index.Before.Rows == 0 && len(facts.Closed) == 0); err != nil {
+	hasNoDocument := facts.Index.Before.Rows == 0 && len(facts.Closed) == 0
+	if facts.Encoding.PipelineEdit, err = set.NotePipelines(ctx, home, hasNoDocument); err != nil {
 		return err
 	}
 	o.Conn.Encoder.PipelineEdit = facts.Encoding.PipelineEdit

@@ -105,8 +105,8 @@ func (o *Observer) Changes(ctx context.Context) error {
 		return err
 	}
 	// Only a run that follows changed rows sends so few statements that their details are worth fetching.
-	isSmall := strategy.Read.Rows == run.TouchedRows && strategy.To != run.Nowhere
-	o.Facts.Next.AtVersion = isSmall && o.query.Now.ShowsReads && o.Conn.Source.WasReadAt(ctx, o.Facts.Version)
+	followsRows := strategy.Read.Rows == run.TouchedRows && strategy.To != run.Nowhere
+	o.Facts.Next.AtVersion = followsRows && o.query.Now.ShowsReads && o.Conn.Source.WasReadAt(ctx, o.Facts.Version)
 	return nil
 }
 

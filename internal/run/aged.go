@@ -39,8 +39,8 @@ type Aged struct {
 	Ages map[string]Age `json:"ages,omitempty"`
 	// Behind are those that are not known to equal their rows, whatever this run finds. They are in order.
 	Behind []string `json:"behind,omitempty"`
-	// Sealed sums up the documents of the closed ones, as the last run saw them. It is part of the index's checksum.
-	Sealed bucket.Fingerprint `json:"sealed,omitzero"`
+	// ClosedSum sums up the documents of the closed ones, as the last run saw them. It is part of the index's checksum.
+	ClosedSum bucket.Fingerprint `json:"sealed,omitzero"`
 	// Unseen counts the rows of the closed ones that are not behind. It is set if the run reads any row.
 	Unseen int64 `json:"unseen,omitzero"`
 	// MayDouble means that an open one may have kept the document of a key's other row. Both rows then have documents,
@@ -50,11 +50,11 @@ type Aged struct {
 
 // With returns the fingerprint of all our documents, given that of the ones that searches find.
 func (a Aged) With(found bucket.Fingerprint) bucket.Fingerprint {
-	found.Add(a.Sealed)
+	found.Add(a.ClosedSum)
 	return found
 }
 
-// Union returns the names that are in any of some lists, in order. It changes none of the lists.
+// Union returns the names that are in any of some lists, each once and in order. It changes none of the lists.
 func Union(lists ...[]string) []string {
 	all := slices.Concat(lists...)
 	slices.Sort(all)

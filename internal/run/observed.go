@@ -7,9 +7,9 @@ import (
 	"trino2es/internal/sqltype"
 )
 
-// observedLife is how long what a tick saw may serve its run. An older version would be as safe, since a run need only
+// maxObservedAge is how long what a tick saw may serve its run. An older version would be as safe, since a run need only
 // take its version before its reads, but a run that was kept waiting should not pass over what came meanwhile.
-const observedLife = 10 * time.Second
+const maxObservedAge = 10 * time.Second
 
 // Observed is what a tick has asked Trino about its query, so that the run which it starts need not ask again.
 type Observed struct {
@@ -25,5 +25,5 @@ type Observed struct {
 
 // IsFresh reports whether a run that begins now can go by it. o may be nil.
 func (o *Observed) IsFresh(now time.Time) bool {
-	return o != nil && o.Version == PlanVersion && now.Sub(o.At).Abs() < observedLife
+	return o != nil && o.Version == PlanVersion && now.Sub(o.At).Abs() < maxObservedAge
 }

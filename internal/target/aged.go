@@ -17,7 +17,7 @@ import (
 
 // Ageing is what a home's record keeps for the time when a member is aged. It has them by the names that rows give.
 type Ageing struct {
-	// Seen has each member as the last run that could read it left it. Once it is closed, nothing else tells.
+	// Seen has each member as the last run that could read it left it. A closed one cannot be asked.
 	Seen map[string]Seen `json:"seen,omitempty"`
 	// Behind are those that have missed changes, or may have.
 	Behind []string `json:"behind,omitempty"`
@@ -59,7 +59,7 @@ func (l *Layout) noteAge(name string, x *Index) {
 	defer l.mu.Unlock()
 	l.ages[name] = x.age()
 	if seen, known := l.Home.seen(name, x); known && x.IsClosed() {
-		l.sealed[name] = seen.Sum
+		l.closedSums[name] = seen.Sum
 	}
 }
 
@@ -75,8 +75,8 @@ func (x *Index) seen(name string, member *Index) (Seen, bool) {
 // Ages returns the members that take no writes.
 func (l *Layout) Ages() map[string]run.Age { return maps.Clone(l.ages) }
 
-// Sealed returns the fingerprint of each closed member that a run has seen open.
-func (l *Layout) Sealed() map[string]bucket.Fingerprint { return l.sealed }
+// ClosedSums returns the fingerprint of each closed member that a run has seen open.
+func (l *Layout) ClosedSums() map[string]bucket.Fingerprint { return l.closedSums }
 
 // Flaws returns what stays wrong for searches, because a read-only index refuses the change that would mend it.
 func (l *Layout) Flaws() []string { return shortened(slices.Sorted(slices.Values(l.flaws))) }
@@ -119,7 +119,7 @@ func (s *Set) NoteSums(ctx context.Context, home *Index, members map[string]*Ind
 			continue
 		}
 		sum := sums[name]
-		if isExact := sum.Matches(sum); !isExact {
+		if !sum.IsExact() {
 			if sum, err = Tally(ctx, s.Documents(WriteAlias(home.Name, name)), true); err != nil {
 				return err
 			}

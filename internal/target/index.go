@@ -1,4 +1,4 @@
-// Package target owns the life of the indices that a job writes: their definitions, their generations and aliases,
+// Package target manages the indices that a job writes: their definitions, their generations and aliases,
 // and the record that trino2es keeps in them. Set is where to begin.
 package target
 

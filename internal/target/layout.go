@@ -27,7 +27,8 @@ type Layout struct {
 	homeName string
 	// wanted are the names that Include was given.
 	wanted []string
-	// The changes are made in this order, and those of the members side by side.
+	// The changes are made in this order, and those of the members side by side. cloneChanges also take lifecycle
+	// policies off the job's own hidden indices, which the same search finds.
 	cloneChanges, homeChanges []change
 	warnings                  remarks
 
@@ -37,11 +38,11 @@ type Layout struct {
 	members  map[string]bool
 	refusals map[string]string
 	// forms holds one member for each distinct definition, by a digest of that. formOf gives each member's digest.
-	forms  map[string]*Index
-	formOf map[string]string
-	ages   map[string]run.Age
-	sealed map[string]bucket.Fingerprint
-	flaws  []string
+	forms      map[string]*Index
+	formOf     map[string]string
+	ages       map[string]run.Age
+	closedSums map[string]bucket.Fingerprint
+	flaws      []string
 }
 
 // change is one request, or a few, that a run must send before it writes documents.
@@ -61,7 +62,7 @@ func (s *Set) newLayout() *Layout {
 		forms:         map[string]*Index{},
 		formOf:        map[string]string{},
 		ages:          map[string]run.Age{},
-		sealed:        map[string]bucket.Fingerprint{},
+		closedSums:    map[string]bucket.Fingerprint{},
 	}
 }
 

@@ -96,7 +96,7 @@ func (s *Set) Measure(ctx context.Context, all Narrow, before Excess, scope run.
 		return found, err
 	}
 	for digest, indices := range found {
-		found[digest] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(indices, before[digest]))))
+		found[digest] = run.Union(indices, before[digest])
 	}
 	return found, nil
 }

@@ -74,8 +74,7 @@ func (sp spec) create(ctx context.Context, name string, d design, building strin
 func (sp spec) describe(owner *Owner) {
 	j := sp.Job
 	if sp.member == nil { // the home speaks for its members
-		fields := slices.Concat(owner.Fields, owner.Merges, sp.Encoder.Fields())
-		owner.Fields = slices.Compact(slices.Sorted(slices.Values(fields)))
+		owner.Fields = run.Union(owner.Fields, owner.Merges, sp.Encoder.Fields())
 	}
 	owner.Sweeps = j.Deletes()
 	owner.Routed = j.Routing != ""

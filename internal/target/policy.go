@@ -10,7 +10,7 @@ import (
 	"trino2es/internal/index"
 )
 
-// A lifecycle policy is meant for the indices that have documents, and for those only as long as it has them in hand.
+// A lifecycle policy is meant only for the indices that have documents, and its settings only for the index that got them.
 // This file keeps it from the job's homes and dead letters, and keeps what it has set out of new generations.
 
 // policySetting names an index's ILM policy. Servers without ILM refuse it, so it is sent only to one that shows it.

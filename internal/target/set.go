@@ -29,7 +29,7 @@ type Set struct {
 // soleMember stands for the member of a set of one, wherever members go by the names that rows give them.
 const soleMember = ""
 
-// Config is a job, and the servers that its indices' life depends on.
+// Config is a job, and the servers that are asked about its indices.
 type Config struct {
 	Job       job.Job
 	Encoder   *document.Encoder

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 
 	"trino2es/internal/document"
@@ -217,45 +216,4 @@ func (s *Set) MapVectors(ctx context.Context, began run.Index, member string, e 
 		}
 	}
 	return s.Indices.PutMapping(ctx, x.Name, more)
-}
-
-// VectorSource is a home whose documents may have vectors that a run can use again.
-type VectorSource struct {
-	Name string
-	// Withholds means that it gives vectors back only when it is asked to.
-	Withholds bool
-}
-
-// VectorSources returns the home that a run writes and, if that is another, the one that serves.
-func (s *Set) VectorSources(ctx context.Context, began run.Index) (sources []VectorSource, err error) {
-	for _, name := range []string{began.Name, s.Job.Index} {
-		if name == "" {
-			continue
-		}
-		x, err := Find(ctx, s.Indices, name)
-		if err != nil {
-			return nil, err
-		}
-		if x == nil || x.IsClosed() {
-			continue
-		}
-		source := VectorSource{Name: x.Name, Withholds: withholdsVectors(x.Info)}
-		if s.split && !source.Withholds {
-			if source.Withholds, err = s.newestWithholds(ctx, x); err != nil {
-				return nil, err
-			}
-		}
-		sources = append(sources, source)
-	}
-	return slices.Compact(sources), nil
-}
-
-// newestWithholds looks at a home's last member by name. The server may have been upgraded since the home was made.
-func (s *Set) newestWithholds(ctx context.Context, home *Index) (bool, error) {
-	members, err := Members(ctx, s.Indices, home.Name)
-	if err != nil || len(members) == 0 {
-		return false, err
-	}
-	x, err := s.whole(ctx, members[slices.Max(namesOf(members))])
-	return err == nil && withholdsVectors(x.Info), err
 }
