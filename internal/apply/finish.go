@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"regexp"
-	"slices"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/changes"
@@ -56,7 +55,7 @@ func (f *finisher) finish(ctx context.Context) error {
 	if f.closing.Untouched, err = f.untouchedRows(ctx); err != nil {
 		return err
 	}
-	if f.plan.Read.Rows == run.TouchedRows { // no search counts those of closed indices
+	if f.plan.Read.Rows == run.TouchedRows { // searches miss closed indices, so their unread rows are added
 		f.closing.Untouched += max(f.plan.Index.Aged.Unseen-f.counts.Unseen, 0)
 	}
 	// From here on the counts are of the whole query.
@@ -133,7 +132,8 @@ func (f *finisher) conclude(ctx context.Context, home *target.Index) error {
 	}
 	f.record(&home.Record, position, after, rejected)
 	asOf := report.AsOf(plan, f.counts, f.closing).AsOf
-	home.NoteAsOf(plan.Job.Name, asOf, !asOf.Equal(plan.Next.AsOf))
+	isStuck := !asOf.Equal(plan.Next.AsOf)
+	home.NoteAsOf(plan.Job.Name, asOf, isStuck)
 	if plan.Write.To != run.Generation {
 		return home.Save(ctx)
 	}
@@ -200,7 +200,7 @@ func (f *finisher) record(r *target.Record, position run.Position, after bucket.
 		owner.Keeps = plan.KeepsMissing() || (owner.Keeps && !readAll)
 		// No row's document has a former field any more, so others may use its name.
 		if readAll && len(rejected) == 0 {
-			owner.Fields = slices.Compact(slices.Sorted(slices.Values(f.conn.Encoder.Fields())))
+			owner.Fields = run.Union(f.conn.Encoder.Fields())
 		}
 		if plan.Read.Rows != run.RejectedRows && !plan.IsRanged() {
 			owner.NoteSuccess()

@@ -29,6 +29,9 @@ func Choose(request run.Request, facts Facts) Strategy {
 	doubt := cmp.Or(doubtOfPosition(request, facts), facts.Changes.Doubt, doubtOfGain(request.Job, facts))
 
 	switch {
+	case request.Kind == run.Retry && mayLeaveOldIDs(request, facts):
+		strategy.Read = everything("a rejected row may have a document under an earlier id")
+		strategy.Read.FellBack = facts.hasCursor(request.Job)
 	case request.Kind == run.Retry:
 		strategy.Read = run.Reading{Rows: run.RejectedRows, Because: "a retry reads only the rejected rows", Scope: facts.GivenRange}
 	case request.IsRanged():
@@ -61,6 +64,12 @@ func Choose(request run.Request, facts Facts) Strategy {
 	return strategy
 }
 
+// mayLeaveOldIDs reports whether a retry of only the rejected rows could give one a second document that should not stay.
+// The first is then an extra, which such a retry does not look for.
+func mayLeaveOldIDs(request run.Request, facts Facts) bool {
+	return facts.IDsMayChange && len(facts.Rejected) > 0 && !request.KeepsMissing() && !request.IsRanged()
+}
+
 // Plan returns all that a run means to do. A real run, a dry run, an idle tick, check and explain all go by it.
 func Plan(request run.Request, facts Facts) run.Plan {
 	strategy := Choose(request, facts)
@@ -88,9 +97,9 @@ func Plan(request run.Request, facts Facts) run.Plan {
 	return plan
 }
 
-// proves returns when a run began, if the rows that it reads are all that may have changed before then. A cursor shows
+// nextAsOf returns when a run began, if the rows that it reads are all that may have changed before then. A cursor shows
 // neither a deleted row nor one that arrives behind it, and idle runs after it learn nothing more of those.
-func proves(rows run.Rows, facts Facts) time.Time {
+func nextAsOf(rows run.Rows, facts Facts) time.Time {
 	cursor := facts.Record.Position.Cursor
 	wasExact := cursor == nil || cursor.ComparedAll
 	if rows == run.AllRows || rows == run.TouchedRows || (rows == run.NoRows && wasExact) {
@@ -102,7 +111,7 @@ func proves(rows run.Rows, facts Facts) time.Time {
 func nextPosition(request run.Request, facts Facts, strategy Strategy) run.NextPosition {
 	next := facts.Next
 	next.Version = facts.Version
-	next.AsOf = proves(strategy.Read.Rows, facts)
+	next.AsOf = nextAsOf(strategy.Read.Rows, facts)
 	if !followsCommits(request) {
 		next.Version.Result = ""
 	}
@@ -112,7 +121,7 @@ func nextPosition(request run.Request, facts Facts, strategy Strategy) run.NextP
 	return next
 }
 
-// The functions below tell package observe which of the dearer facts a plan will depend on.
+// The functions below tell package observe which of the costlier facts a plan will depend on.
 
 // NeedsVersion reports whether the query's version matters to a run.
 func NeedsVersion(request run.Request) bool {
