@@ -41,68 +41,64 @@ func (r results) spread(name string) string {
 	return figure(times[0]) + " to " + figure(times[len(times)-1])
 }
 
-func (r results) runsTable() string {
+// table has a row for each of the runs that was made: its name, its rows, its repeats, and then its cells.
+// heading and alignment are for all of those columns.
+func (r results) table(names []string, heading, alignment string, cells func(name string) []string) string {
 	var t strings.Builder
-	t.WriteString("| Run | Rows | Repeats | Seconds | Spread | Documents written | Rows Trino read | Processor, s | Peak MB |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
-	for _, name := range runs {
-		if len(r[name]) == 0 {
-			continue
+	fmt.Fprintf(&t, "| %s |\n|%s|\n", heading, alignment)
+	for _, name := range names {
+		if samples := r[name]; len(samples) > 0 {
+			fmt.Fprintf(&t, "| %s | %s | %d | %s |\n", name, run.Number(samples[0].Rows), len(samples), strings.Join(cells(name), " | "))
 		}
+	}
+	return t.String()
+}
+
+func (r results) medians(name string, columns ...func(sample) float64) (cells []string) {
+	for _, column := range columns {
+		cells = append(cells, figure(r.median(name, column)))
+	}
+	return cells
+}
+
+func (r results) runsTable() string {
+	const heading = "Run | Rows | Repeats | Seconds | Spread | Documents written | Rows Trino read | Processor, s | Peak MB"
+	return r.table(runs, heading, "---|--:|--:|--:|--:|--:|--:|--:|--:", func(name string) []string {
 		var read string
 		// Trino is asked only about the queries of a worker that had nothing else to do.
 		if strings.HasPrefix(name, "trino2es") && name != crowdedLoad {
 			read = figure(r.median(name, rowsRead))
 		}
-		fmt.Fprintf(&t, "| %s | %s | %d | %s | %s | %s | %s | %s | %s |\n", name, run.Number(r[name][0].Rows), len(r[name]),
+		return []string{
 			figure(r.seconds(name)), r.spread(name), figure(r.highest(name, writes)), read,
-			optional(r.median(name, cpuSeconds)), optional(r.megabytes(name)))
-	}
-	return t.String()
+			optional(r.median(name, cpuSeconds)), optional(r.megabytes(name)),
+		}
+	})
 }
 
 // costsTable says what some runs cost Trino.
 func (r results) costsTable(names []string) string {
-	var t strings.Builder
-	t.WriteString("| Run | Rows | Repeats | Compared | Seconds | Spread | Documents written | Rows Trino read ")
-	t.WriteString("| Statements | Their processor time, s | All of Trino's, s |\n|---|--:|--:|---|--:|--:|--:|--:|--:|--:|--:|\n")
-	for _, name := range names {
-		samples := r[name]
-		if len(samples) == 0 {
-			continue
-		}
+	const heading = "Run | Rows | Repeats | Compared | Seconds | Spread | Documents written | Rows Trino read | " +
+		"Statements | Their processor time, s | All of Trino's, s"
+	return r.table(names, heading, "---|--:|--:|---|--:|--:|--:|--:|--:|--:|--:", func(name string) []string {
 		var compared []string
-		for _, s := range samples {
+		for _, s := range r[name] {
 			compared = append(compared, string(s.Comparison.Compared))
 		}
 		slices.Sort(compared)
-		fmt.Fprintf(&t, "| %s | %s | %d | %s | %s | %s ", name, run.Number(samples[0].Rows), len(samples),
-			strings.Join(slices.Compact(compared), ", "), figure(r.seconds(name)), r.spread(name))
-		for _, column := range []func(sample) float64{writes, rowsRead, statements, statementSeconds, trinoSeconds} {
-			fmt.Fprintf(&t, "| %s ", figure(r.median(name, column)))
-		}
-		t.WriteString("|\n")
-	}
-	return t.String()
+		cells := []string{strings.Join(slices.Compact(compared), ", "), figure(r.seconds(name)), r.spread(name)}
+		return append(cells, r.medians(name, writes, rowsRead, statements, statementSeconds, trinoSeconds)...)
+	})
 }
 
 // latencyTable says how long commits took to reach a search.
 func (r results) latencyTable() string {
-	var t strings.Builder
-	t.WriteString("| Commit | Rows | Repeats | Seconds until found | 95th percentile | Seconds until the run ended ")
-	t.WriteString("| Documents written | Rows Trino read | Statements |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
-	for _, name := range latencyRuns {
-		samples := r[name]
-		if len(samples) == 0 {
-			continue
-		}
-		fmt.Fprintf(&t, "| %s | %s | %d | %s | %s ", name, run.Number(samples[0].Rows), len(samples),
-			figure(r.seconds(name)), figure(r.percentile(name, seconds, 95)))
-		for _, column := range []func(sample) float64{runSeconds, writes, rowsRead, statements} {
-			fmt.Fprintf(&t, "| %s ", figure(r.median(name, column)))
-		}
-		t.WriteString("|\n")
-	}
-	return t.String()
+	const heading = "Commit | Rows | Repeats | Seconds until found | 95th percentile | Seconds until the run ended | " +
+		"Documents written | Rows Trino read | Statements"
+	return r.table(latencyRuns, heading, "---|--:|--:|--:|--:|--:|--:|--:|--:", func(name string) []string {
+		cells := []string{figure(r.seconds(name)), figure(r.percentile(name, seconds, 95))}
+		return append(cells, r.medians(name, runSeconds, writes, rowsRead, statements)...)
+	})
 }
 
 func (r results) targetsTable() string {
@@ -121,7 +117,8 @@ func (r results) targetsTable() string {
 // processorTable says which process the time of each full load went to.
 func (r results) processorTable() string {
 	var t strings.Builder
-	fmt.Fprintf(&t, "| Processor seconds, on %d cores | Elasticsearch | Trino | Temporal | The contender |\n|---|--:|--:|--:|--:|\n", runtime.NumCPU())
+	fmt.Fprintf(&t, "| Processor seconds, on %d cores | Elasticsearch | Trino | Temporal | The contender |\n", runtime.NumCPU())
+	t.WriteString("|---|--:|--:|--:|--:|\n")
 	for _, name := range []string{ceilingLoad, fullLoad, sparkLoad, bentoLoad} {
 		t.WriteString("| " + name)
 		for _, server := range serverNames {
@@ -141,7 +138,8 @@ func (r results) headline() string {
 			}
 			return figure(r.seconds(name)) + " s"
 		}
-		return fmt.Sprintf("| %s | %s | %s | %s | %s MB |\n", contender, took(load), took(few), took(idle), figure(math.Round(r.megabytes(load))))
+		peak := figure(math.Round(r.megabytes(load)))
+		return fmt.Sprintf("| %s | %s | %s | %s | %s MB |\n", contender, took(load), took(few), took(idle), peak)
 	}
 	return "| | Full load | 0.1% of the rows changed | Nothing was committed | Peak memory |\n|---|--:|--:|--:|--:|\n" +
 		row("trino2es", fullLoad, changedRun(fewChanged), idleRun) +

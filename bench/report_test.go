@@ -6,8 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 
 	"trino2es/internal/run"
 )
@@ -26,6 +27,20 @@ func write(t *testing.T, path, text string) {
 	}
 }
 
+func assertHas(t *testing.T, report string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		assert.Contains(t, report, text)
+	}
+}
+
+func assertLacks(t *testing.T, report string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		assert.NotContains(t, report, text)
+	}
+}
+
 func TestTheReportJudgesOnlyWhatWasMeasured(t *testing.T) {
 	r := results{ceilingLoad: timed(30), fullLoad: timed(50, 900, 40), sparkLoad: timed(75), idleRun: {{Seconds: 1, Rows: 1000, RowsRead: 2}}}
 	report := r.report()
@@ -35,16 +50,8 @@ func TestTheReportJudgesOnlyWhatWasMeasured(t *testing.T) {
 		"Spark | 1.5 | at least 1.1 | yes |",
 		"read | 2 | at most 0 | **no** |",
 	}
-	for _, want := range wanted {
-		if !strings.Contains(report, want) {
-			t.Errorf("no %q in\n%s", want, report)
-		}
-	}
-	for _, unwanted := range []string{"Bento", "NaN", "rerun", "Ten times"} {
-		if strings.Contains(report, unwanted) {
-			t.Errorf("%q is in\n%s", unwanted, report)
-		}
-	}
+	assertHas(t, report, wanted...)
+	assertLacks(t, report, "Bento", "NaN", "rerun", "Ten times")
 	var chart struct {
 		Text []string `xml:"text"`
 	}
@@ -55,17 +62,18 @@ func TestTheReportJudgesOnlyWhatWasMeasured(t *testing.T) {
 
 func TestTheReportJudgesProcessorTimeAndReadsOfTheTable(t *testing.T) {
 	report := results{
-		fullLoad:           {{Seconds: 1, CPUSeconds: 3}},
+		fullLoad:           {{Seconds: 1, CPUSeconds: 3, Rows: 1000}},
 		sparkLoad:          {{Seconds: 1, CPUSeconds: 12}},
 		unprunedLoad:       {{Rows: 1000, RowsRead: 3001}},
 		unprunedComparison: {{Rows: 1000, RowsRead: 2000}},
 	}.report()
 	wanted := []string{"Spark's | 0.25 | at most 0.4 | yes |", "table | 3 | at most 3.1 | yes |", "it | 2 | at most 1.1 | **no** |"}
-	for _, want := range wanted {
-		if !strings.Contains(report, want) {
-			t.Errorf("no %q in\n%s", want, report)
-		}
-	}
+	assertHas(t, report, wanted...)
+}
+
+func TestALoadIsHeldToBentoAndToItsProcessorTimeForAMillionRows(t *testing.T) {
+	report := results{fullLoad: {{Seconds: 20, CPUSeconds: 6, Rows: 1_500_000}}, bentoLoad: timed(40)}.report()
+	assertHas(t, report, "Bento | 2 | at least 2.2 | **no** |", "a million rows | 4 | at most 4.5 | yes |")
 }
 
 func TestTheReportOfJoinsJudgesTrinosProcessorTime(t *testing.T) {
@@ -79,16 +87,8 @@ func TestTheReportOfJoinsJudgesTrinosProcessorTime(t *testing.T) {
 		joinRun(plainLayout, onePart.words): {keys, costing(run.ComparedRanges, 9, 9), keys},
 	}.report()
 	wanted := []string{"| 3 | keys, ranges |", "statements | 0.25 | at most 0.35 | yes |", "Trino | 0.4 | at most 0.35 | **no** |"}
-	for _, want := range wanted {
-		if !strings.Contains(report, want) {
-			t.Errorf("no %q in\n%s", want, report)
-		}
-	}
-	for _, unwanted := range []string{"customer", "NaN", "Peak MB"} {
-		if strings.Contains(report, unwanted) {
-			t.Errorf("%q is in\n%s", unwanted, report)
-		}
-	}
+	assertHas(t, report, wanted...)
+	assertLacks(t, report, "customer", "NaN", "Peak MB")
 }
 
 func TestTheReportOfTheLakeJudgesRowsAndWhatWasCompared(t *testing.T) {
@@ -97,23 +97,13 @@ func TestTheReportOfTheLakeJudgesRowsAndWhatWasCompared(t *testing.T) {
 		joinRun(deltaLayout, noChange):    {{RowsRead: 7, MetadataRows: 7}},
 		joinRun(postgresLayout, noChange): {comparing(run.ComparedNothing), comparing(run.ComparedEverything)},
 	}.report()
-	for _, want := range []string{"aside | 0 | at most 0 | yes |", "compared nothing | 0.5 | at least 1 | **no** |"} {
-		if !strings.Contains(report, want) {
-			t.Errorf("no %q in\n%s", want, report)
-		}
-	}
-	if strings.Contains(report, "Hive") || strings.Contains(report, "NaN") {
-		t.Errorf("runs that were not made are in\n%s", report)
-	}
+	assertHas(t, report, "aside | 0 | at most 0 | yes |", "compared nothing | 0.5 | at least 1 | **no** |")
+	assertLacks(t, report, "Hive", "NaN")
 }
 
 func TestTheReportOfEmbeddingsJudgesRateAndMemory(t *testing.T) {
 	report := results{modelCeiling: timed(40), modelLoad: timed(50), wideLoad: {{Megabytes: 150}}}.report()
-	for _, want := range []string{"alone | 0.8 | at least 0.9 | **no** |", "MB | 150 | at most 200 | yes |"} {
-		if !strings.Contains(report, want) {
-			t.Errorf("no %q in\n%s", want, report)
-		}
-	}
+	assertHas(t, report, "alone | 0.8 | at least 0.9 | **no** |", "MB | 150 | at most 200 | yes |")
 }
 
 func TestAPercentileIsOneOfTheSamples(t *testing.T) {
@@ -140,14 +130,8 @@ func TestTheReportOfLatencyJudgesStatementsAndBothTimes(t *testing.T) {
 		"| 0.25 | at most 0.5 | yes |",
 		"| 0.6 | at most 0.5 | **no** |",
 	}
-	for _, want := range wanted {
-		if !strings.Contains(report, want) {
-			t.Errorf("no %q in\n%s", want, report)
-		}
-	}
-	if strings.Contains(report, joinLatency) || strings.Contains(report, "NaN") {
-		t.Errorf("runs that were not made are in\n%s", report)
-	}
+	assertHas(t, report, wanted...)
+	assertLacks(t, report, joinLatency, "NaN")
 }
 
 func TestSuitesNameOnlyScenariosThatExist(t *testing.T) {

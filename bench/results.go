@@ -143,7 +143,7 @@ type sample struct {
 	// Statements are all that the run sent to Trino, and StatementSeconds their processor time.
 	Statements       int
 	StatementSeconds float64
-	// Comparison is the run's own word.
+	// Comparison is what the run says that it compared, and why.
 	Comparison run.Comparison
 	Ticks      tickFigures
 	// Servers has each server's processor seconds.
@@ -162,8 +162,11 @@ func seconds(s sample) float64    { return s.Seconds }
 func runSeconds(s sample) float64 { return s.RunSeconds }
 func cpuSeconds(s sample) float64 { return s.CPUSeconds }
 func megabytes(s sample) float64  { return s.Megabytes }
+func worstDelay(s sample) float64 { return s.WorstDelay }
 func writes(s sample) float64     { return float64(s.Writes) }
 func rowsRead(s sample) float64   { return float64(s.RowsRead) }
+
+func cpuSecondsPerMillion(s sample) float64 { return s.CPUSeconds / float64(s.Rows) * 1e6 }
 
 // tableReads is how many times over Trino read the run's rows.
 func tableReads(s sample) float64 { return float64(s.RowsRead) / float64(s.Rows) }

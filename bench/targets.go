@@ -36,12 +36,15 @@ func (r results) standardFindings() []finding {
 	return []finding{
 		{"Full load: speed as a share of the ceiling's", r.seconds(ceilingLoad) / full, atLeast(0.68)},
 		{"Full load: times as fast as Spark", r.seconds(sparkLoad) / full, atLeast(1.1)},
+		{"Full load: times as fast as Bento", r.seconds(bentoLoad) / full, atLeast(2.2)},
+		{"Full load: the worker's processor seconds for a million rows", r.median(fullLoad, cpuSecondsPerMillion), atMost(4.5)},
 		{"Full load: the worker's processor time as a share of Spark's", r.ratio(fullLoad, sparkLoad, cpuSeconds), atMost(0.4)},
 		{"Full load: the worker's peak memory, MB", r.megabytes(fullLoad), atMost(110)},
 		{"Every row changed: times as long as overwriting without comparing", r.seconds(changedRun(1)) / r.seconds(blindRun), atMost(1.3)},
 		{"Idle run: times as fast as Spark's rerun", r.seconds(sparkRerun) / r.seconds(idleRun), atLeast(100)},
 		{"Idle run: rows that Trino read", r.highest(idleRun, rowsRead), atMost(0)},
-		{"An hour's ticks: share of the time of 60 of Spark's reruns", r.seconds(hourRun) / (hourTicks * r.seconds(sparkRerun)), atMost(0.01)},
+		{"An hour's ticks: share of the time of 60 of Spark's reruns", r.seconds(hourRun) / (hourTicks * r.seconds(sparkRerun)),
+			atMost(0.01)},
 	}
 }
 
@@ -83,7 +86,8 @@ func (r results) moreFindings() (findings []finding) {
 		{"80 indices: peak memory, MB", r.megabytes(splitLoad), atMost(memoryBound)},
 		{"80 indices, idle: rows that Trino read", r.highest(splitIdle, rowsRead), atMost(0)},
 		{"100 KB documents: peak memory, MB", r.megabytes(largeLoad), atMost(memoryBound)},
-		{"Beside a backfill: seconds until a new row is searchable, at worst", r.highest(crowdedLoad, func(s sample) float64 { return s.WorstDelay }), atMost(2 * crowdEvery.Seconds())},
+		{"Beside a backfill: seconds until a new row is searchable, at worst", r.highest(crowdedLoad, worstDelay),
+			atMost(2 * crowdEvery.Seconds())},
 		{"`status` of ten times the jobs: times as long", r.seconds(statusOfMany) / r.seconds(statusOfFew), atMost(10)},
 	}...)
 }
