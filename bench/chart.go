@@ -20,7 +20,8 @@ func (r results) chart() []byte {
 		slowest, rows = max(slowest, r.seconds(name)), r[name][0].Rows
 	}
 
-	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img" font-family="sans-serif" font-size="13" fill="#1f2328">
+	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
+		`role="img" font-family="sans-serif" font-size="13" fill="#1f2328">
 <rect width="100%%" height="100%%" fill="#fff"/>
 <text x="12" y="24" font-weight="bold">Seconds until %s orders are searchable (shorter is better)</text>
 `, width, top+row*len(names)+8, run.Number(rows))
@@ -29,7 +30,8 @@ func (r results) chart() []byte {
 		if strings.HasPrefix(name, "trino2es") {
 			colour = "#0969da"
 		}
-		svg = fmt.Appendf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%.1f" height="20" fill="%s"/><text x="%.1f" y="%[2]d">%.1[9]f</text>`+"\n",
+		svg = fmt.Appendf(svg, `<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%.1f" height="20" fill="%s"/>`+
+			`<text x="%.1f" y="%[2]d">%.1[9]f</text>`+"\n",
 			left-8, y+15, name, left, y, length, colour, left+length+6, r.seconds(name))
 	}
 	return append(svg, "</svg>\n"...)

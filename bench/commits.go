@@ -93,8 +93,9 @@ func (b *bench) commits(ctx context.Context) error {
 	}
 	// Each further 80 months hold a tenth of the orders again, so that the months that change stay as large as they were.
 	for times := 1; times < 10; times++ {
-		err := t.commit(ctx, fmt.Sprintf(`INSERT INTO {t} SELECT orderkey + %[1]d * 10000000000, custkey, orderstatus, totalprice, date_add('year', 7 * %[1]d, orderdate),
-			orderpriority, clerk, shippriority, comment FROM %[2]s WHERE custkey %% 10 = %[1]d`, times, t.origin))
+		err := t.commit(ctx, fmt.Sprintf(`INSERT INTO {t} SELECT orderkey + %[1]d * 10000000000, custkey, orderstatus, totalprice,
+			date_add('year', 7 * %[1]d, orderdate), orderpriority, clerk, shippriority, comment
+			FROM %[2]s WHERE custkey %% 10 = %[1]d`, times, t.origin))
 		if err != nil {
 			return err
 		}
@@ -113,8 +114,8 @@ func (b *bench) appends(ctx context.Context) error {
 		err = b.loadOrders(ctx, unpartitionedLoad, t.job)
 	}
 	for i := 1; i <= commitRepeats && err == nil; i++ {
-		rows := fmt.Sprintf(`SELECT orderkey + %d * 10000000000 AS orderkey, custkey, orderstatus, totalprice, orderdate, orderpriority, clerk, shippriority, comment
-			FROM tpch.tiny.orders WHERE orderkey <= 4000`, i)
+		rows := fmt.Sprintf(`SELECT orderkey + %d * 10000000000 AS orderkey, custkey, orderstatus, totalprice, orderdate,
+			orderpriority, clerk, shippriority, comment FROM tpch.tiny.orders WHERE orderkey <= 4000`, i)
 		err = t.after(ctx, appendRun, "INSERT INTO {t} "+rows, rows)
 	}
 	return err

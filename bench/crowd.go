@@ -29,7 +29,11 @@ func (b *bench) crowd(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	feed := &feed{table: b.programs.scratchTable("memory.default", "feed"), indices: b.programs.prefix + "-crowd-*", inserted: []time.Time{{}}}
+	feed := &feed{
+		table:    b.programs.scratchTable("memory.default", "feed"),
+		indices:  b.programs.prefix + "-crowd-*",
+		inserted: []time.Time{{}},
+	}
 	if _, err := localtrino.DB().ExecContext(ctx, "CREATE TABLE "+feed.table+" AS SELECT 0 AS n"); err != nil {
 		return err
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 // greeting is what Spark's connector needs of GET /, which the local stack's minimal Elasticsearch does not answer.
-const greeting = `{"name":"local","cluster_name":"elasticsearch","cluster_uuid":"local","version":{"number":"8.19.4","build_flavor":"default"},"tagline":"You Know, for Search"}`
+const greeting = `{"name":"local","cluster_name":"elasticsearch","cluster_uuid":"local",` +
+	`"version":{"number":"8.19.4","build_flavor":"default"},"tagline":"You Know, for Search"}`
 
 // startFront starts a proxy that gives the greeting. Every contender writes through it, so that all pay the same for it.
 func startFront() *httptest.Server {

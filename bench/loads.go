@@ -128,7 +128,8 @@ func (b *bench) large(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	query := fmt.Sprintf("SELECT orderkey, rpad(comment, %d, comment) AS body FROM %s WHERE orderkey <= %.0f", documentBytes, o.table, 20_000*b.scale)
+	query := fmt.Sprintf("SELECT orderkey, rpad(comment, %d, comment) AS body FROM %s WHERE orderkey <= %.0f",
+		documentBytes, o.table, 20_000*b.scale)
 	s, err := b.programs.sync(ctx, b.programs.newJob("large", query, "orderkey"))
 	if err == nil {
 		b.record(largeLoad, s)

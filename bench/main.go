@@ -66,14 +66,8 @@ func main() {
 	flag.Parse()
 
 	s, err := pickSuite(picked)
-	if err == nil && (!(b.scale >= 0.01) || flag.NArg() > 0) {
-		err = errors.New("-scale is at least 0.01, and there are no arguments but flags")
-	}
-	if err == nil && b.once && picked.only == "" {
-		err = errors.New("-once needs -run, as its figures are not for the docs")
-	}
-	if err == nil && b.fleet != fullFleet && (picked.only == "" || min(b.fleet.jobs, b.fleet.minutes) < 1) {
-		err = errors.New("-jobs and -minutes are at least 1, and need -run, as their figures are not for the docs")
+	if err == nil {
+		err = b.checkFlags(picked)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -90,6 +84,21 @@ func main() {
 	if err := b.carryOut(ctx, s, *again || picked.only != "", *warm); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func (b *bench) checkFlags(picked choice) error {
+	forDocs := picked.only == ""
+	validScale := b.scale >= 0.01 // which NaN is not
+	emptyFleet := b.fleet.jobs < 1 || b.fleet.minutes < 1
+	switch {
+	case !validScale || flag.NArg() > 0:
+		return errors.New("-scale is at least 0.01, and there are no arguments but flags")
+	case forDocs && b.once:
+		return errors.New("-once needs -run, as its figures are not for the docs")
+	case emptyFleet || (forDocs && b.fleet != fullFleet):
+		return errors.New("-jobs and -minutes are at least 1, and need -run, as their figures are not for the docs")
+	}
+	return nil
 }
 
 func usage() {

@@ -34,7 +34,8 @@ func ordersAt(ctx context.Context, scale float64) (orders, error) {
 }
 
 func (o orders) query() string {
-	return "SELECT orderkey, custkey, orderstatus, " + o.price + " AS totalprice, orderdate, orderpriority, clerk, shippriority, comment FROM " + o.table
+	return "SELECT orderkey, custkey, orderstatus, " + o.price + " AS totalprice, " +
+		"orderdate, orderpriority, clerk, shippriority, comment FROM " + o.table
 }
 
 // raised changes the price of a share of the orders. It does so in the query, so that the table stays as it is.
@@ -57,7 +58,8 @@ func (ps programs) ordersJob(o orders) job.Job {
 	return j
 }
 
-// checkOrders fails unless an index holds the orders of a query. It goes by what searches find, as the contenders write dates in different forms.
+// checkOrders fails unless an index holds the orders of a query.
+// It goes by what searches find, as the contenders write dates in different forms.
 func checkOrders(ctx context.Context, index, query string) error {
 	if err := checkSums(ctx, index, query); err != nil {
 		return err
@@ -77,7 +79,8 @@ func checkSums(ctx context.Context, index, query string) error {
 				Value float64 `json:"value"`
 			} `json:"aggregations"`
 		}
-		if err := search(ctx, http.MethodPost, index+"/_search", encode(object{"size": 0, "aggs": object{field: object{"sum": object{"field": field}}}}), &reply); err != nil {
+		sumRequest := encode(object{"size": 0, "aggs": object{field: object{"sum": object{"field": field}}}})
+		if err := search(ctx, http.MethodPost, index+"/_search", sumRequest, &reply); err != nil {
 			return err
 		}
 		// One changed row moves a sum by 1 or more.
@@ -91,7 +94,8 @@ func checkSums(ctx context.Context, index, query string) error {
 // checkSample compares some orders field by field.
 func checkSample(ctx context.Context, index, query string) error {
 	const size = 200
-	rows, err := localtrino.DB().QueryContext(ctx, fmt.Sprintf("SELECT orderkey, %s FROM (SELECT * FROM (%s) WHERE %s LIMIT %d)", orderJSON, query, scattered(0.002), size))
+	sampleSQL := fmt.Sprintf("SELECT orderkey, %s FROM (SELECT * FROM (%s) WHERE %s LIMIT %d)", orderJSON, query, scattered(0.002), size)
+	rows, err := localtrino.DB().QueryContext(ctx, sampleSQL)
 	if err != nil {
 		return err
 	}
@@ -121,7 +125,10 @@ func checkSample(ctx context.Context, index, query string) error {
 			} `json:"hits"`
 		} `json:"hits"`
 	}
-	fields := []any{"orderkey", "custkey", "orderstatus", "totalprice", object{"field": "orderdate", "format": "yyyy-MM-dd"}, "orderpriority", "clerk", "shippriority", "comment"}
+	fields := []any{
+		"orderkey", "custkey", "orderstatus", "totalprice", object{"field": "orderdate", "format": "yyyy-MM-dd"},
+		"orderpriority", "clerk", "shippriority", "comment",
+	}
 	body := object{"size": 2 * size, "query": object{"terms": object{"orderkey": keys}}, "fields": fields, "_source": false}
 	if err := search(ctx, http.MethodPost, index+"/_search", encode(body), &reply); err != nil {
 		return err

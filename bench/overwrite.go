@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
 
 	"golang.org/x/sync/errgroup"
@@ -35,7 +34,10 @@ func (b *bench) overwrite(ctx context.Context) error {
 
 // writeBlindly takes a sync's steps in this process, since no command has a way to leave the comparing out.
 func (b *bench) writeBlindly(ctx context.Context, j job.Job) error {
-	if err := errors.Join(os.Setenv("TRINO_URL", localtrino.URL("overwrite")), os.Setenv("ELASTICSEARCH_URL", b.programs.front)); err != nil {
+	if err := os.Setenv("TRINO_URL", localtrino.URL("overwrite")); err != nil {
+		return err
+	}
+	if err := os.Setenv("ELASTICSEARCH_URL", b.programs.front); err != nil {
 		return err
 	}
 	connections, err := config.Load("")
@@ -58,7 +60,8 @@ func (b *bench) writeBlindly(ctx context.Context, j job.Job) error {
 	group.SetLimit(plan.PagesAtOnce())
 	for i, page := range survey.Pages {
 		group.Go(func() error {
-			_, err := apply.Page(ctx, env, run.PageTask{Plan: plan, Page: page, Number: i + 1}, apply.Attempt{Report: func(run.Checkpoint) {}})
+			task := run.PageTask{Plan: plan, Page: page, Number: i + 1}
+			_, err := apply.Page(ctx, env, task, apply.Attempt{Report: func(run.Checkpoint) {}})
 			return err
 		})
 	}

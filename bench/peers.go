@@ -33,7 +33,9 @@ func (b *bench) freshOrdersIndex(ctx context.Context, scale float64) (o orders, 
 func (b *bench) measurePeer(ctx context.Context, name, index string, o orders, work func(used *sample) error) error {
 	var used sample
 	s, err := measure(ctx, index, o.query(), func() error { return work(&used) })
-	if s.CPUSeconds, s.Megabytes = used.CPUSeconds, used.Megabytes; err == nil {
+	s.CPUSeconds = used.CPUSeconds
+	s.Megabytes = used.Megabytes
+	if err == nil {
 		err = checkOrders(ctx, index, o.query())
 	}
 	if err == nil {

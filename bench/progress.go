@@ -28,7 +28,11 @@ func loadProgress(bin string, s suite, scale float64, again bool) (*progress, er
 	for _, step := range s.steps {
 		subject = fmt.Append(subject, step.name, scale)
 	}
-	fresh := &progress{path: filepath.Join(bin, "bench-"+s.name+".json"), Subject: fmt.Sprintf("%x", sha256.Sum256(subject)), Results: results{}}
+	fresh := &progress{
+		path:    filepath.Join(bin, "bench-"+s.name+".json"),
+		Subject: fmt.Sprintf("%x", sha256.Sum256(subject)),
+		Results: results{},
+	}
 	text, err := os.ReadFile(fresh.path)
 	if again || errors.Is(err, fs.ErrNotExist) {
 		return fresh, nil

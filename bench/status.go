@@ -70,7 +70,8 @@ func (ps programs) withOwnTemporal(ctx context.Context) (_ programs, temporal cl
 	_ = listener.Close()
 	tools := ps
 	tools.bin = filepath.Dir(command)
-	server, err := tools.start(ctx, nil, filepath.Base(command), "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", strconv.Itoa(address.Port),
+	server, err := tools.start(ctx, nil, filepath.Base(command), "server", "start-dev", "--headless",
+		"--ip", "127.0.0.1", "--port", strconv.Itoa(address.Port),
 		"--dynamic-config-value", "frontend.namespaceRPS.visibility=10")
 	if err != nil {
 		return ps, nil, nil, err

@@ -6,15 +6,15 @@ import "context"
 const rangedShare = 1.5
 
 func (b *bench) unpruned(ctx context.Context) error {
-	return b.pageInVain(ctx, b.scale, unprunedLoad, unprunedComparison)
+	return b.pageWithoutPruning(ctx, b.scale, unprunedLoad, unprunedComparison)
 }
 
 func (b *bench) unprunedLarger(ctx context.Context) error {
-	return b.pageInVain(ctx, rangedShare*b.scale, largerUnprunedLoad, largerUnprunedComparison)
+	return b.pageWithoutPruning(ctx, rangedShare*b.scale, largerUnprunedLoad, largerUnprunedComparison)
 }
 
-// pageInVain records a load and a full comparison with a page_by that cannot help, as every file has orders of every date.
-func (b *bench) pageInVain(ctx context.Context, scale float64, load, comparison string) error {
+// pageWithoutPruning records a load and a full comparison with a page_by that cannot help, as every file has orders of every date.
+func (b *bench) pageWithoutPruning(ctx context.Context, scale float64, load, comparison string) error {
 	o, err := ordersAt(ctx, scale)
 	if err != nil {
 		return err

@@ -125,11 +125,14 @@ func report(rows []row) {
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, r := range rows {
 		all := r.sorted(seconds)
-		fmt.Printf("| %s | %d | %d | %.2f | %.2f to %.2f | %.0f | %.1f | %.0f |\n", r.name, r.keys, len(all), r.median(seconds), all[0], all[len(all)-1],
+		fmt.Printf("| %s | %d | %d | %.2f | %.2f to %.2f | %.0f | %.1f | %.0f |\n",
+			r.name, r.keys, len(all), r.median(seconds), all[0], all[len(all)-1],
 			float64(r.keys)/r.median(seconds), r.median(func(s sample) float64 { return s.cpuSeconds }), r.median(memory))
 	}
-	fmt.Printf("\nKafka Streams takes %.2f times as long as trino2es (the aim is 1 or more).\n", rows[1].median(seconds)/rows[0].median(seconds))
+	fmt.Printf("\nKafka Streams takes %.2f times as long as trino2es (the aim is 1 or more).\n",
+		rows[1].median(seconds)/rows[0].median(seconds))
 	if len(rows) > 2 {
-		fmt.Printf("Memory at %d keys is %.2f times that at %d (the aim is 2 or less).\n", rows[2].keys, rows[2].median(memory)/rows[0].median(memory), rows[0].keys)
+		fmt.Printf("Memory at %d keys is %.2f times that at %d (the aim is 2 or less).\n",
+			rows[2].keys, rows[2].median(memory)/rows[0].median(memory), rows[0].keys)
 	}
 }

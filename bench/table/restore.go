@@ -46,7 +46,10 @@ func kafkaStreams(ctx context.Context, scratch string) (contender, error) {
 		return contender{}, fmt.Errorf("compiling the Kafka Streams program: %w\n%s", err, output)
 	}
 	return contender{"Kafka Streams GlobalKTable", func(topic, dir string) []string {
-		return []string{java, "-Djava.io.tmpdir=" + dir, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classes, "GlobalTable", brokers, topic, dir, "count"}
+		return []string{
+			java, "-Djava.io.tmpdir=" + dir, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classes,
+			"GlobalTable", brokers, topic, dir, "count",
+		}
 	}}, nil
 }
 

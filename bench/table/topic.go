@@ -20,7 +20,8 @@ const (
 func fillTopic(ctx context.Context, keys int) (topic string, remove func(), err error) {
 	topic = "bench-" + rand.Text()
 	// The small buffer matters: Linux counts a parent's peak memory into that of its children.
-	client, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(brokers, ",")...), kgo.DefaultProduceTopic(topic), kgo.MaxBufferedRecords(5000))
+	client, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(brokers, ",")...),
+		kgo.DefaultProduceTopic(topic), kgo.MaxBufferedRecords(5000))
 	if err != nil {
 		return "", nil, err
 	}
