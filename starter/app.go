@@ -8,6 +8,8 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"strings"
+	"time"
 
 	"go.temporal.io/sdk/client"
 
@@ -20,6 +22,14 @@ import (
 	"trino2es/starter/internal/runs"
 	"trino2es/starter/internal/schedules"
 	"trino2es/starter/internal/status"
+)
+
+// These bound the questions to Temporal that a command can do without.
+const (
+	// shortTimeout is for an answer that gives only a hint or a warning.
+	shortTimeout = 2 * time.Second
+	// longTimeout is for one that may change the outcome. It allows for a query of a run's progress that no worker answers.
+	longTimeout = 15 * time.Second
 )
 
 // app is what the commands share. Connections are made on first use.
@@ -115,6 +125,15 @@ func (a *app) say(format string, args ...any) { fmt.Fprintf(a.errOut, format+"\n
 // line writes one line to stdout, with control characters replaced so that data cannot steer the terminal.
 func (a *app) line(format string, args ...any) {
 	fmt.Fprintln(a.out, status.Printable(fmt.Sprintf(format, args...)))
+}
+
+// alarm names some jobs and calls for attention, if there are any.
+func (a *app) alarm(heading string, jobs []string) error {
+	if len(jobs) == 0 {
+		return nil
+	}
+	a.say("%s: %s", heading, status.Printable(strings.Join(jobs, ", ")))
+	return errAttention
 }
 
 // withCluster lends a connection to a job's cluster.

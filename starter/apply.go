@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"trino2es/host"
 	"trino2es/internal/job"
 	"trino2es/starter/internal/schedules"
 )
@@ -64,12 +63,11 @@ func applyJobs(ctx context.Context, a *app, paths []string, options schedules.Op
 	if err != nil {
 		return err
 	}
-	c, err := a.temporal(ctx)
+	store, err := a.schedules(ctx)
 	if err != nil {
 		return err
 	}
 	options.TaskQueue = cfg.TaskQueue
-	store := schedules.Store{Service: c.WorkflowService(), Namespace: host.Namespace()}
 	steps, err := store.Plan(ctx, jobs, options)
 	if err != nil {
 		return fmt.Errorf("%w\nNo schedule was changed.", err)

@@ -39,7 +39,7 @@ func (a *app) completeName(command *cobra.Command, _ []string, prefix string) ([
 
 // scheduledNames lists this task queue's scheduled jobs that begin with prefix. It drops errors, which completion cannot show.
 func (a *app) scheduledNames(ctx context.Context, prefix string) (names []string) {
-	ctx, cancel := context.WithTimeout(ctx, glanceTimeout)
+	ctx, cancel := context.WithTimeout(ctx, shortTimeout)
 	defer cancel()
 	reader, err := a.statusReader(ctx)
 	if err != nil {

@@ -22,7 +22,7 @@ func blameWorker(ctx context.Context, err error) error {
 	return err
 }
 
-// ensureWorker makes sure that there is a worker.
+// ensureWorker starts the command's own worker under --with-worker, and otherwise fails unless the task queue has one.
 func (l *launch) ensureWorker(ctx context.Context) (*runs.Runs, error) {
 	r, err := l.app.runs(ctx)
 	if err != nil || l.attended {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -19,12 +18,8 @@ import (
 	"trino2es/starter/internal/status"
 )
 
-const (
-	// runsTimeout allows for a query of a running job's progress that no worker answers.
-	runsTimeout = 15 * time.Second
-	// shownBytes is how much of a value the text shows. JSON has all of it.
-	shownBytes = 200
-)
+// shownBytes is how much of a value the text shows. JSON has all of it.
+const shownBytes = 200
 
 func explainCommand(a *app) *cobra.Command {
 	var keys, nulls, ids []string
@@ -107,7 +102,7 @@ func explainRow(ctx context.Context, a *app, q explain.Question) error {
 }
 
 func runsOf(ctx context.Context, a *app, j job.Job) (*explain.Runs, error) {
-	ctx, cancel := context.WithTimeout(ctx, runsTimeout)
+	ctx, cancel := context.WithTimeout(ctx, longTimeout)
 	defer cancel()
 	reader, err := a.statusReader(ctx)
 	if err != nil {

@@ -6,13 +6,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"trino2es/internal/job"
 )
-
-// glanceTimeout bounds a question to Temporal that a command can do without.
-const glanceTimeout = 2 * time.Second
 
 var errNoSuchJob = errors.New("check the name with `trino2es status`, or give the job's file")
 

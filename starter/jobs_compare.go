@@ -59,12 +59,12 @@ func (f finder) schedulesOf(ctx context.Context, files []*job.File) []schedules.
 	if len(files) == 0 {
 		return nil
 	}
-	patience := glanceTimeout
+	patience := shortTimeout
 	names := make([]string, len(files))
 	for i, file := range files {
 		names[i] = file.Job.Name
 		if len(file.Vars) > 0 { // more than a warning depends on the answer
-			patience = runsTimeout
+			patience = longTimeout
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(len(files))*50*time.Millisecond)

@@ -50,7 +50,8 @@ func rejectsListCommand(a *app) *cobra.Command {
 				return err
 			}
 			return a.withCluster(command.Context(), l.job, func(cluster connect.Cluster) error {
-				if l.store = cluster.DeadLetters(l.job); a.json && !l.byCause {
+				l.store = cluster.DeadLetters(l.job)
+				if a.json && !l.byCause {
 					return l.streamJSON(command.Context())
 				}
 				return l.print(command.Context())

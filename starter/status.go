@@ -22,8 +22,8 @@ import (
 )
 
 func statusCommand(a *app) *cobra.Command {
-	var all, check bool
-	var maxAge, maxLag string
+	var all bool
+	var checks statusChecks
 	command := &cobra.Command{
 		Use:   "status [JOB...]",
 		Short: "Show each job's lag, last success, progress, last error and next run",
@@ -40,58 +40,67 @@ is not known to hold every change that is older than that.`,
   trino2es status --max-lag 5m
   trino2es status --check --max-age 15m --json`,
 		RunE: func(command *cobra.Command, args []string) error {
-			limit, err := durationFlag(command, "max-age")
-			if err != nil {
+			var err error
+			if checks.maxAge, err = durationFlag(command, "max-age"); err != nil {
 				return err
 			}
-			lagLimit, err := durationFlag(command, "max-lag")
-			if err != nil {
+			if checks.maxLag, err = durationFlag(command, "max-lag"); err != nil {
 				return err
 			}
-			report, err := readStatus(command.Context(), a, args, all)
-			if err != nil {
-				return err
-			}
-			judges := check || limit > 0 || lagLimit > 0
-			if judges && len(report.Jobs) == 0 {
-				return errors.New("there is no job to check; is TEMPORAL_TASK_QUEUE right? --all looks at every task queue")
-			}
-			var stale, lagging, failing, owing, flawed []string
-			if limit > 0 {
-				stale = report.MarkStale(limit, len(args) > 0)
-			}
-			if lagLimit > 0 {
-				lagging = report.MarkLagging(lagLimit, len(args) > 0)
-			}
-			if check {
-				failing, owing, flawed = report.Troubled()
-			}
-			var unjudged []string
-			if judges && len(args) == 0 {
-				unjudged = report.Unread
-			}
-			if err := printStatus(a, report, len(args) > 0); err != nil {
-				return err
-			}
-			return cmp.Or(a.alarm("No success within "+maxAge, stale), a.alarm("Not known to be right as of "+maxLag+" ago", lagging),
-				a.alarm("Failing", failing), a.alarm("With rejected rows", owing), a.alarm("With an index that differs from the query", flawed),
-				a.alarm("Schedules that could not be read", unjudged))
+			return showStatus(command.Context(), a, args, all, checks)
 		},
 	}
 	command.Flags().BoolVar(&all, "all", false, "list the jobs of every task queue")
-	command.Flags().BoolVar(&check, "check", false, "exit with 3 if a job is failing, or its index differs from its query")
-	command.Flags().StringVar(&maxAge, "max-age", "", "exit with 3 if a job's last success is older than this `duration`")
-	command.Flags().StringVar(&maxLag, "max-lag", "", "exit with 3 if a job's as_of is older than this `duration`, or is unknown")
+	command.Flags().BoolVar(&checks.health, "check", false, "exit with 3 if a job is failing, or its index differs from its query")
+	command.Flags().StringVar(&checks.maxAgeText, "max-age", "", "exit with 3 if a job's last success is older than this `duration`")
+	command.Flags().StringVar(&checks.maxLagText, "max-lag", "",
+		"exit with 3 if a job's as_of is older than this `duration`, or is unknown")
 	return command
 }
 
-// alarm names some jobs and calls for attention, if there are any.
-func (a *app) alarm(heading string, jobs []string) error {
-	if len(jobs) == 0 {
-		return nil
+// statusChecks are the flags that make status exit with 3. A limit that was not given is zero.
+type statusChecks struct {
+	health         bool
+	maxAge, maxLag time.Duration
+	// The limits are quoted as they were typed.
+	maxAgeText, maxLagText string
+}
+
+func showStatus(ctx context.Context, a *app, args []string, all bool, checks statusChecks) error {
+	report, err := readStatus(ctx, a, args, all)
+	if err != nil {
+		return err
 	}
-	a.say("%s: %s", heading, status.Printable(strings.Join(jobs, ", ")))
-	return errAttention
+	named := len(args) > 0
+	judges := checks.health || checks.maxAge > 0 || checks.maxLag > 0
+	if judges && len(report.Jobs) == 0 {
+		return errors.New("there is no job to check; is TEMPORAL_TASK_QUEUE right? --all looks at every task queue")
+	}
+	var stale, lagging, failing, rejecting, flawed, unread []string
+	if checks.maxAge > 0 {
+		stale = report.MarkStale(checks.maxAge, named)
+	}
+	if checks.maxLag > 0 {
+		lagging = report.MarkLagging(checks.maxLag, named)
+	}
+	if checks.health {
+		failing, rejecting, flawed = report.Troubled()
+	}
+	if judges && !named {
+		unread = report.Unread
+	}
+	if err := printStatus(a, report, named); err != nil {
+		return err
+	}
+	// Every alarm is printed, not only the first.
+	return cmp.Or(
+		a.alarm("No success within "+checks.maxAgeText, stale),
+		a.alarm("Not known to be right as of "+checks.maxLagText+" ago", lagging),
+		a.alarm("Failing", failing),
+		a.alarm("With rejected rows", rejecting),
+		a.alarm("With an index that differs from the query", flawed),
+		a.alarm("Schedules that could not be read", unread),
+	)
 }
 
 // durationFlag returns zero for a flag that was not given.

@@ -44,7 +44,7 @@ func (a *app) requireWorkersCluster(ctx context.Context, j job.Job, does access)
 
 // lastPlacedResult returns nil if Temporal has no result that names its servers, or does not answer.
 func (a *app) lastPlacedResult(ctx context.Context, j job.Job, ownQueueOnly bool) (*run.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, runsTimeout)
+	ctx, cancel := context.WithTimeout(ctx, longTimeout)
 	defer cancel()
 	r, err := a.runs(ctx)
 	if err != nil {

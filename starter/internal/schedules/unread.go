@@ -46,12 +46,12 @@ func isBusy(err error) bool {
 	return late || refused
 }
 
-// stake is what a plan leaves undone by not knowing a schedule. Zero is nothing.
-type stake int
+// undoneWork is what a plan cannot do, as a schedule could not be read. Zero is nothing.
+type undoneWork int
 
 const (
 	// pruning is for a schedule that --prune might have deleted.
-	pruning stake = iota + 1
+	pruning undoneWork = iota + 1
 	// applying is for the schedule of a given job.
 	applying
 )
@@ -61,9 +61,9 @@ func (u Unreadable) step(jobs []job.Job, o Options) Step {
 	at := slices.IndexFunc(jobs, func(j job.Job) bool { return ID(j.Name) == u.ID })
 	switch {
 	case at >= 0 && jobs[at].IsScheduled():
-		step.stake = applying
+		step.undone = applying
 	case o.Prune && (u.owned || at >= 0):
-		step.stake = pruning
+		step.undone = pruning
 	}
 	return step
 }
@@ -72,7 +72,7 @@ func (u Unreadable) step(jobs []job.Job, o Options) Step {
 func LeftUndone(steps []Step) (unpruned []string, err error) {
 	var unapplied []string
 	for _, step := range steps {
-		switch step.stake {
+		switch step.undone {
 		case applying:
 			unapplied = append(unapplied, step.Job)
 		case pruning:

@@ -82,7 +82,9 @@ func (s Schedule) Clash(vars job.Vars) (clash *Clash) {
 	held := s.vars()
 	for _, name := range slices.Sorted(maps.Keys(held)) {
 		wanted, used := vars[name]
-		if !used || keptValue(wanted.Value) == held[name].Value || (!wanted.Given && !held[name].Given) {
+		differs := used && keptValue(wanted.Value) != held[name].Value
+		byFlag := wanted.Given || held[name].Given
+		if !differs || !byFlag {
 			continue
 		}
 		found := &Clash{name, held[name], wanted}

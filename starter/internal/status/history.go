@@ -49,7 +49,7 @@ type historyBuilder struct {
 // History returns a job's past runs, whether a schedule or a person started them.
 func (r *Reader) History(ctx context.Context, q HistoryQuery) (History, error) {
 	held, err := r.Schedules.Of(ctx, q.Job.Name)
-	if _, err := r.bearWith(err, q.Job.Name); err != nil {
+	if _, err := r.skipUnread(err, q.Job.Name); err != nil {
 		return History{}, err
 	}
 	ids := []string{schedules.ID(q.Job.Name)} // a deleted schedule's ticks are still runs of the job

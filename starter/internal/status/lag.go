@@ -88,15 +88,3 @@ func (r *Reader) lastTicks(ctx context.Context, s *subject) (ticks []*Ended, err
 	}
 	return ticks, nil
 }
-
-// MarkLagging marks the jobs whose as_of is older than maxLag or unknown, and returns their names. It judges the same
-// jobs as MarkStale.
-func (r Report) MarkLagging(maxLag time.Duration, judgeAll bool) (names []string) {
-	for _, j := range r.judged(judgeAll) {
-		if j.LagSeconds == nil || *j.LagSeconds > maxLag.Seconds() {
-			j.Lagging = true
-			names = append(names, j.Name)
-		}
-	}
-	return names
-}

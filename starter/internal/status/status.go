@@ -3,7 +3,6 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -17,7 +16,6 @@ import (
 	"trino2es/internal/run"
 	"trino2es/starter/internal/runs"
 	"trino2es/starter/internal/schedules"
-	"trino2es/workflows"
 )
 
 // atOnce is how many requests are under way together.
@@ -136,21 +134,6 @@ type Reader struct {
 	outcomes sync.Map // Ref to *Ended
 }
 
-// subject is a job whose status is being read, and where its runs are to be found.
-type subject struct {
-	Job
-	// definition is nil for a job that is known only by its runs.
-	definition *job.Job
-	writerIDs  []string
-	schedules  []schedules.Schedule
-	// mend is the last completed run that covered only a part of the job, such as a retry or a ranged backfill.
-	success, failure, mend latestRun
-	// rollbacks are those since the last success under the index's lock.
-	rollbacks []*runs.Execution
-	// olderTicks are the ids of the schedules whose recent ticks hold no success, so that older ones must be searched.
-	olderTicks []string
-}
-
 // Read returns the status of the jobs that have a schedule, or a run that Temporal remembers.
 func (r *Reader) Read(ctx context.Context, q Query) (Report, error) {
 	byName, report, err := r.subjects(ctx, q)
@@ -194,65 +177,6 @@ func (r *Reader) unknown(ctx context.Context, name string) error {
 	return fmt.Errorf("no job named %q has a schedule or a run on record%s; `trino2es status --all` lists those that do", name, hint)
 }
 
-// subjects returns the jobs by name, and a report of what they leave out.
-func (r *Reader) subjects(ctx context.Context, q Query) (subjects map[string]*subject, report Report, err error) {
-	subjects = map[string]*subject{}
-	add := func(name, writerID string) *subject {
-		s := cmp.Or(subjects[name], &subject{Job: Job{Name: name, Schedules: []Schedule{}}})
-		if writerID != "" && !slices.Contains(s.writerIDs, writerID) {
-			s.writerIDs = append(s.writerIDs, writerID)
-		}
-		subjects[name] = s
-		return s
-	}
-	read := r.Schedules.All
-	if len(q.Names) > 0 {
-		read = r.Schedules.Of
-	}
-	all, err := read(ctx, q.Names...)
-	report.Unread, err = r.bearWith(err, q.Names...)
-	if err != nil {
-		return nil, Report{}, err
-	}
-	var otherQueues []string
-	for _, schedule := range all {
-		if q.TaskQueue != "" && schedule.TaskQueue() != q.TaskQueue {
-			otherQueues = append(otherQueues, schedule.TaskQueue())
-			continue
-		}
-		j, invalid := schedule.Job()
-		s := add(j.Name, "")
-		s.schedules = append(s.schedules, schedule)
-		if invalid == nil {
-			add(j.Name, workflows.WriterID(j)).definition = &j
-		}
-	}
-	for _, j := range q.Files {
-		add(j.Name, workflows.WriterID(j)).definition = &j
-	}
-	enough := func() bool {
-		return len(q.Names) > 0 && !slices.ContainsFunc(q.Names, func(name string) bool { return subjects[name] == nil })
-	}
-	if !enough() {
-		pages := 1
-		if len(q.Names) > 0 {
-			pages = runs.LookupPages
-		}
-		for e, err := range r.Runs.Writers(ctx, q.TaskQueue, pages) {
-			if err != nil {
-				return nil, Report{}, err
-			}
-			add(e.Job, e.WorkflowID)
-			if enough() {
-				break
-			}
-		}
-	}
-	slices.Sort(otherQueues)
-	report.OtherQueues = slices.Compact(otherQueues)
-	return subjects, report, nil
-}
-
 // each does something with several items at a time, until the first error.
 func each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -263,48 +187,12 @@ func each[T any](ctx context.Context, items []T, do func(context.Context, T) err
 	return group.Wait()
 }
 
-// Troubled names the jobs that are failing, those that have rejected rows, and those whose index is wrong in another way.
-func (r Report) Troubled() (failing, owing, flawed []string) {
-	for _, j := range r.Jobs {
-		if j.State == Failing {
-			failing = append(failing, j.Name)
-		}
-		if j.Owed > 0 {
-			owing = append(owing, j.Name)
-		}
-		if len(j.Flaws) > 0 {
-			flawed = append(flawed, j.Name)
-		}
-	}
-	return failing, owing, flawed
-}
-
-// MarkStale marks the jobs that have not succeeded within maxAge, and returns their names.
-func (r Report) MarkStale(maxAge time.Duration, judgeAll bool) (names []string) {
-	for _, j := range r.judged(judgeAll) {
-		if j.AgeSeconds == nil || *j.AgeSeconds > maxAge.Seconds() {
-			j.Stale = true
-			names = append(names, j.Name)
-		}
-	}
-	return names
-}
-
-// judged passes over the jobs that only run by hand if some are scheduled, unless judgeAll is set.
-func (r Report) judged(judgeAll bool) (jobs []*Job) {
-	isScheduled := func(j Job) bool { return len(j.Schedules) > 0 }
-	judgeAll = judgeAll || !slices.ContainsFunc(r.Jobs, isScheduled)
-	for i, j := range r.Jobs {
-		if judgeAll || isScheduled(j) {
-			jobs = append(jobs, &r.Jobs[i])
-		}
-	}
-	return jobs
-}
-
 // lastEnded returns the later of the last success and the last failure, or nil.
 func (j Job) lastEnded() *Ended {
-	if j.LastFailure != nil && !j.mended && (j.LastSuccess == nil || j.LastFailure.Time.After(j.LastSuccess.Time)) {
+	if j.LastFailure == nil || j.mended {
+		return j.LastSuccess
+	}
+	if j.LastSuccess == nil || j.LastFailure.Time.After(j.LastSuccess.Time) {
 		return j.LastFailure
 	}
 	return j.LastSuccess
