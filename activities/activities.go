@@ -18,6 +18,13 @@ import (
 	"trino2es/internal/servers"
 )
 
+// The slots are how many activities run at once on each of a worker's two task queues.
+// They bound its memory, however many jobs there are.
+const (
+	StepSlots  = 8
+	LargeSlots = 4
+)
+
 // Activities are the steps of a run. Their method names are activity types, which histories record.
 type Activities struct {
 	Env       *connect.Env
@@ -108,7 +115,7 @@ type SurveyInput struct {
 func (a *Activities) Survey(ctx context.Context, in SurveyInput) (run.Survey, error) {
 	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
 	defer h.end()
-	if err := a.admit(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
+	if err := a.requirePinned(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
 		return run.Survey{}, classify(ctx, err)
 	}
 	survey, err := apply.Survey(ctx, a.Env, in.Plan, in.Within)
@@ -131,7 +138,7 @@ func (a *Activities) SyncPage(ctx context.Context, task run.PageTask) (run.PageO
 	}
 	ctx, h := a.begin(ctx, task.Plan.Job.Name, attempt.From)
 	defer h.end()
-	if err := a.admit(ctx, task.Plan.Job, task.Plan.Servers); err != nil {
+	if err := a.requirePinned(ctx, task.Plan.Job, task.Plan.Servers); err != nil {
 		return run.PageOutcome{}, classify(ctx, err, attempt.From)
 	}
 	h.tellProgress(task.Number)
@@ -152,7 +159,7 @@ type CountedInput struct {
 func (a *Activities) FindExtras(ctx context.Context, in CountedInput) (run.Extras, error) {
 	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
 	defer h.end()
-	if err := a.admit(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
+	if err := a.requirePinned(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
 		return run.Extras{}, classify(ctx, err)
 	}
 	extras, err := apply.FindExtras(ctx, a.Env, in.Plan, in.Counts)
@@ -170,7 +177,7 @@ type SweepInput struct {
 func (a *Activities) Sweep(ctx context.Context, in SweepInput) (run.Swept, error) {
 	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
 	defer h.end()
-	if err := a.admit(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
+	if err := a.requirePinned(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
 		return run.Swept{}, classify(ctx, err)
 	}
 	deleted, err := apply.Sweep(ctx, a.Env, in.Plan, in.Extras, activity.GetInfo(ctx).Attempt > 1)
@@ -182,7 +189,7 @@ func (a *Activities) Sweep(ctx context.Context, in SweepInput) (run.Swept, error
 func (a *Activities) Finish(ctx context.Context, in CountedInput) (run.Closing, error) {
 	ctx, h := a.begin(ctx, in.Plan.Job.Name, nil)
 	defer h.end()
-	if err := a.admit(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
+	if err := a.requirePinned(ctx, in.Plan.Job, in.Plan.Servers); err != nil {
 		return run.Closing{}, classify(ctx, err)
 	}
 	closing, err := apply.Finish(ctx, a.Env, in.Plan, in.Counts, in.Effect)

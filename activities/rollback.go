@@ -34,7 +34,7 @@ type RollBackInput struct {
 func (a *Activities) RollBack(ctx context.Context, in RollBackInput) ([]string, error) {
 	ctx, h := a.begin(ctx, in.Job.Name, nil)
 	defer h.end()
-	if err := a.admit(ctx, in.Job, in.Servers); err != nil {
+	if err := a.requirePinned(ctx, in.Job, in.Servers); err != nil {
 		return nil, classify(ctx, err)
 	}
 	warnings, err := apply.RollBack(ctx, a.Env, in.Job, in.Plan)

@@ -18,18 +18,11 @@ import (
 // A run's first step pins it to the worker's servers, and a worker with other servers fails any later step before it
 // begins. Those errors are transient, so that the next attempt can go to a worker that has the right ones.
 
-// The slots are how many activities run at once on each of a worker's two task queues.
-// They bound its memory, however many jobs there are.
-const (
-	StepSlots  = 8
-	LargeSlots = 4
-)
-
 var errGuest = errors.New("the step went to the worker of a command with --with-worker, " +
 	"which begins no run but its own, as its servers may be others; start trino2es-worker")
 
-// admit fails unless this worker has the servers that a run is pinned to.
-func (a *Activities) admit(ctx context.Context, j job.Job, pinned run.ServerSet) error {
+// requirePinned fails unless this worker has the servers that a run is pinned to.
+func (a *Activities) requirePinned(ctx context.Context, j job.Job, pinned run.ServerSet) error {
 	err := a.Directory.Match(ctx, j, pinned)
 	if other, ok := errors.AsType[*servers.Mismatch](err); ok {
 		return fmt.Errorf("the run began on %s, and its step went to a worker that uses %s; "+
@@ -38,8 +31,8 @@ func (a *Activities) admit(ctx context.Context, j job.Job, pinned run.ServerSet)
 	return err
 }
 
-// welcome fails unless this worker may begin a run whose command expects some servers.
-func (a *Activities) welcome(ctx context.Context, j job.Job, expected run.ServerSet) error {
+// requireExpected fails unless this worker may begin a run whose command expects some servers.
+func (a *Activities) requireExpected(ctx context.Context, j job.Job, expected run.ServerSet) error {
 	if a.Guest && len(expected.Of(run.Elasticsearch).Addresses) == 0 {
 		return errGuest
 	}
@@ -65,10 +58,10 @@ func (a *Activities) firstStep(
 	var earlier run.ServerSet
 	_ = activity.GetHeartbeatDetails(ctx, new(*run.Checkpoint), &earlier) // a first attempt has none
 	h.servers.Store(&earlier)
-	if err := a.welcome(ctx, j, expected); err != nil {
+	if err := a.requireExpected(ctx, j, expected); err != nil {
 		return failed(err)
 	}
-	if err := a.admit(ctx, j, earlier); err != nil {
+	if err := a.requirePinned(ctx, j, earlier); err != nil {
 		return failed(err)
 	}
 
