@@ -132,11 +132,12 @@ func (m *Metrics) RunEnded(r run.Result) {
 	if !r.DryRun {
 		m.noteFreshness(r.Job, r.Freshness)
 	}
+	coversJob := r.Kind != run.Retry && r.Kind != run.Rollback && !r.Ranged
 	switch {
 	case r.DryRun || status == skipped:
 	case status == run.Failed:
 		m.lastFailure.WithLabelValues(r.Job).SetToCurrentTime()
-	case r.Kind != run.Retry && r.Kind != run.Rollback && !r.Ranged:
+	case coversJob:
 		m.compared.WithLabelValues(r.Job, string(r.Compared)).Inc()
 		m.lastCompared.DeletePartialMatch(prometheus.Labels{jobLabel: r.Job})
 		m.lastCompared.WithLabelValues(r.Job, string(r.Compared), reasonOf(r.Because)).Set(1)

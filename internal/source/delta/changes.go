@@ -22,7 +22,7 @@ var (
 	errNoFeed    = errors.New("no change feed gives its changed rows, as a commit wrote no change files; see delta.enableChangeDataFeed")
 )
 
-// span is a versioned.History, parsed.
+// span is a versioned.History, parsed: the versions at the start of the last run, at its end, and now.
 type span struct{ from, to, now version }
 
 func parseSpan(history versioned.History) (s span, err error) {
@@ -77,7 +77,9 @@ func (t Table) checkSameLog(ctx context.Context, s span) error {
 			return errMadeAgain
 		}
 	}
-	if s.from.number > s.to.number || s.to.number > s.now.number || s.from.number == s.now.number {
+	inOrder := s.from.number <= s.to.number && s.to.number <= s.now.number
+	hasNewCommit := s.from.number < s.now.number
+	if !inOrder || !hasNewCommit {
 		return errOtherLog
 	}
 	times, err := t.commitTimes(ctx, s.from.number, s.to.number)
@@ -95,7 +97,7 @@ func (t Table) checkSameLog(ctx context.Context, s span) error {
 // Trino takes the rows of an append from its files, and passes over a compaction, whether or not the table has a change
 // feed. It fails on any other commit that has no change files, and on files that were vacuumed.
 func (t Table) feed(ctx context.Context, after int64) (*versioned.Feed, error) {
-	catalog, schema, table := t.parts()
+	catalog, schema, table := versioned.SplitName(t.name)
 	feed := &versioned.Feed{Rows: -1, SQL: fmt.Sprintf("TABLE(%s.system.table_changes(%s, %s, %d))",
 		sqltype.QuoteName(catalog), sqltype.Quote(schema), sqltype.Quote(table), after)}
 	sql := fmt.Sprintf("SELECT count(*) FROM (SELECT 1 FROM %s LIMIT %d)", feed.SQL, maxFeedRows+1)

@@ -50,7 +50,7 @@ type column struct {
 // snapshot finds the table in the details of a query that scans it. This one matches no file.
 func (t Table) snapshot(ctx context.Context) (found snapshot, err error) {
 	sql := "SELECT 1 UNION ALL SELECT 1 FROM " + t.sql("") + ` WHERE "$path" = '' LIMIT 1`
-	_, schema, table := t.parts()
+	_, schema, table := versioned.SplitName(t.name)
 	err = t.trino.Inspect(ctx, sql, func(details []byte) (err error) {
 		found, err = findSnapshot(details, schema, table)
 		return err

@@ -4,7 +4,6 @@ package delta
 import (
 	"context"
 	"regexp"
-	"strings"
 
 	"trino2es/internal/source/partitions"
 	"trino2es/internal/source/versioned"
@@ -49,13 +48,6 @@ type Table struct {
 func NewTable(trino versioned.Trino, name string) Table { return Table{trino: trino, name: name} }
 
 func (t Table) sql(suffix string) string { return versioned.SQLName(t.name, suffix) }
-
-// parts returns the table's catalog, its schema, whose name may have dots, and its own name.
-func (t Table) parts() (catalog, schema, table string) {
-	catalog, rest, _ := strings.Cut(t.name, ".")
-	dot := strings.LastIndex(rest, ".")
-	return catalog, rest[:max(dot, 0)], rest[dot+1:]
-}
 
 // List describes the table's partitions. It returns nothing if the table has none that changes can be traced by.
 func (t Table) List(ctx context.Context) (string, error) {

@@ -18,7 +18,10 @@ import (
 // maxColumns bounds the partition columns that a listing tells apart.
 const maxColumns = 4
 
-// listSQL takes the partition columns with a comma after each, the rows, the columns as texts, and the columns as groups.
+// listSQL gives a row for each partition: a digest of its files, whether all their times are whole seconds, whether any
+// was just written, and its values.
+//
+// It takes the partition columns with a comma after each, the rows, the columns as texts, and the columns as groups.
 // Counting a file's rows reads no column, and shows the deletes that are kept beside a file.
 const listSQL = `SELECT from_big_endian_64(checksum(format('%%s %%s %%s %%s', path, size, written, n))), ` +
 	`bool_and(written = floor(written)), bool_or(written - to_unixtime(now()) BETWEEN -3 AND 600)%[3]s ` +
@@ -54,14 +57,15 @@ func List(ctx context.Context, trino versioned.Trino, from string, columns []ver
 	var recent []partition
 	keepsWholeSeconds := true
 	err := trino.Query(ctx, listingSQL(from, columns), func(row []any) error {
-		if row[0] == nil { // a table with no partitions and no rows
+		files, wholeSeconds, justWritten := row[0], row[1] == true, row[2] == true
+		if files == nil { // a table with no partitions and no rows
 			return nil
 		}
 		p := partition{values: slices.Clone(row[3:])}
-		p.digest = xxhash.Sum64String(fmt.Sprintf("%d %q", row[0], p.values))
+		p.digest = xxhash.Sum64String(fmt.Sprintf("%d %q", files, p.values))
 		total.add(p)
-		keepsWholeSeconds = keepsWholeSeconds && row[1] == true
-		if row[2] == true {
+		keepsWholeSeconds = keepsWholeSeconds && wholeSeconds
+		if justWritten {
 			recent = append(recent, p)
 		}
 		return nil

@@ -16,12 +16,16 @@ type Trino interface {
 	Inspect(ctx context.Context, sql string, read func(details []byte) error) error
 }
 
-// SQLName takes a table as catalog.schema.table, and names it in SQL, or with a suffix one of its metadata tables.
-// A schema's name may have dots.
-func SQLName(table, suffix string) string {
+// SplitName takes catalog.schema.table apart. A schema's name may have dots.
+func SplitName(table string) (catalog, schema, name string) {
 	catalog, rest, _ := strings.Cut(table, ".")
 	dot := strings.LastIndex(rest, ".")
-	schema, name := rest[:max(dot, 0)], rest[dot+1:]
+	return catalog, rest[:max(dot, 0)], rest[dot+1:]
+}
+
+// SQLName takes a table as catalog.schema.table, and names it in SQL, or with a suffix one of its metadata tables.
+func SQLName(table, suffix string) string {
+	catalog, schema, name := SplitName(table)
 	return sqltype.QuoteName(catalog) + "." + sqltype.QuoteName(schema) + "." + sqltype.QuoteName(name+suffix)
 }
 
