@@ -110,27 +110,36 @@ func (f *filler) fill(text string) string {
 	if len(f.declared) == 0 {
 		return text
 	}
-	return placeholder.ReplaceAllStringFunc(text, func(written string) string {
-		name := nameIn(written)
-		v, declared := f.declared[name]
-		if !declared {
-			if len(f.undeclared) < maxDoubts {
-				f.undeclared[name] = true
-			}
-			return written
+	var filled strings.Builder
+	for f.filledBytes <= maxFilledBytes {
+		at := placeholder.FindStringIndex(text)
+		if at == nil {
+			break
 		}
-		f.used[name] = v
-		if f.filledBytes <= maxFilledBytes {
-			f.filledBytes += len(v.Value)
-		}
-		if f.filledBytes > maxFilledBytes {
-			return ""
-		}
-		return v.Value
-	})
+		filled.WriteString(text[:at[0]])
+		filled.WriteString(f.valueOf(text[at[0]:at[1]]))
+		text = text[at[1]:]
+	}
+	filled.WriteString(text)
+	return filled.String()
 }
 
-// err is set once the limit is passed, after which fill leaves values out.
+// valueOf returns what takes a placeholder's place, and counts it.
+func (f *filler) valueOf(written string) string {
+	name := nameIn(written)
+	v, declared := f.declared[name]
+	if !declared {
+		if len(f.undeclared) < maxDoubts {
+			f.undeclared[name] = true
+		}
+		return written
+	}
+	f.used[name] = v
+	f.filledBytes += len(v.Value)
+	return v.Value
+}
+
+// err is set once the limit is passed, after which fill looks no further.
 func (f *filler) err() error {
 	return mistakeIf(f.filledBytes > maxFilledBytes, "", "gets more text from its vars than the limit of %d bytes", maxFilledBytes)
 }

@@ -104,7 +104,7 @@ func TestVarsCannotMakeAHugeJob(t *testing.T) {
 		err := load(t, "j.yaml", head+text)
 		runtime.ReadMemStats(&after)
 		require.ErrorContains(t, err, refusal)
-		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<30), "the whole text would take 40 GB")
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(64<<20), "the whole text would take 40 GB")
 	}
 	escaped := map[string]string{"a": strings.Repeat("\x01", 400_000)}
 	saveFile(t, "one.sql", "SELECT '${a}'")
