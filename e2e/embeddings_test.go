@@ -107,12 +107,13 @@ func TestAKilledWorkerRepeatsOnlyTheTextsInFlight(t *testing.T) {
 	const rows, inFlight = 1200, 3 * 128
 	e := onElasticsearch(t)
 	model := e.standInModel()
-	held := e.ProxySearch().Hold(bulksAfter(rows / 2))
+	search := e.ProxySearch()
+	held := search.Hold(bulksAfter(rows / 2))
 	worker := e.Worker()
 	run := e.Start("run", e.Job(titled(rows, 1, ownTitle), embedding(nil)), "--json")
 	run.Await(held)
 	worker.Kill()
-	held.Release()
+	search.Restore() // and no Release: the held request is lost with its worker, so its texts must be sent again
 	e.Worker()
 
 	require.Equal(t, tally{Rows: rows, Written: rows}, run.Result(0).tally)
