@@ -79,7 +79,7 @@ func TestARebuildThatIsKilledAtItsFirstCloneDoublesNoRow(t *testing.T) {
 		rebuild := e.Start("backfill", job, "--rebuild", "--yes")
 		rebuild.Await(held)
 		worker.Kill()
-		e.terminateWorkflows()
+		require.NoError(t, e.Temporal().TerminateWorkflow(t.Context(), e.WorkflowID()+"-{tenant}", "", "by the test"))
 		rebuild.Wait()
 		search.Restore()
 		e.requireFound([]int{1, 2, 3}, "", "-*")

@@ -72,9 +72,15 @@ func cliFor(args []string) func() (string, error) {
 	return cliBinary
 }
 
+// listingCommands may look for a job or its runs in Temporal's list of workflows.
+var listingCommands = []string{"status", "history", "explain", "resume", "cancel", "rejects", "rollback", "cursor"}
+
 // Start starts the command line without waiting for it.
 func (e *env) Start(args ...string) *process {
 	e.t.Helper()
+	if len(args) > 0 && slices.Contains(listingCommands, args[0]) {
+		e.awaitListed(e.WorkflowID())
+	}
 	return e.start(cliFor(args), "", args...)
 }
 

@@ -71,6 +71,21 @@ func (e *env) History(workflowID, runID string) (events []*history.HistoryEvent)
 	return events
 }
 
+// awaitListed waits until Temporal's list, which lags, shows a workflow's last run as it is, if there is one.
+func (e *env) awaitListed(workflowID string) {
+	e.t.Helper()
+	e.Eventually("Temporal to list "+workflowID, func() bool {
+		last, err := e.Temporal().DescribeWorkflow(e.t.Context(), workflowID, "")
+		if err != nil {
+			return true
+		}
+		listed, err := e.Temporal().ListWorkflow(e.t.Context(), &workflowservice.ListWorkflowExecutionsRequest{
+			Query: fmt.Sprintf("RunId = '%s'", last.WorkflowExecution.RunID),
+		})
+		return err == nil && len(listed.GetExecutions()) > 0 && listed.GetExecutions()[0].GetStatus() == last.Status
+	})
+}
+
 func (e *env) pollers() (identities []string) {
 	e.t.Helper()
 	queue, err := e.Temporal().DescribeTaskQueue(e.t.Context(), e.Name, enums.TASK_QUEUE_TYPE_WORKFLOW)

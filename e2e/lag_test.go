@@ -26,6 +26,7 @@ func (e *env) tick() (result runResult) {
 	e.Eventually("the tick to start", func() bool { return len(recent()) > before })
 	started := recent()[before].StartWorkflowResult
 	require.NoError(e.t, e.Temporal().GetWorkflow(ctx, started.WorkflowID, started.FirstExecutionRunID).Get(ctx, &result))
+	e.awaitListed(started.WorkflowID)
 	return result
 }
 

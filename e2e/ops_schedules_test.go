@@ -46,8 +46,30 @@ func (e *env) apply(args ...string) map[string]string {
 		Steps []struct{ Job, Action string }
 	}](e.t, []byte(output)).Steps {
 		actions[strings.TrimPrefix(step.Job, e.Name)] = step.Action
+		if step.Action == "create" && !slices.Contains(args, "--dry-run") {
+			e.awaitScheduleListed("trino2es-" + step.Job)
+		}
 	}
 	return actions
+}
+
+// awaitScheduleListed waits for Temporal's list of schedules, which lags. status and apply --prune go by it.
+func (e *env) awaitScheduleListed(id string) {
+	e.t.Helper()
+	e.Eventually("Temporal to list "+id, func() bool {
+		entries, err := e.Temporal().ScheduleClient().List(e.t.Context(), client.ScheduleListOptions{})
+		require.NoError(e.t, err)
+		for entries.HasNext() {
+			entry, err := entries.Next()
+			if err != nil {
+				return false
+			}
+			if entry.ID == id {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 func TestScheduleMadeByTheTemporalCommand(t *testing.T) {
@@ -197,7 +219,7 @@ func TestSlowAndHungQueriesOnAFastSchedule(t *testing.T) {
 	e.apply(e.Job(numbered(3), object{"schedule": "@every 1s"}))
 
 	slow := e.awaitStatus("five skipped ticks", func(s jobStatus) bool {
-		return held.Load() > 0 && s.Running != nil && s.Schedules[0].SkippedTicks >= 5
+		return held.Load() > 0 && s.Running != nil && len(s.Schedules) > 0 && s.Schedules[0].SkippedTicks >= 5
 	})
 	require.Equal(t, "running", slow.State)
 	described, err := handle.Describe(t.Context())
