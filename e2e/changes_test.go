@@ -123,8 +123,18 @@ func TestTwoWorkersShareOneRun(t *testing.T) {
 	e.Worker()
 	other := e.ProxySearch()
 	e.Worker()
+	job := e.Job(numbered(480), hashPages(480, 12), object{"pages_at_once": 12})
 
-	require.Equal(t, tally{Rows: 480, Written: 480}, e.Sync(e.Job(numbered(480), hashPages(480, 12), object{"pages_at_once": 12})).tally)
+	// A quick worker could do every page. One that is held has too few slots to take them all.
+	gates := []*gate{one.Hold(bulksAfter(0)), other.Hold(bulksAfter(0))}
+	run := e.Start("run", job, "--json")
+	for _, held := range gates {
+		run.Await(held)
+	}
+	for _, held := range gates {
+		held.Release()
+	}
+	require.Equal(t, tally{Rows: 480, Written: 480}, run.Result(0).tally)
 	byOne, byOther := one.TakeIDs(), other.TakeIDs()
 	require.NotEmpty(t, byOne)
 	require.NotEmpty(t, byOther)

@@ -126,11 +126,18 @@ func TestNamesThatAreNotASCII(t *testing.T) {
 	e.Worker()
 	name := e.Name + "_größe"
 	e.Index = name
-	e.CLI(0, "apply", e.Job(numbered(3), object{"name": name, "schedule": "@every 1s"}))
-	t.Cleanup(func() {
-		e.tool(stackPath(t, "temporal"), "schedule", "delete", "--address", temporalAddress, "--namespace", temporalNamespace, "--schedule-id", "trino2es-"+name)
-	})
-	e.Eventually("a tick to load the index", func() bool { return e.Count() == 3 })
+	schedule := func(verb string) {
+		e.tool(stackPath(t, "temporal"), "schedule", verb,
+			"--address", temporalAddress, "--namespace", temporalNamespace, "--schedule-id", "trino2es-"+name)
+	}
+	e.CLI(0, "apply", e.Job(numbered(3), object{"name": name, "schedule": "@yearly"}))
+	t.Cleanup(func() { schedule("delete") })
+
+	// The one tick must have ended, or the command would meet its run.
+	schedule("trigger")
+	named := e.With(t)
+	named.Name = name
+	require.Equal(t, tally{Rows: 3, Written: 3}, named.pastRuns(1)[0].tally)
 	require.Equal(t, tally{Rows: 3, Unchanged: 3}, e.Sync(name).tally)
 	e.CLI(0, "status", name, "--check")
 }

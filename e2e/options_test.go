@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -213,6 +214,8 @@ func TestAWorkerLogsNoWritesForARunThatMadeNone(t *testing.T) {
 	job := e.Job(numbered(2))
 	e.Run(0, "run", job, "--dry-run")
 	e.Run(3, "verify", job)
+	worker.Signal(syscall.SIGTERM)
+	worker.Exits(0) // only now has all of its log been read
 	require.Regexp(t, `(?s)would_write\W+2.*missing\W+2`, worker.Stderr())
 	require.NotContains(t, worker.Stderr(), "written")
 }
