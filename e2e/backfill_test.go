@@ -58,6 +58,16 @@ func TestPageByTakesTextDecimalsAndTimestamps(t *testing.T) {
 	}
 }
 
+// rowsReadToFindAValue returns Trino's count for the statement that picks a value of page_by, or zero if there was none.
+func (e *env) rowsReadToFindAValue(trino *httpProxy) int {
+	for _, request := range trino.Take() {
+		if request.QueryID != "" && strings.HasSuffix(request.SQL, "IS NOT NULL LIMIT 1") {
+			return e.TrinoQuery(request.QueryID).QueryStats.RawInputPositions
+		}
+	}
+	return 0
+}
+
 func TestPageByReadsRangesOnlyWhereTrinoPrunesThem(t *testing.T) {
 	t.Parallel()
 	const rows = 1200
@@ -65,16 +75,19 @@ func TestPageByReadsRangesOnlyWhereTrinoPrunesThem(t *testing.T) {
 		layout string
 		paging object
 		pages  int
-		// scans is how often a load reads the table, and probe the most that it adds to find a value and try it.
-		scans, probe float64
-		isWarned     bool
+		// loadReads leaves out the search for a value to try, which ends whenever Trino has met one.
+		loadReads int
+		isWarned  bool
 	}{
-		"one page is enough": {paging: object{}, pages: 1, scans: 2},
-		"it cannot prune":    {paging: object{"page_rows": 100, "max_scans": 1}, pages: 1, scans: 3, probe: 1, isWarned: true},
-		"it prunes":          {layout: "WITH (partitioning = ARRAY['day']) ", paging: object{"page_rows": 100}, pages: 12, scans: 5, probe: 1.1},
+		"one page is enough": {paging: object{}, pages: 1, loadReads: 2 * rows},
+		"it cannot prune":    {paging: object{"page_rows": 100, "max_scans": 1}, pages: 1, loadReads: 3 * rows, isWarned: true},
+		"it prunes": {
+			layout: "WITH (partitioning = ARRAY['day']) ", paging: object{"page_rows": 100}, pages: 12, loadReads: 5*rows + rows/12,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEnv(t)
+			trino := e.ProxyTrino()
 			e.Worker()
 			table := e.Table(c.layout + "AS " + numbered(rows, "date_add('day', id % 12, DATE '2024-01-01') AS day"))
 			job := e.Job("SELECT * FROM "+table, c.paging, object{"page_by": "day", "compare_all_every": "always"})
@@ -82,8 +95,9 @@ func TestPageByReadsRangesOnlyWhereTrinoPrunesThem(t *testing.T) {
 			load := e.Sync(job)
 			e.RequireIndexEquals("SELECT * FROM " + table)
 			require.Equal(t, c.pages, load.Pages)
-			require.GreaterOrEqual(t, float64(load.RowsRead)/rows, c.scans)
-			require.LessOrEqual(t, float64(load.RowsRead)/rows, c.scans+c.probe)
+			searched := e.rowsReadToFindAValue(trino)
+			require.LessOrEqual(t, searched, rows)
+			require.Equal(t, c.loadReads, load.RowsRead-searched)
 			require.Equal(t, c.isWarned, strings.Contains(fmt.Sprint(load.Warnings), "page_by day was not used"))
 
 			compared := e.Sync(job)
