@@ -54,9 +54,17 @@ type batch struct {
 	// outdated sums up the documents that the changed rows should replace, going by their key hashes.
 	// It is nil unless hashes were compared.
 	outdated *bucket.Fingerprint
-	// settled is closed once the batch has passed every stage.
-	settled chan struct{}
 }
+
+// receipt is what the checkpoint needs of a batch that has passed every stage.
+type receipt struct {
+	lastKey int32
+	endsKey bool
+	counts  run.Counts
+	effect  run.Effect
+}
+
+func (b *batch) receipt() receipt { return receipt{b.lastKey, b.endsKey, b.counts, b.effect} }
 
 // where returns the rows that are not rejected and that pass a test.
 func (b *batch) where(test func(*row) bool) []*row {

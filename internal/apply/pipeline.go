@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"trino2es/internal/connect"
 	"trino2es/internal/document"
@@ -44,34 +45,48 @@ func (p *pipeline) run(ctx, reading context.Context, selection source.Selection)
 	reading, stopReading := context.WithCancel(reading)
 	defer context.AfterFunc(ctx, stopReading)()
 	defer stopReading()
-	// The batch that commit waits for is in flight too.
-	inFlight := make(chan *batch, p.size.atOnce-1)
-	free := make(chan *batch, p.size.atOnce+1)
-	group.Go(func() error { return p.commit(ctx, inFlight, free) })
+	// The receipt that commit waits for counts too.
+	pending := make(chan chan receipt, p.size.atOnce+p.size.ahead-1)
+	group.Go(func() error { return p.commit(ctx, pending) })
 
+	slots := semaphore.NewWeighted(int64(p.size.atOnce))
+	free := make(chan *batch, p.size.atOnce+1)
 	// A failed read lets the batches in flight finish, so that their work is kept.
 	readErr := p.read(reading, selection, free, func(b *batch) error {
+		if slots.Acquire(reading, 1) != nil {
+			return context.Cause(reading)
+		}
+		done := make(chan receipt, 1)
 		select {
-		case inFlight <- b:
+		case pending <- done:
 		case <-reading.Done():
 			return context.Cause(reading)
 		}
 		group.Go(func() error {
-			for _, stage := range p.stages {
-				if err := stage(ctx, b); err != nil {
-					return err
-				}
+			if err := p.pass(ctx, b); err != nil {
+				return err
 			}
-			close(b.settled)
+			done <- b.receipt()
+			free <- b
+			slots.Release(1)
 			return nil
 		})
 		return nil
 	})
-	close(inFlight)
+	close(pending)
 	if err := group.Wait(); err != nil {
 		return err
 	}
 	return readErr
+}
+
+func (p *pipeline) pass(ctx context.Context, b *batch) error {
+	for _, stage := range p.stages {
+		if err := stage(ctx, b); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // read encodes rows into batches. Of the rows with one key, it rejects all but one.
@@ -148,7 +163,7 @@ func valueAt(in source.Row, position int) any {
 }
 
 func nextBatch(free <-chan *batch) *batch {
-	b := &batch{settled: make(chan struct{})}
+	b := &batch{}
 	select {
 	case used := <-free:
 		clear(used.rows) // they hold on to their texts
@@ -159,12 +174,13 @@ func nextBatch(free <-chan *batch) *batch {
 }
 
 // commit moves the checkpoint over batches in their order, once they are acknowledged.
-func (p *pipeline) commit(ctx context.Context, inFlight <-chan *batch, free chan<- *batch) error {
+func (p *pipeline) commit(ctx context.Context, pending <-chan chan receipt) error {
 	var counts run.Counts
 	var effect run.Effect
-	for b := range inFlight {
+	for done := range pending {
+		var b receipt
 		select {
-		case <-b.settled:
+		case b = <-done:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -179,7 +195,6 @@ func (p *pipeline) commit(ctx context.Context, inFlight <-chan *batch, free chan
 		if p.rejected > p.maxRejected {
 			return errPaused
 		}
-		free <- b
 	}
 	return nil
 }
