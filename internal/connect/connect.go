@@ -91,7 +91,14 @@ func (e *Env) encoder(plan run.Plan) (*document.Encoder, error) {
 
 func shapeOf(plan run.Plan, encoder *document.Encoder) source.Shape {
 	j, key := plan.Job, encoder.Key()
-	return source.Shape{Columns: plan.Columns, Key: key, Salt: encoder.Salt(), LatestBy: j.LatestBy, FirstBy: firstBy(j, key)}
+	return source.Shape{
+		Columns:        plan.Columns,
+		Key:            key,
+		Salt:           encoder.Salt(),
+		LatestBy:       j.LatestBy,
+		FirstBy:        firstBy(j, key),
+		SkipsEstimates: plan.Read.SkipsEstimates,
+	}
 }
 
 // firstBy names the cursor's column, if that orders the rows of one key. A cursor run replaces a key's row with a

@@ -49,6 +49,7 @@ func Choose(request run.Request, facts Facts) Strategy {
 		strategy.Read = changed(run.CursorRows)
 	default:
 		strategy.Read = changed(run.TouchedRows)
+		strategy.Read.SkipsEstimates = facts.NeedsNoEstimates
 	}
 
 	switch {

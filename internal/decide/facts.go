@@ -18,6 +18,8 @@ type Facts struct {
 	Version run.Version
 	// NoVersion says why Version does not fix the query's rows. It is empty if it does.
 	NoVersion string
+	// NeedsNoEstimates means that it joins nothing, and that Trino's user may turn off statistics.
+	NeedsNoEstimates bool
 	// GivenRange is --from and --to, as values of page_by.
 	GivenRange run.Scope
 	// IDsMayChange means that ids use a column outside the key.

@@ -57,6 +57,7 @@ func (o *Observer) observeQuery(ctx context.Context, env *connect.Env, earlier *
 		return answer.err
 	}
 	facts.Version = answer.Version
+	facts.NeedsNoEstimates = answer.MaySkipEstimates && !answer.HasJoin
 	if answer.err != nil {
 		facts.NoVersion = run.Clip(answer.err.Error(), 500)
 	}

@@ -85,6 +85,9 @@ type Reading struct {
 	Unmet int64 `json:"unmet,omitzero"`
 	// Kept counts the documents in the whole index that have outlived their rows. It is set with TouchedRows.
 	Kept int64 `json:"kept,omitzero"`
+	// SkipsEstimates means that Trino plans the reads without the tables' statistics. Those would take it longer than
+	// the few rows of TouchedRows, and serve only a join.
+	SkipsEstimates bool `json:"skips_estimates,omitzero"`
 }
 
 // Comparison returns what the result says of the reading.

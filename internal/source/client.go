@@ -30,6 +30,8 @@ type Client struct {
 	zone         *time.Location
 	// user and catalog are the session's.
 	user, catalog string
+	// session has further properties for the statements that may read the job's query.
+	session string
 	// inline are the functions that a query may have to declare.
 	inline []inlineFunction
 	// queries has what may have read the job's query, and directReads what read its tables to find changed rows.
@@ -124,7 +126,7 @@ func (c *Client) hasRows(ctx context.Context, sql string) (found bool, err error
 
 // run runs some SQL that may read the job's query.
 func (c *Client) run(ctx context.Context, sql string, each func(*statement.Row) error) error {
-	result, err := c.runDeclared(ctx, sql, "", each)
+	result, err := c.runDeclared(ctx, sql, c.session, each)
 	c.queries.add(result, err)
 	return err
 }

@@ -33,6 +33,8 @@ type Explained struct {
 	IsBare bool `json:"is_bare,omitzero"`
 	// MaySkipEstimates means that Trino's user may set noEstimates.
 	MaySkipEstimates bool `json:"may_skip_estimates,omitzero"`
+	// HasJoin means that the query needs estimates to run well.
+	HasJoin bool `json:"has_join,omitzero"`
 }
 
 // Explain returns the version of the query's result. Where nothing identifies the result, the error says why. The
@@ -98,6 +100,7 @@ func (c *Client) identify(ctx context.Context, p *planned, uses *analysis) (Expl
 	}
 	explained.Catalogs = p.catalogs
 	explained.MaySkipEstimates = !p.isUntuned
+	explained.HasJoin = p.hasJoin
 	explained.ShowsReads = d.listed && len(p.others) == 0
 	explained.IsBare = d.listed && !d.hasViews && !slices.ContainsFunc(uses.Tables, reference.isRestricted)
 	var files map[string]string

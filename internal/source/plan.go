@@ -39,6 +39,7 @@ type planned struct {
 	unversioned error
 	// isUntuned means that Trino's user may not set toIdentify, so the plan may omit scans.
 	isUntuned bool
+	hasJoin   bool
 	// printed is the plan's text, without snapshots. It leaves much out.
 	printed []string
 }
@@ -91,6 +92,7 @@ func (c *Client) explain(ctx context.Context, sql, session string, into any) err
 
 func (p *planned) visit(node *lineage.Node) {
 	slices.Sort(node.Details) // their order is that of a hash map
+	p.hasJoin = p.hasJoin || strings.Contains(node.Name, "Join")
 	switch table, isScan := node.Descriptor["table"]; {
 	case isScan:
 		p.visitScan(node, table)

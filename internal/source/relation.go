@@ -16,6 +16,8 @@ type Shape struct {
 	// FirstBy, if set, names a column: of the rows with one key, that with its highest value is read first.
 	// If deleted_when marks that one, the others count as marked too.
 	FirstBy string
+	// SkipsEstimates means that the query is read under noEstimates.
+	SkipsEstimates bool
 }
 
 // Relation is a query's result, with a hash of each row's key and one of the whole row.
@@ -31,6 +33,9 @@ type Relation struct {
 // Relation returns the query's result. Closing it closes the client.
 func (c *Client) Relation(shape Shape) *Relation {
 	c.prepareInline(shape.Columns, c.zone.String())
+	if shape.SkipsEstimates {
+		c.session = noEstimates
+	}
 	rowHash, parts := rowHashSQL(shape.Columns, shape.Salt, c.zone.String())
 	table := c.judged()
 	if len(parts) > 0 {
