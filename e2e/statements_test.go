@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -43,8 +44,10 @@ func TestASmallCommitCostsSixStatements(t *testing.T) {
 	query := "SELECT * FROM " + table
 	job := e.Job(query, object{"expect": []string{"n >= 0"}})
 	e.syncAsTick(job)
-	e.SQLf("UPDATE %s SET n = 0 WHERE id = 1", table)
-	e.syncAsTick(job) // the worker has the proof from here on
+	for id := range 2 { // the worker keeps the proof when it needs it for the second time
+		e.SQLf("UPDATE %s SET n = 0 WHERE id = %d", table, id+10)
+		e.syncAsTick(job)
+	}
 
 	// A busy Trino forgets a statement's details within seconds, and the run then asks in other ways.
 	for _, commit := range []string{"UPDATE %s SET n = n + 1 WHERE id = 2", "INSERT INTO %[1]s SELECT max(id) + 1, 0 FROM %[1]s"} {
@@ -141,6 +144,35 @@ func TestChangesAreFollowedForAUserWhoMaySetNoSessionProperty(t *testing.T) {
 	require.Equal(t, 1, e.requireCompared(job, query, "keys", "").Written)
 }
 
+func TestFewRowsAreReadWithoutStatisticsUnlessTheyAreJoined(t *testing.T) {
+	t.Parallel()
+	for query, skips := range map[string]bool{
+		"SELECT * FROM %s": true,
+		"SELECT a.id, b.n FROM %[1]s a JOIN %[1]s b ON a.id = b.id": false,
+	} {
+		t.Run(fmt.Sprint(skips), func(t *testing.T) {
+			e := newEnv(t)
+			var session atomic.Value
+			e.ProxyTrino().Intercept(func(r *proxyRequest) *proxyReply {
+				if r.StartsQuery() && r.ReadsRows() {
+					session.Store(strings.Join(r.original.Header.Values("X-Trino-Session"), ","))
+				}
+				return nil
+			})
+			e.Worker()
+			table := e.Table("AS " + numbered(10, "id AS n"))
+			query := fmt.Sprintf(query, table)
+			job := e.Job(query)
+			e.Sync(job)
+			require.NotContains(t, session.Load(), "enable_stats_calculator")
+
+			e.SQLf("UPDATE %s SET n = 0 WHERE id = 3", table)
+			require.Equal(t, 1, e.requireCompared(job, query, "keys", "").Written)
+			require.Equal(t, skips, strings.Contains(session.Load().(string), "enable_stats_calculator=false"))
+		})
+	}
+}
+
 func TestAFieldIsNotTakenForTheColumnOfItsName(t *testing.T) {
 	e := newEnv(t)
 	e.Worker()
@@ -162,6 +194,8 @@ func TestAProofIsKeptOnlyForTheDefinitionsThatItWasMadeOf(t *testing.T) {
 	view := e.View("SELECT id, a AS n FROM " + table)
 	job := e.Job(view.Query)
 	e.Sync(job)
+	e.SQLf("UPDATE %s SET a = 0 WHERE id = 3", table)
+	e.Sync(job) // the next run would keep the proof
 
 	var once sync.Once
 	trino.Intercept(func(r *proxyRequest) *proxyReply {
