@@ -173,10 +173,6 @@ func (r *reading) note(format string, args ...any) {
 	}
 }
 
-func (f *File) findingf(field, format string, args ...any) Finding {
-	return f.place(&Mistake{Field: field, Message: fmt.Sprintf(format, args...)})
-}
-
 // IsFolder reports whether a path is that of a folder.
 func IsFolder(path string) bool {
 	info, err := os.Stat(path)
