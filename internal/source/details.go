@@ -13,9 +13,9 @@ import (
 )
 
 // The details of a finished statement have the plan that it ran by, and the views, row filters and masks that applied.
-// So they show exactly what it read, which further statements could only bracket.
+// So they show exactly what it read, while further statements could show only what held before and after it.
 
-// maxLogged is how many statements' details are worth fetching. To ask anew costs less than more would.
+// maxLogged is how many statements' details are worth fetching. Beyond that, it is cheaper to ask for the version again.
 const maxLogged = 2
 
 // details are what Trino says that a statement read.
@@ -70,8 +70,9 @@ func (c *Client) detailsOf(ctx context.Context, result statement.Result) (detail
 
 // statementLog keeps some statements, until they are too many or one has failed.
 type statementLog struct {
-	mu       sync.Mutex
-	results  []statement.Result
+	mu      sync.Mutex
+	results []statement.Result
+	// hasHoles means that some statement is not among the results.
 	hasHoles bool
 }
 

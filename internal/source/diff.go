@@ -39,13 +39,19 @@ func (read *tableRead) onlyGainedRows() bool {
 	return read.changes != nil && read.changes.Files != nil && read.changes.Files.OnlyAdded
 }
 
+// fewChanged reports whether the commits are known to have added and removed no more than fewRows.
 func (read *tableRead) fewChanged() bool {
 	return read.changes.Files != nil && read.changes.Files.Rows <= fewRows
 }
 
+// current returns SQL for the table at the version that the run takes as current.
+func (read *tableRead) current() (string, error) {
+	return read.table.At(read.versions[len(read.versions)-1])
+}
+
 // currentSQL selects some columns of the table's current rows for which a condition holds.
 func (read *tableRead) currentSQL(columns []versioned.Column, condition string) (string, error) {
-	table, err := read.table.At(read.versions[len(read.versions)-1])
+	table, err := read.current()
 	return fmt.Sprintf("SELECT %s FROM %s WHERE %s", aliased(columns), table, condition), err
 }
 
@@ -151,15 +157,6 @@ func (c *Client) valuesNow(ctx context.Context, read *tableRead, columns []versi
 	return c.summarize(ctx, read, columns, rowSet{sql: sql})
 }
 
-// aliased selects some columns under the names that summarize expects.
-func aliased(columns []versioned.Column) string {
-	selected := make([]string, len(columns))
-	for i, column := range columns {
-		selected[i] = quoteName(column.Name) + " AS " + linkAlias(i)
-	}
-	return strings.Join(selected, ", ")
-}
-
 // typesOf returns the compared columns with their types. A plan does not print a nested type exactly.
 func (c *Client) typesOf(ctx context.Context, read *tableRead) (columns []sqltype.Column, err error) {
 	isNested := func(column versioned.Column) bool { return strings.ContainsAny(string(column.Type().Kind), "()") }
@@ -169,7 +166,7 @@ func (c *Client) typesOf(ctx context.Context, read *tableRead) (columns []sqltyp
 	if !slices.ContainsFunc(read.compared, isNested) {
 		return columns, nil
 	}
-	table, err := read.table.At(read.versions[len(read.versions)-1])
+	table, err := read.current()
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ type Explained struct {
 	IsBare bool `json:"is_bare,omitzero"`
 	// MaySkipEstimates means that Trino's user may set noEstimates.
 	MaySkipEstimates bool `json:"may_skip_estimates,omitzero"`
-	// HasJoin means that the query needs estimates to run well.
+	// HasJoin means that the query's plan has a join, which needs estimates to run well.
 	HasJoin bool `json:"has_join,omitzero"`
 }
 

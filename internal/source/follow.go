@@ -88,7 +88,7 @@ func HaveNewCommits(tables []string) string {
 type follower struct {
 	client *Client
 	since  Since
-	// columns are those that may be traced, with the keys of them that are in the query's key first.
+	// columns are those that may be traced. Those of the query's key come first, and keys counts them.
 	columns []Searchable
 	keys    int
 	// width is how many columns the query has.
@@ -131,6 +131,7 @@ func (r *Relation) newFollower(since Since) *follower {
 	return f
 }
 
+// rankOf puts the types that tables are usually joined by before the others.
 func rankOf(t sqltype.Type) int {
 	if t.Kind.IsInteger() || t.Kind == sqltype.UUID {
 		return 0
@@ -207,11 +208,12 @@ func (f *follower) follow(ctx context.Context, tables []string) (changed []strin
 	return changed, f.takeAll(ctx, trace.Routes, changedRows)
 }
 
-// changedRows finds those of some tables, once it is sure of all the reads that they and their routes need.
+// changedRows returns the links' values in each table's changed rows. It checks all the reads that the routes need.
 func (f *follower) changedRows(ctx context.Context, tables []string, reads []*tableRead) (_ map[string]columnValues, err error) {
 	// A table that is alone on its route, and hides nothing from the query, needs no statement to check it.
 	isAlone := len(tables) == 1 && len(reads) == 1 && len(reads[0].lookedUp) == 0
-	if isAlone && f.since.Now.ShowsReads && f.since.Now.IsBare && reads[0].mayCheckAfterwards() {
+	detailsSuffice := f.since.Now.ShowsReads && f.since.Now.IsBare
+	if isAlone && detailsSuffice && reads[0].mayCheckAfterwards() {
 		values, err := f.client.changedValuesChecked(ctx, reads[0])
 		return map[string]columnValues{tables[0]: values}, err
 	}

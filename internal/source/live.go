@@ -29,7 +29,7 @@ type liveTable struct {
 	name string
 }
 
-// version asks for the table's, as it is stored.
+// version returns the table's version as it is stored, with its kind in front.
 func (t liveTable) version(ctx context.Context, read []versioned.Column) (string, error) {
 	version, err := t.live.Version(ctx, read)
 	return string(t.kind) + ":" + version, err
@@ -162,7 +162,7 @@ func (tables liveTables) beside(snapshots map[string]string) map[string]string {
 	return all
 }
 
-// addVersions asks for those of the tables, side by side.
+// addVersions asks for the live tables' versions, side by side.
 func (c *Client) addVersions(ctx context.Context, to *Explained, tables liveTables, d *definitions) error {
 	if len(tables) == 0 {
 		return nil

@@ -44,7 +44,7 @@ func Latest(ctx context.Context, trino versioned.Trino, snapshots map[string]str
 	return latest, nil
 }
 
-// parents returns some tables' logs, with only the id and the parent of each snapshot, by one statement.
+// parents returns some tables' logs, by one statement. Each snapshot has only its id, its parent and its time.
 func parents(ctx context.Context, trino versioned.Trino, tables []string) ([]log, error) {
 	if len(tables) == 0 {
 		return nil, nil

@@ -37,7 +37,7 @@ type log []snapshot
 // committedSQL gives snapshot.committed from a row of $snapshots.
 const committedSQL = "CAST(to_unixtime(committed_at) * 1000 AS bigint)"
 
-// sort is done here, as Trino takes longer to arrange a sort than to give the rows.
+// sort puts the snapshots in the order of their commits. Trino takes longer to arrange a sort than to give the rows.
 func (l log) sort() {
 	slices.SortStableFunc(l, func(a, b snapshot) int { return cmp.Compare(a.committed, b.committed) })
 }
