@@ -21,12 +21,16 @@ import (
 	"trino2es/internal/config"
 )
 
-// refusePolls stands in for Temporal. It gives every other request an empty reply.
-func refusePolls(_ context.Context, method string, _, _ any, _ *grpc.ClientConn, _ grpc.UnaryInvoker, _ ...grpc.CallOption) error {
-	if strings.HasPrefix(path.Base(method), "Poll") {
+// refusePolls stands in for Temporal. It gives every other request an empty reply. Polls wait until the worker has
+// started, as the SDK does not guard its start against the stop that their failure leads to.
+func refusePolls(started <-chan struct{}) grpc.UnaryClientInterceptor {
+	return func(_ context.Context, method string, _, _ any, _ *grpc.ClientConn, _ grpc.UnaryInvoker, _ ...grpc.CallOption) error {
+		if !strings.HasPrefix(path.Base(method), "Poll") {
+			return nil
+		}
+		<-started
 		return status.Error(codes.InvalidArgument, "as the test says")
 	}
-	return nil
 }
 
 // The client lacks our own watch on polls, so only the SDK's OnFatalError can tell the worker.
@@ -35,8 +39,9 @@ func TestAWorkerThatTheSDKHasStoppedIsUnhealthy(t *testing.T) {
 		logger := slog.New(slog.DiscardHandler)
 		noNetwork := func(context.Context, string) (net.Conn, error) { return nil, errors.New("the test has no server") }
 		options := client.Options{HostPort: "passthrough:///none", Logger: sdklog.NewStructuredLogger(logger)}
+		started := make(chan struct{})
 		options.ConnectionOptions.DialOptions = []grpc.DialOption{
-			grpc.WithContextDialer(noNetwork), grpc.WithChainUnaryInterceptor(refusePolls),
+			grpc.WithContextDialer(noNetwork), grpc.WithChainUnaryInterceptor(refusePolls(started)),
 		}
 		c := newClient()
 		var err error
@@ -47,6 +52,7 @@ func TestAWorkerThatTheSDKHasStoppedIsUnhealthy(t *testing.T) {
 		require.NoError(t, err)
 		defer w.Stop()
 		require.NoError(t, w.Healthy())
+		close(started)
 
 		time.Sleep(5 * time.Minute) // the SDK gives up after two
 		require.ErrorContains(t, w.Healthy(), "gets no more work")
