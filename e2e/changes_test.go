@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -110,11 +111,13 @@ func TestAJoinIsExecutedNoMoreOftenAsItGrows(t *testing.T) {
 		e.Sync(e.Job(query, object{"page_rows": 10}))
 		e.RequireIndexEquals(query)
 		all, _ := trino.TakeQueries()
-		return len(all)
+		return len(slices.DeleteFunc(all, func(sql string) bool {
+			isOnlyPlanned := strings.HasPrefix(sql, "EXPLAIN") || strings.HasSuffix(sql, "LIMIT 0")
+			return isOnlyPlanned || !strings.Contains(sql, query)
+		}))
 	}
-	few := executions(150)
-	require.LessOrEqual(t, executions(1500), few)
-	require.LessOrEqual(t, few, 8)
+	const countAndPages = 1 + 4
+	require.Equal(t, []int{countAndPages, countAndPages}, []int{executions(150), executions(1500)})
 }
 
 func TestTwoWorkersShareOneRun(t *testing.T) {
