@@ -16,10 +16,8 @@ const (
 )
 
 // ceiling is what the search server takes when nothing else has work to do.
-func (b *bench) ceiling(ctx context.Context) error { return b.ceilingAt(ctx, b.scale) }
-
-func (b *bench) ceilingAt(ctx context.Context, scale float64) error {
-	o, index, err := b.freshOrdersIndex(ctx, scale)
+func (b *bench) ceiling(ctx context.Context) error {
+	o, index, err := b.freshOrdersIndex(ctx, b.scale)
 	if err == nil && b.bodies[o.table] == nil {
 		b.bodies[o.table], err = bulkBodies(ctx, o.table)
 	}

@@ -8,7 +8,8 @@ import (
 const (
 	hourTicks = 60
 	// commitEvery is how many ticks there are to each commit.
-	commitEvery = 10
+	commitEvery  = 10
+	countedHours = 3
 )
 
 // hour measures what a job that runs every minute costs in an hour, without the waits between its ticks.
@@ -18,7 +19,21 @@ func (b *bench) hour(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var total sample
+	// No earlier scenario follows a commit, so Trino compiles that code in the first hour.
+	if _, err := b.tickForAnHour(ctx, t); err != nil {
+		return err
+	}
+	for range countedHours {
+		total, err := b.tickForAnHour(ctx, t)
+		if err != nil {
+			return err
+		}
+		b.record(hourRun, total)
+	}
+	return checkOrders(ctx, t.job.Index, t.job.Query)
+}
+
+func (b *bench) tickForAnHour(ctx context.Context, t followedTable) (total sample, err error) {
 	err = b.programs.withWorker(ctx, &total, func() error {
 		for tick := 1; tick <= hourTicks; tick++ {
 			if tick%commitEvery == 0 {
@@ -31,15 +46,11 @@ func (b *bench) hour(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			total.Rows, total.Seconds, total.Writes = s.Rows, total.Seconds+s.Seconds, total.Writes+s.Writes
+			total.Rows = s.Rows
+			total.Seconds += s.Seconds
+			total.Writes += s.Writes
 		}
 		return nil
 	})
-	if err == nil {
-		err = checkOrders(ctx, t.job.Index, t.job.Query)
-	}
-	if err == nil {
-		b.record(hourRun, total)
-	}
-	return err
+	return total, err
 }

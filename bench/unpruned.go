@@ -2,15 +2,15 @@ package main
 
 import "context"
 
-// rangedShare takes the orders past two million rows, from which a run considers reading by ranges.
-const rangedShare = 1.5
+// largerShare takes the orders past two million rows, from which a load has more than one page.
+const largerShare = 1.5
 
 func (b *bench) unpruned(ctx context.Context) error {
 	return b.pageWithoutPruning(ctx, b.scale, unprunedLoad, unprunedComparison)
 }
 
 func (b *bench) unprunedLarger(ctx context.Context) error {
-	return b.pageWithoutPruning(ctx, rangedShare*b.scale, largerUnprunedLoad, largerUnprunedComparison)
+	return b.pageWithoutPruning(ctx, largerShare*b.scale, largerUnprunedLoad, largerUnprunedComparison)
 }
 
 // pageWithoutPruning records a load and a full comparison with a page_by that cannot help, as every file has orders of every date.

@@ -53,17 +53,17 @@ func (b *bench) warmServers(ctx context.Context) error {
 	})
 }
 
-// warmRound has each contender load some of the orders. Its results are never saved.
+// warmRound has each contender load all the orders, as shorter loads differ too much to tell when they have settled.
+// Its results are never saved.
 func (b *bench) warmRound(ctx context.Context) (results, error) {
-	scale := warmShare * b.scale
 	b.results = results{}
-	if err := b.ceilingAt(ctx, scale); err != nil {
+	if err := b.ceiling(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := b.loadAt(ctx, fullLoad, scale); err != nil {
+	if err := b.load(ctx); err != nil {
 		return nil, err
 	}
-	err := b.sparkLoads(ctx, scale, sparkLoad)
+	err := b.sparkOnce(ctx)
 	return b.results, err
 }
 

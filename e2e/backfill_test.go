@@ -107,6 +107,30 @@ func TestPageByReadsRangesOnlyWhereTrinoPrunesThem(t *testing.T) {
 	}
 }
 
+func TestPageByCostsNothingInARunThatMakesNoRanges(t *testing.T) {
+	e := newEnv(t)
+	trino := e.ProxyTrino()
+	e.Worker()
+	table := e.Table("WITH (partitioning = ARRAY['day']) AS " + numbered(60, "id % 6 AS day, 'a' AS shop"))
+	costs := func(name string, paging object) (statements, rowsRead []int) {
+		e.Index = e.Name + "_" + name
+		for _, shop := range []string{"shop", "shop || 'b'"} {
+			query := "SELECT id, day, " + shop + " AS shop FROM " + table
+			result := e.Sync(e.Job(query, paging, object{"routing": "shop", "compare_all_every": "always"}))
+			require.Equal(t, tally{Rows: 60, Written: 60}, result.tally)
+			e.RequireIndexEquals(query)
+			sent, _ := trino.TakeQueries()
+			statements = append(statements, len(slices.DeleteFunc(sent, func(sql string) bool { return !strings.Contains(sql, table) })))
+			rowsRead = append(rowsRead, result.RowsRead)
+		}
+		return statements, rowsRead
+	}
+	statements, rowsRead := costs("plain", object{})
+	pagedStatements, pagedRowsRead := costs("paged", object{"page_by": "day"})
+	require.Equal(t, statements, pagedStatements)
+	require.Equal(t, rowsRead, pagedRowsRead)
+}
+
 func TestARangedBackfillReadsOnlyItsPartitions(t *testing.T) {
 	e := newEnv(t)
 	trino := e.ProxyTrino()

@@ -104,6 +104,7 @@ func TestAJoinIsExecutedNoMoreOftenAsItGrows(t *testing.T) {
 	e := newEnv(t)
 	trino := e.ProxyTrino()
 	e.Worker()
+	const mostStatements = 9 // on Trino 434; later ones need one fewer
 	executions := func(customers int) int {
 		e.Index = fmt.Sprint(e.Name, "_", customers)
 		query := fmt.Sprintf(`SELECT c.custkey AS id, c.name, count(*) AS orders, max(o.orderdate) AS latest
@@ -111,6 +112,7 @@ func TestAJoinIsExecutedNoMoreOftenAsItGrows(t *testing.T) {
 		e.Sync(e.Job(query, object{"page_rows": 10}))
 		e.RequireIndexEquals(query)
 		all, _ := trino.TakeQueries()
+		require.LessOrEqual(t, len(all), mostStatements)
 		return len(slices.DeleteFunc(all, func(sql string) bool {
 			isOnlyPlanned := strings.HasPrefix(sql, "EXPLAIN") || strings.HasSuffix(sql, "LIMIT 0")
 			return isOnlyPlanned || !strings.Contains(sql, query)

@@ -174,8 +174,8 @@ func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 		s.TotalRows = survey.Rows
 		s.Large = survey.IsLarge() || r.request.Job.DocsPerSecond > 0
 	}
-	if survey.HasHugePages {
-		s.Plan.MostPages = min(s.Plan.PagesAtOnce(), run.HugePagesAtOnce)
+	if survey.ByHash {
+		s.Plan.PageByHash()
 	}
 	s.Pages = append(s.Pages, survey.Pages...)
 	s.Later = append(survey.Later, s.Later...)

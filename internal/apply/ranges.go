@@ -25,7 +25,7 @@ const (
 // It begins with buckets, as one query gives those, and ranges take several.
 func (v surveyor) byColumn(ctx context.Context, column sqltype.Column, keyHasOneValue bool) (run.Survey, error) {
 	hashed, err := v.byHash(ctx)
-	if err != nil || v.limits.FitOnePage(hashed.Rows-hashed.Unchanged) {
+	if err != nil || !v.limits.WorthRanges(hashed.Rows-hashed.Unchanged, v.documents == 0) {
 		return hashed, err
 	}
 	without := func(obstacle string) run.Survey {

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	"trino2es/internal/bucket"
 	"trino2es/internal/connect"
@@ -41,8 +42,8 @@ func Survey(ctx context.Context, env *connect.Env, plan run.Plan, within *run.Ra
 	if err != nil {
 		return run.Survey{}, err
 	}
-	survey.HasHugePages = plan.Job.LeavesPaging() && len(survey.Pages) > 0 && survey.Pages[0].Range == nil
 	if within == nil {
+		survey.ByHash = !slices.ContainsFunc(survey.Pages, func(page run.Page) bool { return page.Range != nil })
 		warnings, err := includeSurveyed(ctx, conn, plan, survey)
 		if err != nil {
 			return run.Survey{}, err
@@ -68,7 +69,8 @@ func speedUpLoad(ctx context.Context, conn *connect.Conn, plan run.Plan, survey 
 		return err
 	}
 	idsFollowKeyHash := !conn.Encoder.IDs.AreCustom() && source.HashesLikeIDs(conn.Encoder.Key())
-	if !plan.Index.Empty || !survey.HasHugePages || !idsFollowKeyHash {
+	hasHugePages := survey.ByHash && plan.Job.LeavesPaging()
+	if !plan.Index.Empty || !hasHugePages || !idsFollowKeyHash {
 		return nil
 	}
 	return home.SkipIDFilter(ctx)

@@ -66,7 +66,7 @@ func (f extraFinder) countsAgree(ctx context.Context, counts run.Counts, documen
 // mayHaveCountedTwice reports whether a row may have moved between two ranges of page_by during the run.
 func (f extraFinder) mayHaveCountedTwice(ctx context.Context, counts run.Counts) bool {
 	plan := f.plan
-	if plan.Job.PageBy == "" || counts.Written == 0 {
+	if !plan.RowsCrossPages() || counts.Written == 0 {
 		return false
 	}
 	if plan.RowsMove() || !f.encoder.IDs.FollowKey() {
@@ -77,9 +77,8 @@ func (f extraFinder) mayHaveCountedTwice(ctx context.Context, counts run.Counts)
 		return false
 	}
 	// The next run would find what such a move left behind, unless it follows commits. So a commit during this run
-	// counts as a possible move, except where the touched rows were few enough to be paged by hash.
-	pagedByRange := plan.Read.Rows != run.TouchedRows || counts.Rows > run.LargeRows
-	return pagedByRange && plan.Next.Version.FixesRows() && !plan.Index.Empty && f.isOvertaken(ctx)
+	// counts as a possible move.
+	return plan.Next.Version.FixesRows() && !plan.Index.Empty && f.isOvertaken(ctx)
 }
 
 // eachIn visits the extras in the suspect buckets, which it shares out among queries.

@@ -79,7 +79,7 @@ func Widen(plan run.Plan, because string) run.Plan {
 // MayHaveCopies reports whether a run with these counts must look for documents at rows' earlier addresses.
 func MayHaveCopies(plan run.Plan, counts run.Counts) bool {
 	when := plan.Delete.Copies
-	return when == run.Always || (when == run.AfterWrites && counts.Written > 0)
+	return when == run.Always || (when == run.AfterWrites && counts.Written > 0 && plan.RowsCrossPages())
 }
 
 // MayHaveExtras reports whether a run with these counts must look for documents that should go.
@@ -92,8 +92,8 @@ func MayHaveExtras(plan run.Plan, counts run.Counts) bool {
 	case plan.Delete.Rowless == run.Ignore:
 		return false
 	}
-	// With page_by, a row that moves between two ranges during a load may be written under two ids.
-	isFirstLoad := plan.Index.Before.Rows == 0 && plan.Job.PageBy == ""
+	// A row that moves between two ranges during a load may be written under two ids.
+	isFirstLoad := plan.Index.Before.Rows == 0 && !plan.RowsCrossPages()
 	allUnchanged := counts.Written == 0 && counts.Found() == plan.Index.Before.Rows
 	eachDocumentHasARow := plan.Delete.TrustsCounts && (isFirstLoad || allUnchanged)
 	return !eachDocumentHasARow

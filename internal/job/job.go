@@ -162,20 +162,28 @@ func (j Job) Limits() Limits {
 
 // One page scans the source once, and gives the index all its ids in order. More are worth their scans only when they
 // spare Trino a very large sort.
-const sortRows = 1_000_000
+const sortRows = 2_000_000
 
-// FitOnePage reports whether some rows are too few to be worth dividing into ranges.
-func (l Limits) FitOnePage(rows int64) bool {
-	return rows <= l.PageRows || (l.leavesPaging && rows <= 2*sortRows)
+// loadRows is the most that a load's page of buckets sorts before ranges take its place. Ranges let a load skip nothing,
+// and give the index its ids out of order, so all that they save is Trino's memory.
+const loadRows = 4_000_000
+
+// WorthRanges reports whether some rows to fetch are enough to divide into ranges. isLoad means that there are no documents
+// to compare them with.
+func (l Limits) WorthRanges(rows int64, isLoad bool) bool {
+	switch {
+	case !l.leavesPaging:
+		return rows > l.PageRows
+	case isLoad:
+		return rows > int64(l.maxScans)*loadRows
+	}
+	return rows > sortRows
 }
 
 // Scans returns how many pages should share some rows, given that each runs the query again.
 func (l Limits) Scans(rows int64) int {
 	pages := min((rows+l.PageRows-1)/l.PageRows, int64(l.maxScans))
-	switch {
-	case l.autoPaging && rows <= 2*sortRows:
-		pages = min(pages, 1)
-	case l.autoPaging:
+	if l.autoPaging {
 		pages = min(pages, (rows+sortRows-1)/sortRows)
 	}
 	return int(pages)

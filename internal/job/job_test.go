@@ -54,13 +54,32 @@ func TestDeleteLimit(t *testing.T) {
 	}
 }
 
+func TestALoadTakesRangesLaterThanARunThatCanSkipSome(t *testing.T) {
+	for _, c := range []struct {
+		job    Job
+		isLoad bool
+		most   int64
+	}{
+		{Job{}, false, 2_000_000},
+		{Job{}, true, 16_000_000},
+		{Job{PageRows: 10}, true, 10},
+		{Job{PagesAtOnce: 8}, true, 100_000},
+	} {
+		limits := c.job.Limits()
+		if limits.WorthRanges(c.most, c.isLoad) || !limits.WorthRanges(c.most+1, c.isLoad) {
+			t.Errorf("%+v: ranges do not begin just past that many rows", c)
+		}
+	}
+}
+
 func TestScans(t *testing.T) {
 	for _, c := range []struct {
 		job  Job
 		rows int64
 		want int
 	}{
-		{Job{}, 0, 0}, {Job{}, 100_000, 1}, {Job{}, 100_001, 1}, {Job{}, 2_000_000, 1}, {Job{}, 2_000_001, 3}, {Job{}, 1e9, 4},
+		{Job{}, 0, 0}, {Job{}, 100_000, 1}, {Job{}, 100_001, 1}, {Job{}, 2_000_000, 1}, {Job{}, 2_000_001, 2},
+		{Job{}, 4_000_001, 3}, {Job{}, 1e9, 4},
 		{Job{PageRows: 10}, 1000, 4}, {Job{MaxScans: 8}, 1_500_000, 8}, {Job{MaxScans: 1}, 1e9, 1},
 	} {
 		if got := c.job.Limits().Scans(c.rows); got != c.want {

@@ -88,6 +88,8 @@ type Reading struct {
 	// SkipsEstimates means that Trino plans the reads without the tables' statistics. Those would take it longer than
 	// the few rows of TouchedRows, and serve only a join.
 	SkipsEstimates bool `json:"skips_estimates,omitzero"`
+	// ByHash means that the survey has made no page of a range.
+	ByHash bool `json:"by_hash,omitzero"`
 }
 
 // Comparison returns what the result says of the reading.
@@ -211,14 +213,25 @@ func (p Plan) RowsMove() bool { return p.Job.Routing != "" || p.Index.Split }
 // PagesAtOnce returns how many pages may be in progress.
 func (p Plan) PagesAtOnce() int { return cmp.Or(p.MostPages, p.Job.Limits().PagesAtOnce) }
 
-// HugePagesAtOnce is for pages that may have millions of rows. Trino holds the rows of all that are in progress, and two
+// RowsCrossPages reports whether a row that changes during the run may be met by two pages, as it has moved from one range to another.
+func (p Plan) RowsCrossPages() bool { return p.Job.PageBy != "" && !p.Read.ByHash }
+
+// hugePagesAtOnce is for pages that may have millions of rows. Trino holds the rows of all that are in progress, and two
 // keep the index busy.
-const HugePagesAtOnce = 2
+const hugePagesAtOnce = 2
+
+// PageByHash makes the rest of the run that of a job without page_by.
+func (p *Plan) PageByHash() {
+	p.Read.ByHash = true
+	if p.Job.LeavesPaging() {
+		p.MostPages = min(p.PagesAtOnce(), hugePagesAtOnce)
+	}
+}
 
 // FitPages sets MostPages where the job's own limit is too high.
 func (p *Plan) FitPages() {
 	if p.Job.LeavesPaging() && p.Job.PageBy == "" {
-		p.MostPages = HugePagesAtOnce
+		p.MostPages = hugePagesAtOnce
 	}
 	// Temporal takes 4 MiB for all the steps that a workflow starts at one moment, and each has a copy of the plan.
 	const room, pageBytes = 3 << 20, 2 << 10

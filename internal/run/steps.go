@@ -24,10 +24,10 @@ type Survey struct {
 	Pages     []Page `json:"pages,omitzero"`
 	// Later are ranges to survey in their turn, as one payload cannot hold all their pages.
 	Later []Range `json:"later,omitzero"`
-	// HasHugePages means that each page may have millions of rows.
-	HasHugePages bool     `json:"has_huge_pages,omitzero"`
-	Warnings     []string `json:"warnings,omitzero"`
-	RowsRead     int64    `json:"rows_read,omitzero"`
+	// ByHash means that no page is a range.
+	ByHash   bool     `json:"by_hash,omitzero"`
+	Warnings []string `json:"warnings,omitzero"`
+	RowsRead int64    `json:"rows_read,omitzero"`
 	// AtVersion is NextPosition.AtVersion after the step.
 	AtVersion bool `json:"at_version,omitzero"`
 }
