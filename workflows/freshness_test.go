@@ -89,6 +89,17 @@ func TestARepairThatLeavesForeignDocumentsDoesNotMoveAsOf(t *testing.T) {
 	require.Equal(t, loaded.AsOf, l.owner().AsOf)
 }
 
+func TestARepairThatCountsKeptDocumentsDoesNotMoveAsOf(t *testing.T) {
+	l, j := newLab(t), fields{"delete_missing": false}
+	l.commit(liveFrom(1, 5)...)
+	loaded := l.movesAsOf(j, nil)
+	l.commit(liveFrom(2, 5)...)
+	repaired := l.run(j, repairing)
+	require.True(t, repaired.NeedsAttention())
+	require.Equal(t, loaded.AsOf, repaired.AsOf)
+	require.Equal(t, loaded.AsOf, l.owner().AsOf)
+}
+
 func TestAnIdleRunDoesNotMoveAsOfPastDocumentsWithNoRow(t *testing.T) {
 	l, j := newLab(t), fields{"merge": true}
 	l.commit(liveFrom(1, 5)...)

@@ -187,7 +187,9 @@ func (r *runner) survey(ctx workflow.Context, within *run.Range) error {
 func (r *runner) finish(ctx workflow.Context) error {
 	var closing run.Closing
 	r.enter(ctx, "finishing")
-	if err := r.execute(forStep(ctx, r.request.Job, "Refresh and conclude"), steps.Finish, r.counted(), &closing); err != nil {
+	in := r.counted()
+	in.Plan = r.state.ForLastStep(in.Plan)
+	if err := r.execute(forStep(ctx, r.request.Job, "Refresh and conclude"), steps.Finish, in, &closing); err != nil {
 		return err
 	}
 	r.state.AddClosing(*r.state.Plan, closing)

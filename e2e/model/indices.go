@@ -91,6 +91,7 @@ func (p *player) rollBack() error {
 		switch {
 		case !slices.Equal(listed(before), listed(after)):
 			return fmt.Errorf("it failed, and yet changed the index (%+v)", outcome)
+		case len(before) == 0 && strings.Contains(outcome.Error, "nothing to roll back"):
 		case len(p.previous) == 0 && (p.sequence.Shared || strings.Contains(outcome.Error, "no previous generation")):
 		case p.job().Has(Split) && strings.Contains(outcome.Error, "other ids or routing") && p.addressesChanged():
 		default:

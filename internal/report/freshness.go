@@ -1,6 +1,19 @@
 package report
 
-import "trino2es/internal/run"
+import (
+	"time"
+
+	"trino2es/internal/run"
+)
+
+// ForLastStep returns the plan by which a run concludes. That step stores as_of, and its counts do not show all that
+// earlier steps have found wrong.
+func (t *Totals) ForLastStep(plan run.Plan) run.Plan {
+	if t.Result.NeedsAttention() {
+		plan.Next.AsOf = time.Time{}
+	}
+	return plan
+}
 
 // AsOf returns the freshness with which a run will end, for its last step to store. counts and closing are final.
 func AsOf(plan run.Plan, counts run.Counts, closing run.Closing) run.Freshness {
