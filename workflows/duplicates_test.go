@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	row "trino2es/internal/explain"
+	"trino2es/internal/index"
 	"trino2es/internal/run"
+	"trino2es/internal/twin"
 )
 
 // double gives each row some strays on other days, as a join would. One of them has the lowest hash of most keys.
@@ -92,6 +94,31 @@ func TestACursorThatIsNotTrustedStillReportsDoubledRows(t *testing.T) {
 	result := s.sync(nil)
 	require.Equal(t, []int64{0, 20, 0}, []int64{result.Written, result.Duplicates, result.Superseded})
 	require.Equal(t, good, s.served())
+}
+
+func TestACursorDoesNotGoOnFromARangeThatHadOnlyAKeysOlderRow(t *testing.T) {
+	l, j := newLab(t), fields{"cursor": fields{"column": "seq"}, "page_by": "day"}
+	oldDay := fields{"kind": "backfill", "from": "1", "to": "2"}
+	log := twin.Result{Columns: bigints("k", "seq", "day"), Rows: [][]any{{int64(1), int64(1), int64(1)}}}
+	l.SetResult(theQuery, log)
+	l.run(j, nil)
+	require.Zero(t, l.run(j, oldDay).Written)
+
+	log.Rows = append(log.Rows, []any{int64(1), int64(2), int64(2)}, []any{int64(2), int64(3), int64(2)})
+	l.SetResult(theQuery, log)
+	require.Equal(t, run.ComparedCursor, l.run(j, nil).Compared, "after a range that changed nothing")
+	newest := l.hits()
+
+	require.EqualValues(t, 1, l.run(j, oldDay).Written)
+	result := l.run(j, nil)
+	require.False(t, result.NeedsAttention())
+	sources := func(hits []index.Hit) (bodies []string) {
+		for _, hit := range hits {
+			bodies = append(bodies, string(hit.Source))
+		}
+		return bodies
+	}
+	require.ElementsMatch(t, sources(newest), sources(l.hits()))
 }
 
 func TestARowThatFailsAnExpectationYieldsToOneThatDoesNot(t *testing.T) {

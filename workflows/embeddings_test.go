@@ -299,6 +299,17 @@ func TestARejectedRowKeepsItsOldDocumentAndIsNotPaidForAgain(t *testing.T) {
 	require.Zero(t, c.foreseen(0, nil).Rejected)
 }
 
+func TestARejectedRowIsNotPaidForAgainWhenItsPageIsReadForADroppedRow(t *testing.T) {
+	c := newCatalogue(t, 10, fields{"pipeline": "p", "mappings": fields{"properties": fields{"price": fields{"type": "long"}}}})
+	c.SetPipeline("p", func(document fields) bool { return document["t"] == "hidden" })
+	c.foreseen(10, nil)
+	c.rows[1][tenantColumn] = "hidden"
+	c.rows[2][titleColumn] = "new"
+	c.rows[2][priceColumn] = "no number"
+	result := c.sends(1, nil)
+	require.Equal(t, []int64{1, 1}, []int64{result.Deleted, result.Rejected})
+}
+
 func TestARunThatLosesTheModelFailsAndTheNextSendsTheRest(t *testing.T) {
 	for _, request := range []fields{nil, rebuilding} {
 		const rows = 600

@@ -254,6 +254,33 @@ func TestACopyThatAFailedRunLeftInAnotherIndexGoes(t *testing.T) {
 	require.Equal(t, map[string][]int{"x-a": {1}, "x-b": {2}}, l.keysIn("all"))
 }
 
+func TestAPageThatIsCutOffAfterItDeletedAnOldCopyFailsNothing(t *testing.T) {
+	l := newLab(t)
+	l.SetResult(theQuery, tenants("a", "a"))
+	l.run(split(nil), nil)
+	l.Intercept(func(_ string, ops []*index.Op, apply func() error) error {
+		if ops[0].Action == index.Delete {
+			return fmt.Errorf("cut off before the delete")
+		}
+		return apply()
+	})
+	l.SetResult(theQuery, tenants("a", "b"))
+	_, err := l.try(split(fields{"max_attempts": 1}), nil)
+	require.ErrorContains(t, err, "cut off before")
+
+	var failed atomic.Bool
+	l.Intercept(func(_ string, ops []*index.Op, apply func() error) error {
+		err := apply()
+		if ops[0].Action == index.Delete && !failed.Swap(true) {
+			return fmt.Errorf("cut off after the delete")
+		}
+		return err
+	})
+	l.run(split(nil), nil)
+	require.True(t, failed.Load())
+	require.Equal(t, map[string][]int{"x-a": {1}, "x-b": {2}}, l.keysIn("all"))
+}
+
 func TestBracesThatAreNoColumn(t *testing.T) {
 	l := newLab(t)
 	l.SetResult(theQuery, tenants("a", "b"))

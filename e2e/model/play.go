@@ -258,7 +258,7 @@ func (p *player) command(step Step) error {
 	c.found = c.search()
 	c.after = p.world.Documents()
 	if p.ran == nil && c.job.Has(Split) && len(c.after) > 0 { // the alias did not reach them before this run
-		c.before = p.byHand
+		c.before = where(p.byHand, func(d Document) bool { return hasShop(c.after, d.Shop) || c.callsFor(d.Shop) })
 	}
 	c.count()
 	c.countShortcuts()

@@ -51,7 +51,7 @@ func (t *pageTry) newEmbedder(ctx context.Context) (_ *embedder, err error) {
 		return nil, nil
 	}
 	e := &embedder{conn: t.conn, plan: plan, mapped: map[vectorField]bool{}}
-	if e.stored, err = newStoredVectors(ctx, t.conn, plan, t.isVacant()); err != nil {
+	if e.stored, err = t.newStoredVectors(ctx); err != nil {
 		return nil, err
 	}
 	if plan.Writes() {

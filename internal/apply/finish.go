@@ -175,6 +175,7 @@ func (f *finisher) settleDeadLetters(ctx context.Context) (rejected []int32, err
 // record stores what lets the job's next run go on from here. after is the fingerprint of our documents now.
 func (f *finisher) record(r *target.Record, position run.Position, after bucket.Fingerprint, rejected []int32) {
 	plan, left := f.plan, f.closing.Left
+	stored := r.Jobs[plan.Job.Name].Position
 	readAll := plan.Read.Rows == run.AllRows
 	hasShortcut := position.Cursor != nil || position.BeforeRead.FixesRows()
 
@@ -187,6 +188,9 @@ func (f *finisher) record(r *target.Record, position run.Position, after bucket.
 	isKnownRight := undisturbed && (plan.Index.Intact || readAll)
 	if isKnownRight && (hasShortcut || plan.RowsMove()) {
 		position.Checksum = run.NewChecksum(plan.Index.Aged.With(after), rejected)
+	}
+	if f.mayHaveMissedNewerRows() && position.Checksum != stored.Checksum {
+		position.Checksum = run.Checksum{}
 	}
 	// A comparison whose deletes are still to come has not made the index right.
 	owesDeletes := left > 0 && plan.Delete.Missing != run.ReportMissing
@@ -206,6 +210,13 @@ func (f *finisher) record(r *target.Record, position run.Position, after bucket.
 			owner.NoteSuccess()
 		}
 	})
+}
+
+// mayHaveMissedNewerRows reports whether the run's range may have had only the older rows of a key. The cursor has passed
+// the newer ones, and would never put them back.
+func (f *finisher) mayHaveMissedNewerRows() bool {
+	j := f.plan.Job
+	return j.Cursor != nil && f.plan.IsRanged() && !keyHasOneValue(j, f.conn.Encoder.Key())
 }
 
 // volatile matches a call of a function whose result differs from run to run.

@@ -20,6 +20,8 @@ type mover struct {
 	foreign bool
 	// routingIsKey means that a foreign document with a row's id and a routing of its own is another row.
 	routingIsKey bool
+	// again means that an earlier try may have deleted, past its checkpoint, copies that were there before the run.
+	again bool
 }
 
 func (m mover) findCopies(ctx context.Context, b *batch) error {
@@ -93,6 +95,9 @@ func (m mover) search(ctx context.Context, rows []*row) ([]index.Stamped, error)
 func (m mover) deleteCopies(ctx context.Context, b *batch) error {
 	var doomed []index.Stamped
 	for _, r := range b.where(func(r *row) bool { return !isDropped(r) }) {
+		if m.again && r.unchanged && len(r.copies) == 0 {
+			b.effect.Net--
+		}
 		for _, hit := range r.copies {
 			doc, _ := stampedOf(hit)
 			doomed = append(doomed, doc)

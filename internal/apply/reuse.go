@@ -7,7 +7,6 @@ import (
 
 	"trino2es/internal/connect"
 	"trino2es/internal/document"
-	"trino2es/internal/run"
 )
 
 // rowsPerFetch bounds the stored documents that are in memory at once. They may have more chunks than their rows do now.
@@ -22,7 +21,8 @@ type storedVectors struct {
 	dimensions []int
 }
 
-func newStoredVectors(ctx context.Context, conn *connect.Conn, plan run.Plan, vacant bool) (*storedVectors, error) {
+func (t *pageTry) newStoredVectors(ctx context.Context) (*storedVectors, error) {
+	conn, plan := t.conn, t.task.Plan
 	s := &storedVectors{}
 	for _, e := range plan.Job.Embeddings {
 		s.dimensions = append(s.dimensions, conn.Set.AskedDimensions(e))
@@ -32,13 +32,21 @@ func newStoredVectors(ctx context.Context, conn *connect.Conn, plan run.Plan, va
 		return nil, err
 	}
 	for _, home := range homes {
-		if home.Name != plan.Index.Name || !vacant {
+		if home.Name != plan.Index.Name || !t.isVacant() {
 			s.places = append(s.places, inDocuments(conn.Cluster.Documents(home.Name), home.WithholdsVectors))
 		}
 	}
+	letters := conn.DeadLetters()
 	// The plan of a dry run has not looked at the dead letters unless it has an index.
-	if plan.Index.HasDeadLetters || (plan.Index.Name == "" && len(homes) > 0) {
-		letters := conn.DeadLetters()
+	hasLetters := plan.Index.HasDeadLetters || (plan.Index.Name == "" && len(homes) > 0)
+	if wasRead := t.again || t.task.Page.MayDelete > 0; wasRead && plan.Writes() { // that read may have stored the first ones
+		count, err := letters.Count(ctx)
+		if err != nil {
+			return nil, err
+		}
+		hasLetters = count > 0
+	}
+	if hasLetters {
 		s.places = append(s.places, func(ctx context.Context, rows []*row) (document.Vectors, error) {
 			return letters.Vectors(ctx, each(rows, func(r *row) string { return string(r.KeyID) }))
 		})

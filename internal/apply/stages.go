@@ -109,6 +109,7 @@ func (t *pageTry) writingStages(documents connect.Documents, in inspector, size 
 			merges:       j.Merge,
 			foreign:      plan.Index.ForeignCopies,
 			routingIsKey: t.conn.Encoder.RoutingIsKey(),
+			again:        t.again && !plan.Index.Intact && !plan.Index.Empty,
 		}
 		// Only a row's copies show that it would leave an aged index, so holdBack looks again once they are found.
 		stages = slices.Concat([]stage{m.findCopies, agedIndices(plan.Index.Aged).holdBack}, stages, []stage{m.deleteCopies})

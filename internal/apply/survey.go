@@ -106,8 +106,12 @@ func findPages(ctx context.Context, conn *connect.Conn, plan run.Plan, within *r
 	if plan.KeepsMissing() && plan.Index.RangeFields[column.Name] != "" {
 		v.window = &column
 	}
-	keyHasOneValue := j.LatestBy != "" || sqltype.Find(conn.Encoder.Key(), j.PageBy) >= 0
-	return v.byColumn(ctx, column, keyHasOneValue)
+	return v.byColumn(ctx, column, keyHasOneValue(j, conn.Encoder.Key()))
+}
+
+// keyHasOneValue reports whether the job rules out that rows with the same key have different values of page_by.
+func keyHasOneValue(j job.Job, key []sqltype.Column) bool {
+	return j.LatestBy != "" || sqltype.Find(key, j.PageBy) >= 0
 }
 
 // byHash makes pages of buckets.
