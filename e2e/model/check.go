@@ -222,6 +222,11 @@ func (c check) rowIsRight(row Row) error {
 	doc := found[0]
 	got := doc.plain()
 	delete(got, stampField)
+	for _, name := range c.leftFields[row.ID] {
+		if _, wanted := want.Source[name]; c.job.Has(Merge) && !wanted && (name != VectorField || !c.job.Has(Embeddings)) {
+			delete(got, name)
+		}
+	}
 	if err := c.takeVector(got); err != nil {
 		return err
 	}

@@ -127,11 +127,6 @@ func (p *player) addressesChanged() bool {
 	return differ(p.hadTemplate, back.hadTemplate) || differ(p.hadRouting, back.hadRouting)
 }
 
-// callsFor reports whether a shop has a row that is to be written, without which its index is not adopted.
-func (c check) callsFor(shop string) bool {
-	return slices.ContainsFunc(c.winners(), func(row Row) bool { return row.Shop == shop && !c.isHidden(row) })
-}
-
 func hasShop(documents []Document, shop string) bool {
 	return slices.ContainsFunc(documents, func(d Document) bool { return d.Shop == shop })
 }

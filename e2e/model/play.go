@@ -78,6 +78,8 @@ type history struct {
 	rightAt []time.Time
 	// reported are the documents with no row that such a run last complained of. Any run must, while they stay.
 	reported []string
+	// leftFields has, by key, the former fields that a document kept because it had no row when the others lost theirs.
+	leftFields map[int][]string
 	// hadMerge means that the job has merged into the index or one before it, and isRebuilt that a rebuild made it.
 	hadMerge, isRebuilt bool
 }
@@ -89,7 +91,9 @@ func (h history) afterRebuild() history {
 	return next
 }
 
-func newHistory() history { return history{hadTemplate: map[bool]bool{}, hadRouting: map[bool]bool{}} }
+func newHistory() history {
+	return history{hadTemplate: map[bool]bool{}, hadRouting: map[bool]bool{}, leftFields: map[int][]string{}}
+}
 
 // Play plays a sequence in a new world, and returns the first thing that is wrong.
 func Play(world World, s Sequence) (Seen, error) {
@@ -135,10 +139,15 @@ func (p *player) job() Job { return p.jobs[len(p.jobs)-1] }
 
 // firstShop returns the shop whose index a person makes, or "" if the job has only one index.
 func (p *player) firstShop() string {
-	if p.job().Has(Split) {
+	if !p.job().Has(Split) {
+		return ""
+	}
+	// An index that no row is written to would not be adopted.
+	written := slices.DeleteFunc(p.job().Select(p.Tables), func(row Row) bool { return row.Hide })
+	if len(written) == 0 || slices.ContainsFunc(written, func(row Row) bool { return row.Shop == p.Rows[0].Shop }) {
 		return p.Rows[0].Shop
 	}
-	return ""
+	return written[0].Shop
 }
 
 // makeByHand leaves what Logstash might have: some of the rows under plain ids, and a document of another kind.
@@ -226,11 +235,13 @@ func (p *player) relocate(r *rand.Rand) {
 // another writer's, so documents that have one stay out if the job ever merges.
 func (p *player) restore() {
 	merges := p.sequence.Job.Has(Merge) || slices.ContainsFunc(p.sequence.Steps, func(s Step) bool { return s.Option == Merge })
-	known := append([]string{stampField, "note"}, p.fields...)
-	p.world.Put(where(p.old, func(d Document) bool {
-		hasFormer := slices.ContainsFunc(slices.Collect(maps.Keys(d.Source)), func(name string) bool { return !slices.Contains(known, name) })
-		return !merges || !hasFormer
-	}))
+	p.world.Put(where(p.old, func(d Document) bool { return !merges || len(p.formerFields(d)) == 0 }))
+}
+
+// formerFields returns those of a document that the job did not write in its last run, and that no person wrote.
+func (h history) formerFields(d Document) []string {
+	known := append([]string{stampField, "note"}, h.fields...)
+	return slices.DeleteFunc(slices.Collect(maps.Keys(d.Source)), func(name string) bool { return slices.Contains(known, name) })
 }
 
 func (p *player) command(step Step) error {
@@ -258,7 +269,7 @@ func (p *player) command(step Step) error {
 	c.found = c.search()
 	c.after = p.world.Documents()
 	if p.ran == nil && c.job.Has(Split) && len(c.after) > 0 { // the alias did not reach them before this run
-		c.before = where(p.byHand, func(d Document) bool { return hasShop(c.after, d.Shop) || c.callsFor(d.Shop) })
+		c.before = p.byHand
 	}
 	c.count()
 	c.countShortcuts()
@@ -307,6 +318,11 @@ func (p *player) remember(c check) {
 	}
 	if c.job.Has(Embeddings) {
 		p.fields = append(p.fields, VectorField)
+	}
+	if c.completed() && c.outcome.Compared == "everything" {
+		for _, d := range own(c.rowless(c.after)) {
+			p.leftFields[d.key()] = p.formerFields(d)
+		}
 	}
 	p.hadMerge = p.hadMerge || c.job.Has(Merge)
 	if p.old == nil || len(p.hadTemplate) > 1 {
