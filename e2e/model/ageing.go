@@ -48,6 +48,13 @@ func (p *player) runAged(step Step, before []Document) (Outcome, string) {
 	return p.world.Run(p.job(), step.Command, NoFault), shop
 }
 
+// isArchived reports whether a document is in a closed index that the query has left behind, and that the job keeps as it is.
+// No search finds it until the index is opened, and the next run must then remove it if its row has moved.
+func (c check) isArchived(d Document) bool {
+	hasRows := slices.ContainsFunc(c.job.Select(c.Tables), func(row Row) bool { return row.Shop == d.Shop })
+	return c.ageing == Closed && d.Shop == c.agedShop && c.job.Has(KeepMissing) && !hasRows
+}
+
 // judgeBehind judges a run which says that it has left the aged index behind. One that does not say so is held to every rule.
 func (c check) judgeBehind() error {
 	c.seen["left an aged index behind"]++

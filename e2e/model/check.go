@@ -65,8 +65,9 @@ type check struct {
 	before, after []Document
 	// earlier are the tables as the command began, if a commit landed while it ran.
 	earlier *Tables
-	// agedShop is the one whose index was aged while the command ran, if any.
+	// agedShop is the one whose index was aged while the command ran, if any, and ageing says how.
 	agedShop string
+	ageing   Ageing
 	// began is when the command did, to the millisecond, as as_of is.
 	began time.Time
 	// found is what each of the searches found, under each name that people search.
@@ -208,7 +209,7 @@ func (c check) attentionHasACause() error {
 }
 
 func (c check) rowIsRight(row Row) error {
-	found := where(own(c.after), func(d Document) bool { return c.isRows(d, row) })
+	found := where(own(c.after), func(d Document) bool { return c.isRows(d, row) && !c.isArchived(d) })
 	want := c.documentOf(row)
 	if c.command == Ranged && (c.job.Has(Routing) || c.job.Has(Split)) { // a copy outside the range is for a whole run to find
 		found = where(found, func(d Document) bool { return d.Routing == want.Routing && d.Shop == want.Shop })

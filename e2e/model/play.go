@@ -258,6 +258,7 @@ func (p *player) command(step Step) error {
 		c.outcome, c.earlier = p.runDisturbed(step)
 	case step.Ageing != "":
 		c.outcome, c.agedShop = p.runAged(step, c.before)
+		c.ageing = step.Ageing
 	default:
 		c.outcome = p.world.Run(c.job, step.Command, step.Fault)
 	}
