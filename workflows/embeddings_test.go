@@ -310,6 +310,27 @@ func TestARejectedRowIsNotPaidForAgainWhenItsPageIsReadForADroppedRow(t *testing
 	require.Equal(t, []int64{1, 1}, []int64{result.Deleted, result.Rejected})
 }
 
+func TestARejectedRowIsNotPaidForAgainWhenItsRunStartsOver(t *testing.T) {
+	// The index cannot search the key, so commits are followed by day.
+	mappings := fields{"properties": fields{"k": fields{"type": "long", "index": false}}}
+	embeddings := []fields{{"from": []string{"price"}, "into": "vector", "model": "test-8"}}
+	s := newShelf(t, 20, fields{"page_by": "day", "mappings": mappings, "embeddings": embeddings})
+	s.SetPipeline("p", func(document fields) bool {
+		if document["price"] == 0.0 {
+			document["price"] = "no number"
+		}
+		return false
+	})
+	s.own["pipeline"] = "p"
+	s.sync(nil)
+
+	s.rows[1].Price = 0
+	s.rows = append(s.rows, item{K: 1, Seq: 1, Day: 3, Price: 9})
+	result := s.sync(nil)
+	require.Equal(t, run.ComparedEverything, result.Compared)
+	require.Equal(t, []int64{2, 1}, []int64{result.Rejected, result.Embedded})
+}
+
 func TestARunThatLosesTheModelFailsAndTheNextSendsTheRest(t *testing.T) {
 	for _, request := range []fields{nil, rebuilding} {
 		const rows = 600

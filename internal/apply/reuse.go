@@ -36,17 +36,13 @@ func (t *pageTry) newStoredVectors(ctx context.Context) (*storedVectors, error) 
 			s.places = append(s.places, inDocuments(conn.Cluster.Documents(home.Name), home.WithholdsVectors))
 		}
 	}
+	// The plan cannot say whether there are dead letters, as this run may have read the rows before.
 	letters := conn.DeadLetters()
-	// The plan of a dry run has not looked at the dead letters unless it has an index.
-	hasLetters := plan.Index.HasDeadLetters || (plan.Index.Name == "" && len(homes) > 0)
-	if wasRead := t.again || t.task.Page.MayDelete > 0; wasRead && plan.Writes() { // that read may have stored the first ones
-		count, err := letters.Count(ctx)
-		if err != nil {
-			return nil, err
-		}
-		hasLetters = count > 0
+	count, err := letters.Count(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if hasLetters {
+	if count > 0 {
 		s.places = append(s.places, func(ctx context.Context, rows []*row) (document.Vectors, error) {
 			return letters.Vectors(ctx, each(rows, func(r *row) string { return string(r.KeyID) }))
 		})
