@@ -44,6 +44,8 @@ type catalogue struct {
 	*lab
 	own, embedding fields
 	rows           [][]any
+	// table, if set, lets runs follow commits.
+	table string
 }
 
 func newCatalogue(t *testing.T, rows int, own fields) *catalogue {
@@ -63,7 +65,7 @@ func (c *catalogue) setAll(column int, value any) {
 }
 
 func (c *catalogue) commit() {
-	result := twin.Result{Columns: bigints("k")}
+	result := twin.Result{Table: c.table, Columns: bigints("k")}
 	for _, name := range []string{"price", "title", "about", "t"} {
 		result.Columns = append(result.Columns, sqltype.Column{Name: name, Type: sqltype.Type{Kind: sqltype.Varchar}})
 	}
@@ -311,24 +313,19 @@ func TestARejectedRowIsNotPaidForAgainWhenItsPageIsReadForADroppedRow(t *testing
 }
 
 func TestARejectedRowIsNotPaidForAgainWhenItsRunStartsOver(t *testing.T) {
-	// The index cannot search the key, so commits are followed by day.
-	mappings := fields{"properties": fields{"k": fields{"type": "long", "index": false}}}
-	embeddings := []fields{{"from": []string{"price"}, "into": "vector", "model": "test-8"}}
-	s := newShelf(t, 20, fields{"page_by": "day", "mappings": mappings, "embeddings": embeddings})
-	s.SetPipeline("p", func(document fields) bool {
-		if document["price"] == 0.0 {
-			document["price"] = "no number"
-		}
-		return false
-	})
-	s.own["pipeline"] = "p"
-	s.sync(nil)
+	// The index cannot search the key, so commits are followed by the column t.
+	properties := fields{"k": fields{"type": "long", "index": false}, "price": fields{"type": "long"}, "t": fields{"type": "keyword"}}
+	c := newCatalogue(t, 10, fields{"page_by": "t", "mappings": fields{"properties": properties}})
+	c.table = "t"
+	c.rows[2][tenantColumn] = "b"
+	c.foreseen(10, nil)
 
-	s.rows[1].Price = 0
-	s.rows = append(s.rows, item{K: 1, Seq: 1, Day: 3, Price: 9})
-	result := s.sync(nil)
-	require.Equal(t, run.ComparedEverything, result.Compared)
-	require.Equal(t, []int64{2, 1}, []int64{result.Rejected, result.Embedded})
+	c.rows[2][titleColumn] = "new"
+	c.rows[2][priceColumn] = "no number"
+	c.rows = append(c.rows, []any{int64(1), "1", "title 1", nil, "b"})
+	result := c.sends(1, nil)
+	require.Contains(t, result.Because, "a key that the new commits led to")
+	require.EqualValues(t, 2, result.Rejected)
 }
 
 func TestARunThatLosesTheModelFailsAndTheNextSendsTheRest(t *testing.T) {
