@@ -82,7 +82,7 @@ func classifyReported(failure Error) error {
 	case IsOutOfMemory(failure):
 		return fault.Permanentf("%w; make pages smaller with page_by and page_rows, or with a higher max_scans", failure)
 	case FailedWith(failure, "EXCEEDED_SCAN_LIMIT", "EXCEEDED_CPU_LIMIT"): // each attempt would use up the quota again
-		return fault.Permanentf("%w; raise that limit for the job's user, or make each query read less with page_by", failure)
+		return fault.Permanentf("%w; raise that limit for the job's user, or make each query read less with page_by and page_rows", failure)
 	case failure.ErrorType == "USER_ERROR":
 		return fault.Permanentf("%w", failure)
 	}
