@@ -20,6 +20,8 @@ type row struct {
 	unchanged bool
 	// unseen means that the row counts as unchanged without a comparison, as its document is in a closed index.
 	unseen bool
+	// outdated is the document that the row should replace, if the comparison found one with its key hash.
+	outdated bucket.Fingerprint
 	// waitsFor names the aged index that the row is rejected for, if any.
 	waitsFor string
 	// copies are the row's documents at other addresses.
@@ -52,7 +54,7 @@ type batch struct {
 	counts  run.Counts
 	effect  run.Effect
 	// outdated sums up the documents that the changed rows should replace, going by their key hashes.
-	// It is nil unless hashes were compared.
+	// It is nil unless hashes were compared, and could tell.
 	outdated *bucket.Fingerprint
 }
 

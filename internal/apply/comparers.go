@@ -47,28 +47,37 @@ func (c *hashComparer) compare(ctx context.Context, b *batch) error {
 	for _, r := range rows {
 		r.unchanged = found[r.Stamp]
 	}
-	b.outdated = outdatedAmong(stored, rows)
+	b.outdated = pairOutdated(stored, rows)
 	c.allChanged.Store(len(stored) > 0 && !slices.ContainsFunc(rows, func(r *row) bool { return r.unchanged }))
 	return nil
 }
 
-// outdatedAmong sums up the documents that have the key hash of a changed row, and are not an unchanged row's.
-func outdatedAmong(stored []index.Stamped, rows []*row) *bucket.Fingerprint {
-	changedKeys := map[int32]bool{}
+// pairOutdated gives each changed row the document that it should replace, going by key hashes, and returns their sum.
+// Keys may share a hash, so it returns nil unless each hash has no outdated document, or one for each changed row.
+func pairOutdated(stored []index.Stamped, rows []*row) *bucket.Fingerprint {
+	current := map[document.Stamp]bool{}
+	changedRows := map[int32][]*row{}
 	for _, r := range rows {
-		if !r.unchanged {
-			changedKeys[r.Key] = true
+		if r.unchanged {
+			current[r.Stamp] = true
+		} else {
+			changedRows[r.Key] = append(changedRows[r.Key], r)
+		}
+	}
+	outdatedHashes := map[int32][]int64{}
+	for _, doc := range stored {
+		if len(changedRows[doc.Key]) > 0 && !current[doc.Stamp] {
+			outdatedHashes[doc.Key] = append(outdatedHashes[doc.Key], doc.Hash)
 		}
 	}
 	var sum bucket.Fingerprint
-	for _, doc := range stored {
-		if changedKeys[doc.Key] {
-			sum.Add(bucket.One(doc.Hash))
+	for key, hashes := range outdatedHashes {
+		if len(hashes) != len(changedRows[key]) {
+			return nil
 		}
-	}
-	for _, r := range rows {
-		if r.unchanged && changedKeys[r.Key] {
-			sum.Remove(bucket.One(r.Hash))
+		for i, r := range changedRows[key] {
+			r.outdated = bucket.One(hashes[i])
+			sum.Add(r.outdated)
 		}
 	}
 	return &sum

@@ -41,8 +41,10 @@ func (t *pageTry) stages(size batchSize) []stage {
 		}
 		stages = append(stages, bodies.compare)
 	case !vacant:
-		// A changed lookup leaves the row's hash as it was, which is all that the quick test sees.
-		hashes := &hashComparer{documents: documents, mayTestQuickly: len(plan.Job.Lookups) == 0}
+		// The quick test sees only hashes. A changed lookup leaves the row's as it was, and a run that reads only some
+		// rows would take the documents of others with the same key hashes for outdated.
+		mayTestQuickly := len(plan.Job.Lookups) == 0 && plan.Read.Rows == run.AllRows
+		hashes := &hashComparer{documents: documents, mayTestQuickly: mayTestQuickly}
 		stages = append(stages, hashes.compare)
 	}
 	if maySplitKeys(plan, conn.Encoder.Key()) {

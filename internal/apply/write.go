@@ -110,7 +110,7 @@ func (w writer) write(ctx context.Context, b *batch) (err error) {
 	hasSum := b.outdated != nil && b.outdated.Rows <= int64(len(rows))
 	if w.looksOnlyToCount && hasSum && len(rows) >= manyChanged {
 		w.looksFirst = false
-		b.effect.Sums.Remove(*b.outdated)
+		defer noteReplaced(b)
 	}
 	for round := 0; len(rows) > 0; round++ {
 		if round == maxRounds {
@@ -135,6 +135,17 @@ func (w writer) write(ctx context.Context, b *batch) (err error) {
 		rows = noteAnswers(b, rows, existing)
 	}
 	return nil
+}
+
+// noteReplaced takes the outdated documents out of the effect. A row that was rejected has replaced none, and neither
+// has a new row that only shares its key hash with a document.
+func noteReplaced(b *batch) {
+	b.effect.Sums.Remove(*b.outdated)
+	for i := range b.rows {
+		if r := &b.rows[i]; r.op.Outcome != index.Done {
+			b.effect.Sums.Add(r.outdated)
+		}
+	}
 }
 
 // opFor returns the operation that writes a row. existing may be nil.
