@@ -15,8 +15,9 @@ import (
 const (
 	// MaxHits is the most that one search returns under the default index.max_result_window.
 	MaxHits = 10_000
-	// maxClauses is below the 1,024 that a query may have by default.
-	maxClauses = 500
+	// spansPerScan is about as many spans of buckets as fill one reply. The server looks up all of a scan's spans again for
+	// each reply, so more would multiply its work. A query may have 1,024 clauses by default.
+	spansPerScan = 50
 	// maxBuckets is the most that one aggregation returns under the default search.max_buckets.
 	maxBuckets = 65_535
 )
@@ -171,7 +172,7 @@ func (d *Documents) Probe(ctx context.Context, stamps []document.Stamp) (Probe, 
 // with their addresses and versions.
 func (d *Documents) ScanBuckets(ctx context.Context, q Query, set bucket.Set) iter.Seq2[Stamped, error] {
 	return func(yield func(Stamped, error) bool) {
-		for spans := range slices.Chunk(slices.Collect(set.Spans()), maxClauses) {
+		for spans := range slices.Chunk(slices.Collect(set.Spans()), spansPerScan) {
 			ranges := make([]Query, len(spans))
 			for i, span := range spans {
 				ranges[i] = InSpan(span)
