@@ -21,6 +21,8 @@ func startFront() *httptest.Server {
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // the contender sees the failure
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/" {
+			// Otherwise a quick reply closes the request's body under the proxy, which then cuts that reply short.
+			_ = http.NewResponseController(w).EnableFullDuplex() // this server supports it
 			proxy.ServeHTTP(w, r)
 			return
 		}
