@@ -7,11 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"io"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -32,24 +28,12 @@ func discard([]any) error { return nil }
 // tamper stands in front of Trino and lets change replace every reply that has rows in it.
 func tamper(t *testing.T, change func(body []byte) (int, []byte)) Connection {
 	t.Helper()
-	target, _ := url.Parse(localTrino.URL)
-	server := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(target)
-			r.Out.Host = r.In.Host // Trino makes the next page's address from it
-		},
-		ModifyResponse: func(response *http.Response) error {
-			body, err := io.ReadAll(response.Body)
-			if bytes.Contains(body, []byte(`"data":`)) {
-				response.StatusCode, body = change(body)
-			}
-			response.Header.Del("Content-Length")
-			response.Body = io.NopCloser(bytes.NewReader(body))
-			return err
-		},
+	return proxyTrino(t, nil, func(response *http.Response, body []byte) (int, []byte) {
+		if !bytes.Contains(body, []byte(`"data":`)) {
+			return response.StatusCode, body
+		}
+		return change(body)
 	})
-	t.Cleanup(server.Close)
-	return Connection{URL: server.URL, User: localTrino.User}
 }
 
 func TestABrokenReplyIsNeverTheEnd(t *testing.T) {

@@ -5,11 +5,7 @@ package source
 import (
 	"bytes"
 	"crypto/rand"
-	"io"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -23,28 +19,12 @@ import (
 // intercept stands in front of Trino. It lets send change each request, and details each reply with a query's details.
 func intercept(t *testing.T, send func(*http.Request), details func(body []byte) (int, []byte)) Connection {
 	t.Helper()
-	target, _ := url.Parse(localTrino.URL)
-	server := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(target)
-			r.Out.Host = r.In.Host
-			if send != nil {
-				send(r.Out)
-			}
-		},
-		ModifyResponse: func(response *http.Response) error {
-			if details == nil || !strings.HasPrefix(response.Request.URL.Path, "/v1/query/") {
-				return nil
-			}
-			body, err := io.ReadAll(response.Body)
-			response.StatusCode, body = details(body)
-			response.Header.Del("Content-Length")
-			response.Body = io.NopCloser(bytes.NewReader(body))
-			return err
-		},
+	return proxyTrino(t, send, func(response *http.Response, body []byte) (int, []byte) {
+		if details == nil || !strings.HasPrefix(response.Request.URL.Path, "/v1/query/") {
+			return response.StatusCode, body
+		}
+		return details(body)
 	})
-	t.Cleanup(server.Close)
-	return Connection{URL: server.URL, User: localTrino.User}
 }
 
 // scratch has an Iceberg table of one row, and a schema for views and functions. Its SQL calls them {t} and {s}.

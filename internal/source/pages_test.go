@@ -7,9 +7,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -184,17 +181,13 @@ func TestKeySpansValues(t *testing.T) {
 func TestAPageThatIsTooMuchForOneSortIsReadInHalves(t *testing.T) {
 	t.Parallel()
 	whole := open(t, job.Job{Query: "SELECT custkey, name FROM tpch.tiny.customer"})
-	server, err := url.Parse(localTrino.URL)
-	require.NoError(t, err)
 	var starved, queries atomic.Int32
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(server)
-		if r.In.Method == http.MethodPost && queries.Add(1) <= starved.Load() {
-			r.Out.Header.Add("X-Trino-Session", "query_max_memory_per_node=1B")
+	starve := func(r *http.Request) {
+		if r.Method == http.MethodPost && queries.Add(1) <= starved.Load() {
+			r.Header.Add("X-Trino-Session", "query_max_memory_per_node=1B")
 		}
-	}})
-	defer proxy.Close()
-	r := connect(t, Connection{URL: proxy.URL, User: localTrino.User}, whole.client.job).Relation(whole.shape)
+	}
+	r := connect(t, proxyTrino(t, starve, nil), whole.client.job).Relation(whole.shape)
 
 	starved.Store(1)
 	page := Selection{Buckets: bucket.Share(1, 3), Rows: packRows}
